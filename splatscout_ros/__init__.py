@@ -1,0 +1,1 @@
+"""Language-directed part grounding in Gaussian maps. `splatscout_ros.scout.Scout` is the Python API."""

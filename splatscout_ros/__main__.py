@@ -1,0 +1,3 @@
+from splatscout_ros.cli import main
+
+main()

@@ -1,0 +1,39 @@
+"""The `splatscout` command. Each module's `app` holds a few subcommands, which translate and decide nothing."""
+
+import json
+import sys
+
+import typer
+
+from splatscout_ros.cli import bags, ground, maps, robot
+from splatscout_ros.cli.common import EXIT_BAD_INPUT, EXIT_NO_PART, stderr, stdout
+from splatscout_ros.errors import GoalError, SplatScoutError
+
+app = typer.Typer(
+    help="Find the part that a sentence names in a Gaussian map of a room.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (maps, ground, bags, robot):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    """Run a command, turning each expected failure into one line and an exit status."""
+    try:
+        app(prog_name="splatscout")
+    except GoalError as error:
+        _fail(error.code.name, str(error), EXIT_NO_PART)
+    except SplatScoutError as error:
+        _fail("BAD_INPUT", str(error), EXIT_BAD_INPUT)
+    except OSError as error:
+        _fail("BAD_INPUT", f"{error.filename}: {error.strerror}" if error.filename else str(error), EXIT_BAD_INPUT)
+
+
+def _fail(name: str, message: str, status: int) -> None:
+    stderr.print(f"error: {message}")
+    if "--json" in sys.argv:
+        stdout.print(json.dumps({"error": name, "message": message}))
+    sys.exit(status)

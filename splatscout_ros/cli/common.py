@@ -1,0 +1,72 @@
+"""Options and output that the commands share. Heavy libraries are imported inside commands, so `--help` is quick."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+from rich.console import Console
+from rich.progress import track
+
+from splatscout_ros.errors import BadInputError, Code
+
+if TYPE_CHECKING:
+    from splatscout_ros.settings import Settings
+
+T = TypeVar("T")
+
+ConfigOption = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="The node's YAML parameter file.")]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="One setting, such as map.max_range=3.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+EXIT_NO_PART = 1
+EXIT_BAD_INPUT = 2
+
+# Markup is off so that text from users and models stays text.
+stdout = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+stderr = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+def load_settings(
+    config: Path | None, assignments: list[str] | None, flags: Mapping[str, Any] | None = None
+) -> "Settings":
+    """The defaults, overridden by the file, then by `--set`, then by those named `flags` that are not None."""
+    from splatscout_ros.settings import Settings
+
+    values: dict[str, Any] = {}
+    for assignment in assignments or []:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise BadInputError(f"--set takes NAME=VALUE, not '{assignment}'")
+        values[name] = value
+    values |= {name: value for name, value in (flags or {}).items() if value is not None}
+    return (Settings.from_file(config) if config else Settings()).updated(values)
+
+
+def progress_bar(items: Iterable[T], description: str, total: int | None) -> Iterator[T]:
+    yield from track(items, description, total=total, console=stderr)
+
+
+def emit(result: Mapping[str, Any], text: str, as_json: bool) -> None:
+    """Print a command's result, for a program or for a person."""
+    stdout.print(json.dumps(result) if as_json else text)
+
+
+def finish_goal(result: Mapping[str, Any], as_json: bool) -> None:
+    """Print a goal's `result.json` values, with the path under "report" if there is one, and exit accordingly."""
+    lines = [_describe(part) for part in result["parts"]] or [f"{result['error']}: {result['message']}"]
+    lines.append(f"{result['steps']} steps, {result['tokens']} tokens, {result['seconds']:.1f} s")
+    if "report" in result:
+        lines.append(f"Report: {result['report']}")
+    emit(result, "\n".join(lines), as_json)
+    if result["error"] != Code.NONE.name:
+        raise typer.Exit(EXIT_BAD_INPUT if result["error"] == Code.INVALID_GOAL.name else EXIT_NO_PART)
+
+
+def _describe(part: Mapping[str, Any]) -> str:
+    position = ", ".join(f"{value:.3f}" for value in part["position"])
+    size = " x ".join(f"{value * 1000:.0f}" for value in part["size"])
+    return f"Found {part['label']} at ({position}) m, {size} mm, from {part['supporting_views']} views"

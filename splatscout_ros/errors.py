@@ -1,0 +1,43 @@
+"""Typed errors, and the codes that the action and the commands report for them."""
+
+from enum import IntEnum
+
+
+class Code(IntEnum):
+    """The `error_code` values of `GroundPart`, numbered clear of Nav2's."""
+
+    NONE = 0
+    UNKNOWN = 20000
+    NOT_FOUND = 20001
+    AMBIGUOUS = 20002
+    STALE = 20003
+    POOR_GEOMETRY = 20004
+    INVALID_GOAL = 20010
+    MAP_NOT_READY = 20011
+    TF_ERROR = 20012
+    MAP_CHANGED = 20013
+    TIMEOUT = 20020
+    BUDGET_EXHAUSTED = 20021
+    CANCELED = 20022
+    PREEMPTED = 20023
+    VLM_UNAVAILABLE = 20030
+    VLM_CONFIG = 20031
+    VLM_REFUSED = 20032
+    VLM_BAD_OUTPUT = 20033
+    OUT_OF_MEMORY = 20034
+
+
+class SplatScoutError(Exception):
+    """A failure whose message is fit to show to a user as it stands."""
+
+
+class BadInputError(SplatScoutError):
+    """A file, message, argument or setting that cannot be used."""
+
+
+class GoalError(SplatScoutError):
+    """A goal ended without a part. `code` says what the caller should do about it."""
+
+    def __init__(self, code: Code, message: str) -> None:
+        super().__init__(message)
+        self.code = code

@@ -1,0 +1,1 @@
+"""Cameras, poses and frames. docs/conventions.md fixes the axes and units."""

@@ -1,0 +1,84 @@
+"""The pinhole camera. Axes are optical (x right, y down, z forward); the first pixel's centre is (0.5, 0.5)."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.box import Box
+
+
+@dataclass(frozen=True)
+class Intrinsics:
+    """A picture's size and projection, in pixels. ROS and OpenCV give `cx` and `cy` smaller by 0.5."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    @property
+    def box(self) -> Box:
+        return Box(0, 0, self.width, self.height)
+
+    @property
+    def matrix(self) -> Floats:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1.0]])
+
+    def window(self, box: Box, width: int, height: int) -> "Intrinsics":
+        """The projection of `box` cut from the picture and resampled to `width` by `height`."""
+        x, y = width / box.width, height / box.height
+        return Intrinsics(width, height, self.fx * x, self.fy * y, (self.cx - box.x0) * x, (self.cy - box.y0) * y)
+
+    def resized(self, width: int, height: int) -> "Intrinsics":
+        return self.window(self.box, width, height)
+
+    def rays(self, pixels: Floats) -> Floats:
+        """(..., 3) directions with z = 1 through (..., 2) pixel positions."""
+        x, y = (pixels[..., 0] - self.cx) / self.fx, (pixels[..., 1] - self.cy) / self.fy
+        return np.stack([x, y, np.ones_like(x)], axis=-1)
+
+    def pixel_centres(self) -> Floats:
+        """(H, W, 2) positions, x first."""
+        return np.stack(np.meshgrid(np.arange(self.width) + 0.5, np.arange(self.height) + 0.5), axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    intrinsics: Intrinsics
+    world_from_camera: Floats
+    """(4, 4) pose of the optical frame."""
+
+    @cached_property
+    def camera_from_world(self) -> Floats:
+        return pose.invert(self.world_from_camera)
+
+    @property
+    def position(self) -> Floats:
+        return self.world_from_camera[:3, 3]
+
+    @property
+    def forward(self) -> Floats:
+        return self.world_from_camera[:3, 2]
+
+    def resized(self, width: int, height: int) -> "Camera":
+        return replace(self, intrinsics=self.intrinsics.resized(width, height))
+
+    def cropped(self, box: Box, zoom: float = 1.0) -> "Camera":
+        """The camera that sees just `box`, with `zoom` new pixels to each old one."""
+        size = max(round(box.width * zoom), 1), max(round(box.height * zoom), 1)
+        return replace(self, intrinsics=self.intrinsics.window(box, *size))
+
+    def project(self, points: Floats) -> tuple[Floats, Floats]:
+        """(N, 2) pixel positions and (N,) depths of (N, 3) world points. Positions mean nothing where depth <= 0."""
+        local, k = pose.apply(self.camera_from_world, points), self.intrinsics
+        depth = local[..., 2]
+        return local[..., :2] / np.maximum(depth, 1e-6)[..., None] * (k.fx, k.fy) + (k.cx, k.cy), depth
+
+    def unproject(self, pixels: Floats, depth: Floats) -> Floats:
+        """(..., 3) world points at (..., 2) pixel positions and (...) depths."""
+        return pose.apply(self.world_from_camera, self.intrinsics.rays(pixels) * depth[..., None])

@@ -1,0 +1,23 @@
+"""One posed picture, as every source delivers it to the map."""
+
+from dataclasses import dataclass
+
+from splatscout_ros.geometry.arrays import Bytes, Floats
+from splatscout_ros.geometry.camera import Camera
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    name: str
+    """The image's stem, or a name that the sensor path makes from the stamp."""
+    stamp: int
+    """Nanoseconds on the source's clock."""
+    camera: Camera
+    """Pinhole, at the size of `color`. Distortion has been removed."""
+    color: Bytes
+    """(H, W, 3) RGB."""
+    depth: Floats | None
+    """(h, w) float32 metres along z, with 0 where it is unknown or masked; None if the source has no depth.
+
+    It covers exactly the field of `color`, from the same place, but may have its own resolution.
+    """

@@ -1,0 +1,1 @@
+"""The closed loop: goals, budgets, the trace and the two policies."""

@@ -1,0 +1,92 @@
+"""What goes into one grounding, and what comes out of it."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from splatscout_ros.errors import Code
+from splatscout_ros.geometry.arrays import Bytes
+from splatscout_ros.geometry.box import Box
+from splatscout_ros.perception.part import Part
+
+
+@dataclass(frozen=True)
+class Hint:
+    """An operator's box on a keyframe."""
+
+    frame: str
+    box: Box
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A query and its limits. Zero means the value in the `goal` settings."""
+
+    query: str
+    timeout: float = 0.0
+    """Seconds on the steady clock."""
+    max_steps: int = 0
+    max_age: float = 0.0
+    """The oldest acceptable sighting, in seconds before `now`."""
+    context_radius: float = 0.0
+    """How far `scene_cloud` reaches beyond the part, in metres."""
+    now: int | None = None
+    """The present on the frames' clock, in nanoseconds. None means the stamp of the map's newest frame."""
+    hints: tuple[Hint, ...] = ()
+    """One box for each thing. They take the place of the VLM."""
+
+
+class State(IntEnum):
+    THINKING = 0
+    EXPLORING = 1
+    SEGMENTING = 2
+    LIFTING = 3
+    CHECKING = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Progress:
+    """What a running goal is doing."""
+
+    state: State
+    step: int
+    max_steps: int
+    tokens: int
+    elapsed: float
+    note: str
+    picture: Bytes | None = None
+    """(H, W, 3) RGB: what the VLM has just been shown, if anything."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    code: Code
+    message: str = ""
+    parts: tuple[Part, ...] = ()
+    """Every thing that the sentence names. Empty unless `code` is NONE."""
+    candidates: tuple[Part, ...] = ()
+    """What was considered before a failure. Not to act on."""
+    map_id: str = ""
+    map_revision: int = 0
+    seconds: float = 0.0
+    steps: int = 0
+    tokens: int = 0
+    """Input and output tokens of the chat policy."""
+    encodings: int = 0
+    """Pictures that the embedded VLM had to encode."""
+    trace_id: str = ""
+    trace: tuple[Progress, ...] = field(default=(), repr=False)
+
+    def summary(self) -> dict[str, object]:
+        """The plain values of `result.json`, but for the names of the parts' files."""
+        return {
+            "error": self.code.name,
+            "message": self.message,
+            "steps": self.steps,
+            "tokens": self.tokens,
+            "seconds": round(self.seconds, 2),
+            "map_id": self.map_id,
+            "map_revision": self.map_revision,
+            "trace_id": self.trace_id,
+            "parts": [part.summary() for part in self.parts],
+            "candidates": [part.summary() for part in self.candidates],
+        }

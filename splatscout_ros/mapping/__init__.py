@@ -1,0 +1,1 @@
+"""Keyframes, fusion, change and the map store."""

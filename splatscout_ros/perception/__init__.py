@@ -1,0 +1,1 @@
+"""Navigator, Segmenter, Lifter, spatial relations and part geometry. No language model here."""

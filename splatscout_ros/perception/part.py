@@ -1,0 +1,70 @@
+"""The answer to a query, as a planner takes it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Floats, Ints
+from splatscout_ros.splats.cloud import Cloud
+from splatscout_ros.splats.gaussians import Gaussians
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One thing. Everything is in one frame, which is the map's until `transformed` is called."""
+
+    id: str
+    """Lower-case letters, digits and underscores, so it is safe as a MoveIt object name."""
+    label: str
+    pose: Floats
+    """(4, 4) centre and axes of the box: +X is the long side and +Z the approach."""
+    size: Floats
+    """(3,) full side lengths of the box in metres."""
+    approach_valid: bool
+    long_axis_valid: bool
+    scene_cloud: Cloud
+    """The part with its surroundings."""
+    target_indices: Ints
+    """(M,) the part's rows of `scene_cloud`."""
+    gaussians: Gaussians
+    viewpoints: Floats
+    """(V, 4, 4) optical frames of the cameras that support it, best first."""
+    last_seen: int
+    """Stamp of the newest keyframe that shows it, in nanoseconds."""
+    mask_agreement: float
+    """Mean IoU of the rendered part with the masks of the supporting views."""
+    depth_support: float
+    """The share of the masks' pixels whose measured depth lies on the part."""
+
+    @property
+    def cloud(self) -> Cloud:
+        return self.scene_cloud[self.target_indices]
+
+    @property
+    def supporting_views(self) -> int:
+        return len(self.viewpoints)
+
+    def transformed(self, new_from_old: Floats) -> "Part":
+        return replace(
+            self,
+            pose=new_from_old @ self.pose,
+            scene_cloud=self.scene_cloud.transformed(new_from_old),
+            gaussians=self.gaussians.transformed(new_from_old),
+            viewpoints=np.matmul(new_from_old, self.viewpoints),
+        )
+
+    def summary(self) -> dict[str, object]:
+        """The plain values that `result.json` holds for a part."""
+        return {
+            "id": self.id,
+            "label": self.label,
+            "position": self.pose[:3, 3].tolist(),
+            "orientation_xyzw": pose.quaternion(self.pose).tolist(),
+            "size": self.size.tolist(),
+            "approach_valid": self.approach_valid,
+            "long_axis_valid": self.long_axis_valid,
+            "supporting_views": self.supporting_views,
+            "mask_agreement": self.mask_agreement,
+            "depth_support": self.depth_support,
+        }

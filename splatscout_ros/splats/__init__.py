@@ -1,0 +1,1 @@
+"""The Gaussian set, its files and its renderer."""

@@ -1,0 +1,68 @@
+"""A set of planar Gaussians."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussians:
+    """Flat elliptical Gaussians. Every array is C-contiguous and, but for `ids`, float32."""
+
+    means: Floats
+    """(N, 3) centres in metres."""
+    rotations: Floats
+    """(N, 4) unit quaternions, x y z w. Local x and y span the plane; z is the normal."""
+    scales: Floats
+    """(N, 2) standard deviations along local x and y, in metres."""
+    opacities: Floats
+    """(N,) from 0 to 1."""
+    colors: Floats
+    """(N, 3) RGB from 0 to 1."""
+    ids: Ints
+    """(N,) uint64, never reused within a map."""
+
+    def __post_init__(self) -> None:
+        for name, array in self.arrays().items():
+            object.__setattr__(self, name, np.ascontiguousarray(array, np.uint64 if name == "ids" else np.float32))
+
+    @classmethod
+    def empty(cls) -> "Gaussians":
+        return cls(
+            np.zeros((0, 3)), np.zeros((0, 4)), np.zeros((0, 2)), np.zeros(0), np.zeros((0, 3)), np.zeros(0, np.uint64)
+        )
+
+    @classmethod
+    def concatenate(cls, sets: Sequence["Gaussians"]) -> "Gaussians":
+        columns = zip(*(each.arrays().values() for each in (cls.empty(), *sets)), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> "Gaussians":
+        return Gaussians(*(array[rows] for array in self.arrays().values()))
+
+    @property
+    def axes(self) -> Floats:
+        """(N, 3, 3) rotation matrices, whose columns are the two tangents and the normal."""
+        return Rotation.from_quat(self.rotations).as_matrix().astype(np.float32)
+
+    @property
+    def normals(self) -> Floats:
+        """(N, 3) unit normals. Those of fused Gaussians face the cameras that saw them."""
+        x, y, z, w = self.rotations.T
+        return np.stack([2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)], axis=1)
+
+    def transformed(self, new_from_old: Floats) -> "Gaussians":
+        """The same Gaussians after a rigid transform."""
+        rotations = Rotation.from_matrix(new_from_old[:3, :3]) * Rotation.from_quat(self.rotations)
+        return replace(self, means=pose.apply(new_from_old, self.means), rotations=rotations.as_quat())
