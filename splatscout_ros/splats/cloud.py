@@ -43,6 +43,6 @@ class Cloud:
 
 
 def cell_keys(points: Floats, side: float) -> Ints:
-    """(N,) integers that are equal for (N, 3) points in the same cube of a grid, within a million cubes of the origin."""
+    """(N,) integers, equal for (N, 3) points in one cube of a grid that reaches a million cubes each way."""
     cells = np.floor(points / side).astype(np.int64) + (1 << 20)
     return cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]
