@@ -1,8 +1,67 @@
-"""Settings of the path from camera messages to frames."""
+"""Settings of the path from camera messages and capture files to frames."""
+
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
 
 from splatscout_ros.settings.section import Section
 
+Role = Literal["color", "color_info", "depth", "depth_info", "mask"]
+
 
 class SensorSettings(Section):
-    map_frame: str = "map"
+    map_frame: str = Field("map", min_length=1)
     """The fixed TF frame in which the map is kept. Its +Z should point up."""
+    odom_frame: str = ""
+    """The frame that loop closures move against `map_frame`. Empty means the one with "odom" in its name, if any."""
+    shift_tolerance: float = Field(0.005, ge=0, le=10)
+    """The map is re-anchored once corrections to odometry have moved what the camera sees this far, in metres."""
+    cameras: list[str] = Field([""], min_length=1, max_length=16)
+    """One prefix for each camera, put before each relative topic name. With `--set`, separate them by commas."""
+    color_topic: str = Field("color/image", min_length=1)
+    """The colour pictures, raw or compressed."""
+    color_info_topic: str = Field("color/camera_info", min_length=1)
+    """Their calibration."""
+    depth_topic: str = Field("depth/image", min_length=1)
+    """The depth pictures, raw or compressedDepth."""
+    depth_info_topic: str = Field("depth/camera_info", min_length=1)
+    """Their calibration."""
+    mask_topic: str = ""
+    """Optional pictures that are not zero where the robot sees itself. If set, a frame with no mask is dropped."""
+    color_frame: str = ""
+    """The TF frame of the colour pictures, in place of their header's. `{camera}` stands for the camera's prefix."""
+    depth_frame: str = ""
+    """Likewise for the depth pictures."""
+    body_axes: bool = False
+    """The pictures' TF frames have x forward and z up, as in some simulators, where an optical frame has z forward."""
+    rectified: Literal["by_name", "neither", "color", "depth", "both"] = "by_name"
+    """Which pictures are already free of distortion. `by_name` means those with "rect" in their topic's name."""
+    depth_scale: float = Field(0.0, ge=0, le=1000)
+    """Metres in one unit of depth. Zero means the format's own: in ROS, millimetres if integer and metres if float."""
+    pair_tolerance: float = Field(0.035, ge=0, le=1)
+    """The most that the stamps of a colour picture and its depth may differ, in seconds."""
+    max_tf_gap: float = Field(0.5, gt=0, le=60)
+    """A moving frame's pose is not interpolated between transforms farther apart than this, in seconds."""
+    queue_size: int = Field(60, ge=2, le=2000)
+    """Pictures kept on each topic while they wait for a partner, for TF or for the mapper. The oldest is dropped."""
+    max_pixels: int = Field(16_000_000, ge=1, le=200_000_000)
+    """Larger pictures on a topic are refused."""
+    video_interval: float = Field(0.2, ge=0, le=60)
+    """A dataset's video gives one frame this often, in seconds, and more when it moves fast. Zero keeps them all."""
+
+    @field_validator("cameras", mode="before")
+    @classmethod
+    def _split_commas(cls, value: Any) -> Any:
+        return [prefix.strip() for prefix in value.split(",")] if isinstance(value, str) else value
+
+    def topics(self, camera: str = "") -> dict[Role, str]:
+        """The topic of each role in use, for one of `cameras`."""
+        names: dict[Role, str] = {
+            "color": self.color_topic,
+            "color_info": self.color_info_topic,
+            "depth": self.depth_topic,
+            "depth_info": self.depth_info_topic,
+            "mask": self.mask_topic,
+        }
+        prefix = f"{camera.rstrip('/')}/" if camera else ""
+        return {role: name if name.startswith("/") else prefix + name for role, name in names.items() if name}

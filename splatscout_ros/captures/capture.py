@@ -1,0 +1,80 @@
+"""What every reader returns."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from splatscout_ros.errors import BadInputError
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.frame import Frame
+
+NANOSECONDS = 1_000_000_000
+"""In a second."""
+
+
+@dataclass(frozen=True, eq=False)
+class MapShift:
+    """A loop closure moved the map frame against odometry. Frames after it are posed in the new map frame."""
+
+    new_from_old: Floats
+    """(4, 4)."""
+
+
+class UnusableFrameError(BadInputError):
+    """One frame cannot be used, though others may be."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+        """A few words under which such frames are counted."""
+
+
+class Notes:
+    """What a reader skipped or has to warn of."""
+
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+        self._counts: Counter[str] = Counter()
+        self._first: dict[str, str] = {}
+
+    def skip(self, reason: str, detail: str, count: int = 1) -> None:
+        self._counts[reason] += count
+        self._first.setdefault(reason, detail)
+
+    def lines(self) -> list[str]:
+        skips = [f"skipped {count}: {reason} ({self._first[reason]})" for reason, count in self._counts.most_common()]
+        return skips + self.warnings
+
+
+class Capture:
+    """The frames of a recording that are meant for mapping: streamed, undistorted and registered."""
+
+    def __init__(
+        self,
+        source: Path,
+        read: Callable[[Notes], Iterator[Frame | MapShift]],
+        count: int | None,
+        depth_from_mesh: bool = False,
+    ) -> None:
+        self.source = source
+        self.count = count
+        """The frames expected, for progress bars."""
+        self.depth_from_mesh = depth_from_mesh
+        """Depth is cast from the ground-truth mesh, so scores that rest on it are flattered."""
+        self._read = read
+        self._notes = Notes()
+
+    @property
+    def notes(self) -> list[str]:
+        """After iteration: what was skipped and why, one line each."""
+        return self._notes.lines()
+
+    def __iter__(self) -> Iterator[Frame | MapShift]:
+        """Read from the start. Raises BadInputError, with the causes, if not one frame can be used."""
+        self._notes, empty = Notes(), True
+        for item in self._read(self._notes):
+            empty = empty and not isinstance(item, Frame)
+            yield item
+        if empty:
+            raise BadInputError("; ".join([f"{self.source} has no usable frame", *self.notes]))

@@ -1,0 +1,93 @@
+"""Colour, depth and mask pictures, whether they come from files or from messages."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from splatscout_ros.captures.capture import UnusableFrameError
+from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
+
+MILLIMETRE = 0.001
+PLAUSIBLE_MEDIAN_DEPTH = (0.02, 50.0)
+"""Metres. Outside this range the unit must be wrong."""
+SATURATED_DEPTH = 65535
+COLOR_FLAGS = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+"""A calibration describes the pixels as they are stored, whatever EXIF says."""
+
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # Damaged pictures are reported here, once.
+
+
+def decode(data: Bytes, name: str, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
+    """The pixels of a JPEG, PNG or other picture file's bytes, in OpenCV's channel order."""
+    try:
+        picture = cv2.imdecode(data, flags)
+    except cv2.error:
+        picture = None
+    if picture is None:
+        raise UnusableFrameError("damaged picture", f"{name} cannot be decoded")
+    return picture
+
+
+def read_color(path: Path) -> Bytes:
+    """(H, W, 3) RGB."""
+    return cv2.cvtColor(_read(path, "image", COLOR_FLAGS), cv2.COLOR_BGR2RGB)
+
+
+def read_mask(path: Path) -> Bools:
+    """(H, W), true where the mask is bright. A mask of zeros and ones is bright at one."""
+    mask = _read(path, "mask", cv2.IMREAD_GRAYSCALE)
+    return mask > mask.max() // 2
+
+
+def read_depth(path: Path, scale: float) -> Floats:
+    """(H, W) metres from a picture or a NumPy file. See `to_metres`."""
+    if path.suffix.lower() != ".npy":
+        return to_metres(_read(path, "depth", cv2.IMREAD_UNCHANGED), scale, str(path))
+    try:
+        with _needed(path, "depth"):
+            return to_metres(np.load(path).squeeze(), scale, str(path))
+    except (ValueError, EOFError):
+        raise UnusableFrameError("damaged picture", f"{path} is not a NumPy array") from None
+
+
+def to_metres(raw: np.ndarray, scale: float, name: str) -> Floats:
+    """(H, W) float32 metres, 0 where unknown. `scale` is metres in a unit; 0 means what REP 118 gives the type."""
+    if raw.ndim != 2 or raw.dtype.itemsize == 1:
+        raise UnusableFrameError(
+            "not depth", f"{name} is an 8-bit or colour picture; depth must be one channel of 16-bit integers or floats"
+        )
+    scale = scale or (1.0 if raw.dtype.kind == "f" else MILLIMETRE)
+    depth = np.where((raw > 0) & (raw < SATURATED_DEPTH), raw, 0).astype(np.float32)
+    depth *= np.float32(scale)
+    sample = depth[::8, ::8]
+    known = sample[sample > 0]
+    if known.size and not PLAUSIBLE_MEDIAN_DEPTH[0] <= (median := np.median(known)) <= PLAUSIBLE_MEDIAN_DEPTH[1]:
+        raise UnusableFrameError(
+            "implausible depth",
+            f"the median depth of {name} is {median:g} m at {scale:g} m a unit; "
+            "set sensor.depth_scale, to 0.001 for millimetres or 1 for metres",
+        )
+    return depth
+
+
+def masked(depth: Floats, keep: Bools) -> Floats:
+    """(h, w) depth, made unknown wherever it touches a pixel that an (H, W) mask of the same field does not keep."""
+    if keep.shape != depth.shape:
+        keep = cv2.resize((~keep).astype(np.float32), depth.shape[::-1], interpolation=cv2.INTER_AREA) == 0
+    return depth * keep
+
+
+def _read(path: Path, kind: str, flags: int) -> np.ndarray:
+    with _needed(path, kind):
+        return decode(np.fromfile(path, np.uint8), str(path), flags)
+
+
+@contextmanager
+def _needed(path: Path, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UnusableFrameError(f"missing {kind}", f"{path}: {error.strerror}") from None
