@@ -22,6 +22,10 @@ def open_capture(path: Path, settings: SensorSettings, stream: Stream | None = N
         from splatscout_ros.captures.transforms_json import open_transforms
 
         return open_transforms(document, settings)
+    if bag := _first_file(path, "metadata.yaml", suffixes=(".mcap", ".db3")):
+        from splatscout_ros.captures.bag_reader import open_bag
+
+        return open_bag(bag.parent if bag.name == "metadata.yaml" else bag, settings)
     raise BadInputError(f"{path} is not a capture")
 
 

@@ -1,10 +1,9 @@
 """Frames as a standard rosbag2: MCAP storage, Jazzy's messages, REP 103 axes and REP 118 depth."""
 
-import struct
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import cv2
 import numpy as np
@@ -14,16 +13,14 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from splatscout_ros.captures import messages
 from splatscout_ros.captures.capture import MapShift
 from splatscout_ros.captures.lens import BODY_FROM_OPTICAL
-from splatscout_ros.captures.pictures import MILLIMETRE, SATURATED_DEPTH
+from splatscout_ros.captures.pictures import DEPTH_HEADER, MILLIMETRE, SATURATED_DEPTH
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Frame
 
 BODY_FRAME, OPTICAL_FRAME = "camera_link", "camera_optical_frame"
-JAZZY_BAG_VERSION = 9
-DEPTH_HEADER = struct.pack("<iff", 0, 0, 0)
-"""What compressedDepth puts before its PNG. The values matter only for floats."""
+JAZZY_BAG_VERSION: Final = 9
 
 
 def write_bag(
@@ -91,7 +88,7 @@ def _pictures(frame: Frame, raw: bool, quality: int) -> Iterator[tuple[str, Any]
     if raw:
         yield "/depth/image", messages.image(header, depth, "16UC1")
     else:
-        data = DEPTH_HEADER + cv2.imencode(".png", depth, [cv2.IMWRITE_PNG_COMPRESSION, 6])[1].tobytes()
+        data = DEPTH_HEADER.pack(0, 0, 0) + cv2.imencode(".png", depth, [cv2.IMWRITE_PNG_COMPRESSION, 6])[1].tobytes()
         yield "/depth/image/compressedDepth", messages.compressed(header, "16UC1; compressedDepth png", data)
 
 

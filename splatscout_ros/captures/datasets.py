@@ -55,7 +55,7 @@ class Shot:
         world_from_camera = rigid(self.world_from_camera, name)
         color = pictures.read_color(self.image)
         lens = self.lens if isinstance(self.lens, Lens) else self.lens(color.shape[1], color.shape[0])
-        depth = self.depth and pictures.read_depth(self.depth, self.depth_scale)
+        depth = pictures.read_depth(self.depth, self.depth_scale) if self.depth else None
         keep = pictures.read_mask(self.mask) if self.mask and self.depth else None
         stamp = made_up_stamp(index) if self.stamp is None else self.stamp
         return pinhole_frame(name, stamp, lens, world_from_camera, color, depth, keep)

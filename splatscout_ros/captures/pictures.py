@@ -1,5 +1,6 @@
 """Colour, depth and mask pictures, whether they come from files or from messages."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,8 @@ MILLIMETRE = 0.001
 PLAUSIBLE_MEDIAN_DEPTH = (0.02, 50.0)
 """Metres. Outside this range the unit must be wrong."""
 SATURATED_DEPTH = 65535
+DEPTH_HEADER = struct.Struct("<iff")
+"""What compressedDepth puts before its PNG: a format, and the two numbers by which floats were quantised."""
 COLOR_FLAGS = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
 """A calibration describes the pixels as they are stored, whatever EXIF says."""
 

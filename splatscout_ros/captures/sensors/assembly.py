@@ -1,0 +1,68 @@
+"""Decodes, undistorts, registers and masks the messages of one frame."""
+
+from collections.abc import Mapping
+
+from splatscout_ros.captures import pictures
+from splatscout_ros.captures.capture import UnusableFrameError
+from splatscout_ros.captures.lens import Lens
+from splatscout_ros.captures.sensors import decode
+from splatscout_ros.captures.sensors.inbox import Bundle
+from splatscout_ros.captures.sensors.registration import register
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.camera import Camera
+from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.settings.sensor import Role, SensorSettings
+
+
+def assemble(
+    name: str,
+    bundle: Bundle,
+    map_from_color: Floats,
+    map_from_depth: Floats,
+    topics: Mapping[Role, str],
+    settings: SensorSettings,
+) -> Frame:
+    """The frame of a complete bundle, given the (4, 4) poses of its two optical frames."""
+    for role in ("color_info", "depth_info"):
+        _check_size(bundle[role].message.width, bundle[role].message.height, topics[role], settings)
+    raw_depth = decode.depth(bundle["depth"].message, settings.depth_scale, topics["depth"])
+    color = decode.color(bundle["color"].message, topics["color"])
+    color_lens = decode.lens(
+        bundle["color_info"].message, color, _is_rectified("color", topics, settings), topics["color_info"]
+    )
+    depth_lens = decode.lens(
+        bundle["depth_info"].message, raw_depth, _is_rectified("depth", topics, settings), topics["depth_info"]
+    )
+    camera = Camera(color_lens.pinhole, map_from_color)
+    depth = depth_lens.undistort_depth(raw_depth)
+    masks_depth = "mask" in bundle and _is_on_depth(bundle)
+    if masks_depth:
+        depth = _masked(depth, bundle, depth_lens, topics["mask"])
+    depth = register(depth, Camera(depth_lens.pinhole, map_from_depth), camera)
+    if "mask" in bundle and not masks_depth:
+        depth = _masked(depth, bundle, color_lens, topics["mask"])
+    return Frame(name, bundle["color"].stamp, camera, color_lens.undistort_color(color), depth)
+
+
+def _check_size(width: int, height: int, topic: str, settings: SensorSettings) -> None:
+    if width * height > settings.max_pixels:
+        raise UnusableFrameError(
+            "picture too large", f"{topic} describes {width}x{height} pictures, more than sensor.max_pixels"
+        )
+
+
+def _is_rectified(role: Role, topics: Mapping[Role, str], settings: SensorSettings) -> bool:
+    if settings.rectified == "by_name":
+        return any(word in ("rect", "rectified") for word in topics[role].replace("/", "_").split("_"))
+    return settings.rectified in (role, "both")
+
+
+def _is_on_depth(bundle: Bundle) -> bool:
+    """A mask lies over the colour picture, unless its header names the depth camera alone."""
+    mask, depth, color = (bundle[role].message.header.frame_id for role in ("mask", "depth", "color"))
+    return bool(mask == depth != color)
+
+
+def _masked(depth: Floats, bundle: Bundle, lens: Lens, topic: str) -> Floats:
+    keep = decode.mask(bundle["mask"].message, topic)
+    return pictures.masked(depth, lens.fitted(keep, topic).undistort_mask(keep))
