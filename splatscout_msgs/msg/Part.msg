@@ -1,0 +1,34 @@
+# One thing that a query named. Lengths are in metres, and everything is in `header.frame_id`.
+
+# The goal's `target_frame`, stamped with the TF instant that was used when the goal completed.
+std_msgs/Header header
+# Lower-case letters, digits and underscores: safe as a MoveIt object name. ~/refresh_part takes it.
+string id
+string label
+
+# Centre and axes of the oriented box, right-handed. +X is the long side. +Z is the approach: from free space, across
+# the long side, towards what carries the part (the drawer for its handle).
+geometry_msgs/Pose pose
+# Full side lengths of the box along its X, Y and Z.
+geometry_msgs/Vector3 size
+# False where the shape does not define that axis (a knob has no long side).
+bool approach_valid
+bool long_axis_valid
+
+# Even samples of the surface, all finite: x y z rgb normal_x normal_y normal_z. Normals point outwards.
+sensor_msgs/PointCloud2 cloud
+# The part with its surroundings. scene_cloud[target_indices] equals `cloud`, bit for bit.
+sensor_msgs/PointCloud2 scene_cloud
+uint32[] target_indices
+GaussianSubset gaussians
+# Optical frames (x right, y down, z forward) of the cameras that support the part, best first.
+geometry_msgs/Pose[] viewpoints
+
+# The rest is measured evidence, not probabilities.
+# Stamp of the newest keyframe that shows the part.
+builtin_interfaces/Time last_seen
+uint32 supporting_views
+# Mean IoU of the rendered part with the masks of the supporting views.
+float32 mask_agreement
+# The share of the masks' pixels whose measured depth lies on the part.
+float32 depth_support
