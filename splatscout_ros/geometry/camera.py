@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.geometry.box import Box
 
 
@@ -82,3 +82,16 @@ class Camera:
     def unproject(self, pixels: Floats, depth: Floats) -> Floats:
         """(..., 3) world points at (..., 2) pixel positions and (...) depths."""
         return pose.apply(self.world_from_camera, self.intrinsics.rays(pixels) * depth[..., None])
+
+    def sample(self, picture: np.ndarray, points: Floats) -> tuple[np.ndarray, Floats, Bools]:
+        """For (N, 3) world points: the value in (H, W) `picture`, their depth, and whether they are in view."""
+        pixels, depth = self.project(points)
+        size = self.intrinsics.width, self.intrinsics.height
+        inside = (depth > 0) & (pixels >= 0).all(axis=-1) & (pixels < size).all(axis=-1)
+        columns, rows = np.where(inside[:, None], pixels, 0).astype(np.intp).T
+        return np.where(inside, picture[rows, columns], picture.dtype.type(0)), depth, inside
+
+    def surface(self, depth: Floats, where: Bools | None = None) -> Floats:
+        """(N, 3) world points of the pixels of (H, W) `depth` that are known, and in `where` if it is given."""
+        rows, columns = np.nonzero(depth > 0 if where is None else (depth > 0) & where)
+        return self.unproject(np.column_stack([columns, rows]) + 0.5, depth[rows, columns])

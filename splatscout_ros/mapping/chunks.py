@@ -1,0 +1,69 @@
+"""The map's records in cubes of space, copied on write: a snapshot is cheap and a frame touches only what it sees."""
+
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+
+import numpy as np
+
+from splatscout_ros.geometry.arrays import Ints
+from splatscout_ros.geometry.camera import Camera
+from splatscout_ros.mapping import records as record_arrays
+from splatscout_ros.splats.cloud import cell_keys
+from splatscout_ros.splats.culling import frustum_planes
+from splatscout_ros.splats.threads import on_each_core
+
+SIDE = 0.5  # metres
+DRIFT = 0.05  # metres that fusion may move a Gaussian out of its cube
+
+
+class Chunks:
+    def __init__(self, records: Iterable[np.ndarray] = ()) -> None:
+        self._arrays: list[np.ndarray] = []
+        self._slots: dict[int, int] = {}
+        self._centres = np.zeros((0, 3))
+        self.count = 0
+        for array in records:
+            self.add(array)
+
+    def add(self, records: np.ndarray) -> None:
+        keys = cell_keys(records["mean"], SIDE)
+        order = np.argsort(keys, kind="stable")
+        keys, records = keys[order], record_arrays.take(records, order)
+        bounds = [*np.flatnonzero(np.diff(keys, prepend=-1)), len(keys)]
+        centres = []
+        for start, stop in pairwise(bounds):
+            slot = self._slots.setdefault(int(keys[start]), len(self._arrays))
+            if slot == len(self._arrays):
+                self._arrays.append(records[:0])
+                centres.append((np.floor(records["mean"][start] / SIDE) + 0.5) * SIDE)
+            self._arrays[slot] = record_arrays.join([self._arrays[slot], records[start:stop]])
+        if centres:
+            self._centres = np.vstack([self._centres, centres])
+        self.count += len(records)
+
+    def edit(self, camera: Camera, max_depth: float, compact: Callable[[np.ndarray], int]) -> None:
+        """Let `compact` change each chunk in view, on all cores. It returns how many records at the front to keep."""
+
+        def edit_share(share: int, shares: int) -> int:
+            removed = 0
+            for slot in slots[share::shares]:
+                array = self._arrays[slot]
+                array = array if array.flags.writeable else record_arrays.join([array])
+                self._arrays[slot] = array[: compact(array)]
+                removed += len(array) - len(self._arrays[slot])
+            return removed
+
+        slots = sorted(self._in_view(camera, max_depth), key=lambda slot: len(self._arrays[slot]))
+        self.count -= sum(on_each_core(edit_share))
+
+    def freeze(self) -> tuple[np.ndarray, ...]:
+        """The chunks as they are now. Later edits go to copies."""
+        for array in self._arrays:
+            array.flags.writeable = False
+        return tuple(self._arrays)
+
+    def _in_view(self, camera: Camera, max_depth: float) -> Ints:
+        planes = frustum_planes(camera)
+        distances = self._centres @ planes[:, :3].T + planes[:, 3]
+        reach = np.abs(planes[:, :3]).sum(axis=1) * SIDE / 2 + DRIFT
+        return np.flatnonzero((distances > -reach).all(axis=1) & (distances[:, 4] < max_depth + reach[4]))

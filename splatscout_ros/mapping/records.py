@@ -1,0 +1,46 @@
+"""How the map holds a Gaussian: one 64-byte record, the same in memory and on disk."""
+
+import numpy as np
+
+from splatscout_ros.splats.gaussians import Gaussians
+
+RECORD = np.dtype(
+    [
+        ("mean", "<f4", (3,)),
+        ("rotation", "<f4", (4,)),
+        ("scale", "<f4", (2,)),
+        ("opacity", "<f4"),
+        ("id", "<u8"),
+        ("seen", "<i8"),  # stamp of the last frame that agreed with it
+        ("precision", "<f4"),  # inverse variance of its position along the line of sight, in 1 / m^2
+        ("color", "u1", (3,)),
+        ("streak", "i1"),  # frames in a row that agreed with it or, if negative, saw through it
+    ],
+    align=True,
+)
+_OPAQUE = np.dtype((np.void, RECORD.itemsize))  # NumPy copies these many times faster than it copies fields
+
+ADOPTED_DEVIATION = 0.01  # metres
+
+
+def join(arrays: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([np.empty(0, _OPAQUE), *(array.view(_OPAQUE) for array in arrays)]).view(RECORD)
+
+
+def take(records: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return records.view(_OPAQUE)[rows].view(RECORD)
+
+
+def to_gaussians(records: np.ndarray) -> Gaussians:
+    colors = records["color"] * np.float32(1 / 255)
+    return Gaussians(records["mean"], records["rotation"], records["scale"], records["opacity"], colors, records["id"])
+
+
+def from_gaussians(gaussians: Gaussians, stamp: int) -> np.ndarray:
+    """Records for Gaussians that were trained elsewhere."""
+    records = np.zeros(len(gaussians), RECORD)
+    records["mean"], records["rotation"], records["scale"] = gaussians.means, gaussians.rotations, gaussians.scales
+    records["opacity"], records["id"] = gaussians.opacities, gaussians.ids
+    records["color"] = np.rint(gaussians.colors.clip(0, 1) * 255)
+    records["seen"], records["precision"], records["streak"] = stamp, ADOPTED_DEVIATION**-2, 1
+    return records

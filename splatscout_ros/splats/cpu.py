@@ -1,0 +1,168 @@
+"""The renderer's CPU back end, in Numba: Gaussians are binned into tiles, and threads share the tiles."""
+
+import math
+
+import numpy as np
+
+from splatscout_ros.geometry.arrays import Floats, Ints
+from splatscout_ros.geometry.camera import Camera
+from splatscout_ros.splats.culling import rows_in_view
+from splatscout_ros.splats.gaussians import Gaussians
+from splatscout_ros.splats.renderer import FILTER_PRECISION, MAX_ALPHA, MIN_ALPHA, MIN_TRANSMITTANCE
+from splatscout_ros.splats.threads import on_each_core
+from splatscout_ros.splats.vectors import cross, dot, inline, kernel, moved, quaternion_axes, scaled, turned
+
+TILE = 32  # pixels
+THREADED_FROM = 4000  # Gaussians in view
+
+# A Gaussian in the picture. A pixel (dx, dy) from its centre lies at (u, v) / w standard deviations in its plane,
+# where u = ux dx + uy dy, v = vx dx + vy dy and w = wx dx + wy dy + w0.
+_FLOATS = ("x", "y", "ux", "uy", "vx", "vy", "wx", "wy", "w0", "opacity", "limit", "depth")
+_SPLAT = np.dtype([(name, np.float32) for name in _FLOATS] + [(name, np.int32) for name in ("x0", "y0", "x1", "y1")])
+
+
+class CpuRaster:
+    """A `Raster`. The class itself is the `Renderer`."""
+
+    def __init__(self, gaussians: Gaussians, camera: Camera) -> None:
+        self.rows = rows_in_view(gaussians, camera)
+        k = camera.intrinsics
+        self._size = k.height, k.width
+        self._threaded = len(self.rows) > THREADED_FROM
+        self._splats = np.empty(len(self.rows), _SPLAT)
+        shapes = gaussians.means, gaussians.rotations, gaussians.scales, gaussians.opacities
+        view = k.matrix @ camera.camera_from_world[:3], k.width, k.height
+        on_each_core(lambda *share: _project(shapes, self.rows, view, self._splats, share), self._threaded)
+        self._starts, self._members = _bin(self._splats, k.width, k.height)
+        on_each_core(self._sort_tiles, self._threaded)
+
+    def composite(self, values: Floats) -> Floats:
+        picture = np.zeros((*self._size, values.shape[1]), np.float32)
+        self._blend(np.ascontiguousarray(values, np.float32), picture, adjoint=False)
+        return picture
+
+    def accumulate(self, picture: Floats) -> Floats:
+        # A sum for each tile and Gaussian, so that no two threads write to one place.
+        sums = np.zeros((len(self._members), picture.shape[2]), np.float32)
+        self._blend(sums, np.ascontiguousarray(picture, np.float32), adjoint=True)
+        return _gather(sums, self._members, len(self.rows))
+
+    def _sort_tiles(self, share: int, shares: int) -> None:
+        # Each member's depth is in its upper half, so NumPy's vectorised integer sort orders a tile front to back.
+        for start, stop in zip(self._starts[share:-1:shares], self._starts[share + 1 :: shares], strict=True):
+            self._members[start:stop].sort()
+
+    def _blend(self, values: Floats, picture: Floats, adjoint: bool) -> None:
+        tiles = self._splats, self._starts, self._members
+        channels = (0,) * picture.shape[2]  # a tuple's length is part of its type, so the channel loop is unrolled
+        on_each_core(lambda *share: _blend(tiles, values, picture, channels, adjoint, share), self._threaded)
+
+
+@kernel
+def _project(shapes: tuple, rows: Ints, view: tuple, splats: np.ndarray, share: tuple[int, int]) -> None:
+    means, rotations, scales, opacities = shapes
+    projection, width, height = view
+    for index in range(len(rows) * share[0] // share[1], len(rows) * (share[0] + 1) // share[1]):
+        row, splat = rows[index], splats[index]
+        tangent, bitangent, _ = quaternion_axes(
+            rotations[row, 0], rotations[row, 1], rotations[row, 2], rotations[row, 3]
+        )
+        a = turned(projection, scaled(tangent, scales[row, 0]))
+        b = turned(projection, scaled(bitangent, scales[row, 1]))
+        centre = moved(projection, (means[row, 0], means[row, 1], means[row, 2]))
+        x, y, depth = centre[0] / centre[2], centre[1] / centre[2], centre[2]
+        a, b = (a[0] - x * a[2], a[1] - y * a[2], a[2]), (b[0] - x * b[2], b[1] - y * b[2], b[2])
+        w = cross(a, b)
+        gain = 1 / (math.sqrt(dot(w, w)) + 1e-30)  # keeps the squares in `_alpha` inside float32's range
+        splat.x, splat.y, splat.depth, splat.opacity = x, y, depth, opacities[row]
+        splat.ux, splat.uy = b[1] * depth * gain, -b[0] * depth * gain
+        splat.vx, splat.vy = -a[1] * depth * gain, a[0] * depth * gain
+        splat.wx, splat.wy, splat.w0 = scaled(w, gain)
+        splat.limit = limit = 2 * math.log(max(opacities[row] / MIN_ALPHA, 1.0))
+        splat.x0, splat.x1 = _span(x, (a[0], b[0]), (a[2], b[2], depth), limit, width)
+        splat.y0, splat.y1 = _span(y, (a[1], b[1]), (a[2], b[2], depth), limit, height)
+
+
+@inline
+def _span(centre: float, across: tuple, along: tuple, limit: float, size: int) -> tuple[int, int]:
+    """The pixels, along one axis, that the projection of a Gaussian's rim at `limit` squared deviations encloses."""
+    scale = along[2] ** 2 - limit * (along[0] ** 2 + along[1] ** 2)
+    if scale <= 0:  # the rim crosses the camera's plane
+        return 0, size
+    shift = -limit * (across[0] * along[0] + across[1] * along[1]) / scale
+    half = math.sqrt(shift**2 + limit * (across[0] ** 2 + across[1] ** 2) / scale)
+    least = math.sqrt(limit / FILTER_PRECISION)
+    low, high = centre + min(shift - half, -least), centre + max(shift + half, least)
+    return math.ceil(min(max(low - 0.5, 0), size)), math.floor(min(max(high + 0.5, 0), size))
+
+
+@kernel
+def _bin(splats: np.ndarray, width: int, height: int) -> tuple[Ints, Ints]:
+    """Where each tile's members start, and the members: depth bits above, the splat's index below."""
+    columns = (width + TILE - 1) // TILE
+    starts = np.zeros(columns * ((height + TILE - 1) // TILE) + 1, np.int64)
+    members = np.empty(0, np.int64)
+    for counting in (True, False):
+        cursor = starts.copy()
+        for index in range(len(splats)):
+            splat = splats[index]
+            if splat.x0 >= splat.x1 or splat.y0 >= splat.y1:
+                continue
+            for row in range(splat.y0 // TILE, (splat.y1 - 1) // TILE + 1):
+                for tile in range(row * columns + splat.x0 // TILE, row * columns + (splat.x1 - 1) // TILE + 1):
+                    if not counting:
+                        members[cursor[tile]] = np.int64(np.float32(splat.depth).view(np.int32)) << 32 | index
+                    cursor[tile] += 1
+        if counting:
+            starts[1:] = np.cumsum(cursor[:-1])
+            members = np.empty(starts[-1], np.int64)
+    return starts, members
+
+
+@inline
+def _alpha(splat: np.record, dx: float, dy: float) -> float:
+    u, v = splat.ux * dx + splat.uy * dy, splat.vx * dx + splat.vy * dy
+    w = splat.wx * dx + splat.wy * dy + splat.w0
+    distance = min((u * u + v * v) / (w * w + np.float32(1e-30)), np.float32(FILTER_PRECISION) * (dx * dx + dy * dy))
+    if distance > splat.limit:
+        return np.float32(0)  # type: ignore[return-value]
+    return min(splat.opacity * math.exp(np.float32(-0.5) * distance), np.float32(MAX_ALPHA))
+
+
+@kernel
+def _blend(tiles: tuple, values: Floats, picture: Floats, channels: tuple, adjoint: bool, share: tuple) -> None:
+    splats, starts, members = tiles
+    columns = (picture.shape[1] + TILE - 1) // TILE
+    light = np.empty((TILE, TILE), np.float32)
+    for tile in range(share[0], len(starts) - 1, share[1]):
+        left, top = tile % columns * TILE, tile // columns * TILE
+        light[:] = 1
+        for member in range(starts[tile], starts[tile + 1]):
+            index = members[member] & 0xFFFFFFFF
+            splat = splats[index]
+            for y in range(max(splat.y0, top), min(splat.y1, top + TILE)):
+                dy = np.float32(y + 0.5) - splat.y
+                for x in range(max(splat.x0, left), min(splat.x1, left + TILE)):
+                    before = light[np.uint64(y - top), np.uint64(x - left)]
+                    alpha = _alpha(splat, np.float32(x + 0.5) - splat.x, dy) if before > 0 else np.float32(0)
+                    if alpha == 0:
+                        continue
+                    weight = before * alpha
+                    if before - weight <= MIN_TRANSMITTANCE:
+                        light[np.uint64(y - top), np.uint64(x - left)] = 0
+                        continue
+                    light[np.uint64(y - top), np.uint64(x - left)] = before - weight
+                    for channel in range(len(channels)):
+                        if adjoint:
+                            values[np.uint64(member), channel] += weight * picture[np.uint64(y), np.uint64(x), channel]
+                        else:
+                            picture[np.uint64(y), np.uint64(x), channel] += weight * values[np.uint64(index), channel]
+
+
+@kernel
+def _gather(sums: Floats, members: Ints, count: int) -> Floats:
+    totals = np.zeros((count, sums.shape[1]), np.float32)
+    for member in range(len(members)):
+        for channel in range(sums.shape[1]):
+            totals[members[member] & 0xFFFFFFFF, channel] += sums[member, channel]
+    return totals

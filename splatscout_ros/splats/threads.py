@@ -1,0 +1,22 @@
+"""Runs kernels that release the GIL on every core.
+
+Numba's own `parallel=True` is not used: its default pool aborts when two threads enter it, as mapping and a goal do.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numba
+
+T = TypeVar("T")
+
+WORKERS: int = numba.config.NUMBA_NUM_THREADS
+_pool = ThreadPoolExecutor(WORKERS, thread_name_prefix="splatscout")
+
+
+def on_each_core(task: Callable[[int, int], T], worthwhile: bool = True) -> list[T]:
+    """Call `task(share, shares)` for every share at once, or as one share if threads are not `worthwhile`."""
+    shares = WORKERS if worthwhile else 1
+    others = [_pool.submit(task, share, shares) for share in range(1, shares)]
+    return [task(0, shares), *(other.result() for other in others)]

@@ -1,0 +1,95 @@
+"""What every renderer back end must do."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+from support.reference_renderer import blending_weights
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.box import Box
+from splatscout_ros.geometry.camera import Camera, Intrinsics
+from splatscout_ros.splats.cpu import CpuRaster
+from splatscout_ros.splats.gaussians import Gaussians
+from splatscout_ros.splats.renderer import render, render_mask
+
+INTRINSICS = Intrinsics(70, 45, 60.0, 62.0, 33.0, 24.0)
+AHEAD = Camera(INTRINSICS, np.eye(4))
+# A weight at the cut-off may fall on either side of it in float32.
+TOLERANCE = 1.5 / 255
+
+
+@pytest.fixture
+def renderer():
+    return CpuRaster
+
+
+def random_scene(seed, count=150, largest=0.15):
+    rng = np.random.default_rng(seed)
+    gaussians = Gaussians(
+        rng.uniform(-1, 1, (count, 3)),
+        Rotation.random(count, rng).as_quat(),
+        rng.uniform(0.001, largest, (count, 2)),
+        rng.uniform(0.05, 1, count),
+        rng.uniform(0, 1, (count, 3)),
+        np.arange(count),
+    )
+    return gaussians, Camera(INTRINSICS, pose.look_at(pose.unit(rng.normal(size=3)) * 2.4, rng.uniform(-0.5, 0.5, 3)))
+
+
+def discs(means, scale, rotation=(0, 0, 0, 1)):
+    count = len(means)
+    colors = np.eye(3)[:count]
+    return Gaussians(means, [rotation] * count, np.full((count, 2), scale), np.ones(count), colors, np.arange(count))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_both_operations_match_the_reference(renderer, seed):
+    gaussians, camera = random_scene(seed)
+    weights, raster = blending_weights(gaussians, camera), renderer(gaussians, camera)
+    expected = np.einsum("nhw,nc->hwc", weights, gaussians.colors)
+    assert expected.max() > 0.5
+    np.testing.assert_allclose(raster.composite(gaussians.colors[raster.rows]), expected, atol=TOLERANCE)
+
+    picture = np.random.default_rng(seed).uniform(0, 1, (45, 70, 2))
+    sums = np.zeros((len(gaussians), 2))
+    sums[raster.rows] = raster.accumulate(picture)
+    np.testing.assert_allclose(sums, np.einsum("nhw,hwc->nc", weights, picture), rtol=2e-3, atol=0.02)
+
+
+@pytest.mark.parametrize("count", [200, 20_000])
+def test_accumulate_is_the_adjoint_of_composite(renderer, count):
+    gaussians, camera = random_scene(7, count, largest=0.03)
+    raster, rng = renderer(gaussians, camera), np.random.default_rng(0)
+    values, picture = rng.uniform(0, 1, (len(raster.rows), 2)), rng.uniform(0, 1, (45, 70, 2))
+    forward = (raster.composite(values) * picture).sum()
+    assert forward > 10
+    assert forward == pytest.approx((raster.accumulate(picture) * values).sum(), rel=1e-4)
+
+
+def test_depth_is_the_rays_hit_on_a_tilted_plane(renderer):
+    tilt = Rotation.from_euler("xy", [25, 50], degrees=True)
+    depth = render(renderer, discs([[0, 0, 2]], 0.4, tilt.as_quat()), AHEAD).depth
+    normal = tilt.apply([0, 0, 1])
+    expected = 2 * normal[2] / (INTRINSICS.rays(INTRINSICS.pixel_centres()) @ normal)
+    assert np.ptp(depth[depth > 0]) > 0.5
+    np.testing.assert_allclose(depth[depth > 0], expected[depth > 0], atol=1e-3)
+
+
+def test_a_near_gaussian_hides_a_far_one(renderer):
+    scene = Gaussians.concatenate([discs([[0, 0, 3]], 1.0), discs([[0, 0, 1]], 0.1)])
+    far = render_mask(renderer, scene, np.array([True, False]), AHEAD)
+    assert not far[24, 33]
+    assert far[24, 48]
+
+
+def test_a_crop_is_that_part_of_the_whole_picture(renderer):
+    gaussians, camera = random_scene(1)
+    box = Box(11, 7, 52, 30)
+    whole, crop = render(renderer, gaussians, camera), render(renderer, gaussians, camera.cropped(box))
+    np.testing.assert_allclose(crop.color, whole.color[box.slices], atol=TOLERANCE)
+
+
+def test_gaussians_behind_or_beside_the_camera_draw_nothing(renderer):
+    for scene in (discs([[0, 0, -1], [2, 0, 0.02]], 0.1), Gaussians.empty()):
+        assert len(renderer(scene, AHEAD).rows) == 0
+        assert not render(renderer, scene, AHEAD).alpha.any()
