@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from xml.etree import ElementTree
 
-from setuptools import find_packages, setup
+from setuptools import Distribution, find_packages, setup
 
 NAME = "splatscout_ros"
 MANIFEST = ElementTree.parse("package.xml")
@@ -19,6 +19,16 @@ splatscout_msgs has not been built: colcon does not look for one package inside 
     ln -s {Path.cwd() / "splatscout_msgs"} src/
     python -m colcon build
 """
+
+
+class WithMessages(Distribution):
+    def has_ext_modules(self) -> bool:
+        """Tag the wheel with the platform and the Python version for which the messages were compiled."""
+        return True
+
+    def has_data(self) -> bool:
+        """Have an editable install copy the data files too."""
+        return True
 
 
 def compiled_messages() -> list[tuple[str, list[str]]]:
@@ -66,6 +76,5 @@ setup(
         "test": ["hypothesis", "pytest<9"],
     },
     entry_points={"console_scripts": [f"splatscout = {NAME}.cli:main"]},
-    # Tags the wheel with the platform and the Python version for which the messages were compiled.
-    **({"has_ext_modules": lambda: True} if with_messages else {}),
+    **({"distclass": WithMessages} if with_messages else {}),
 )
