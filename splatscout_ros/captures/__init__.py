@@ -1,7 +1,5 @@
 """Readers and writers of datasets, bags and sensor messages. Each reader loads its libraries when it is used."""
 
-import errno
-import os
 from pathlib import Path
 from typing import Literal
 
@@ -16,17 +14,27 @@ Stream = Literal["dslr", "iphone"]
 
 def open_capture(path: Path, settings: SensorSettings, stream: Stream | None = None) -> Capture:
     """Open a capture of any known layout. `stream` chooses the camera of a ScanNet++ scene."""
-    if not path.exists():
-        raise BadInputError(f"{path}: {os.strerror(errno.ENOENT)}")
-    if document := _first_file(path, "transforms.json", "transforms_train.json", suffixes=(".json",)):
-        from splatscout_ros.captures.transforms_json import open_transforms
+    from splatscout_ros.captures import colmap, scannet, scannetpp, transforms_json, tum
 
-        return open_transforms(document, settings)
+    if not path.exists():
+        raise BadInputError(f"{path}: No such file or directory")
+    if (capture := scannetpp.open_if_scene(path, settings, stream)) is not None:
+        return capture
+    if stream:
+        raise BadInputError(f"--stream is for ScanNet++ scenes, and {path} has no dslr or iphone folder")
     if bag := _first_file(path, "metadata.yaml", suffixes=(".mcap", ".db3")):
         from splatscout_ros.captures.bag_reader import open_bag
 
         return open_bag(bag.parent if bag.name == "metadata.yaml" else bag, settings)
-    raise BadInputError(f"{path} is not a capture")
+    if document := _first_file(path, "transforms.json", "transforms_train.json", suffixes=(".json",)):
+        return transforms_json.open_transforms(document, settings)
+    if index := _first_file(path, "rgb.txt"):
+        return tum.open_tum(index.parent, settings)
+    if (path / "color").is_dir() and (path / "pose").is_dir():
+        return scannet.open_scannet(path, settings)
+    if model := colmap.find_model(path):
+        return colmap.open_colmap(model)
+    raise BadInputError(f"{path} is not a capture: {_advice(path)}")
 
 
 def _first_file(path: Path, *names: str, suffixes: tuple[str, ...] = ()) -> Path | None:
@@ -34,3 +42,17 @@ def _first_file(path: Path, *names: str, suffixes: tuple[str, ...] = ()) -> Path
     if path.is_file():
         return path if path.name in names or path.suffix.lower() in suffixes else None
     return next((path / name for name in names if (path / name).is_file()), None)
+
+
+def _advice(path: Path) -> str:
+    if path.suffix == ".bag":
+        return "convert a ROS 1 bag with rosbags-convert"
+    if any(path.glob("*.sens")) or path.suffix == ".sens":
+        return "export the frames of a .sens file with ScanNet's SensReader"
+    if storage := next((file for pattern in ("*.mcap", "*.db3") for file in sorted(path.glob(pattern))), None):
+        return f"this bag has no metadata.yaml; run ros2 bag reindex, or name the file {storage}"
+    if scene := next(
+        (s for root in ("*", "data/*") for name in ("dslr", "iphone") for s in path.glob(f"{root}/{name}")), None
+    ):
+        return f"name one ScanNet++ scene, such as {scene.parent}"
+    return "expected a rosbag2, a ScanNet++ scene, or a transforms.json, COLMAP, TUM RGB-D or ScanNet folder"

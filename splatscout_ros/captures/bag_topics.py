@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from os.path import commonprefix
 from typing import Any
 
 from splatscout_ros.errors import BadInputError
@@ -71,8 +70,8 @@ def _calibrations(picture: str, infos: list[str], samples: Mapping[str, Any]) ->
     beside = _base(picture).rpartition("/")[0] + "/camera_info"
     if beside in infos:
         return [beside]
-    frame = samples[picture].header.frame_id
-    shared = {t: len(commonprefix([t, picture])) for t in infos if samples[t].header.frame_id == frame}
+    frame, words = samples[picture].header.frame_id, set(picture.split("/"))
+    shared = {t: len(words & set(t.split("/"))) for t in infos if samples[t].header.frame_id == frame}
     return [topic for topic, length in shared.items() if length == max(shared.values())]
 
 

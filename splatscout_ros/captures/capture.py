@@ -1,7 +1,7 @@
 """What every reader returns."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,19 +56,20 @@ class Capture:
         read: Callable[[Notes], Iterator[Frame | MapShift]],
         count: int | None,
         depth_from_mesh: bool = False,
+        warnings: Sequence[str] = (),
     ) -> None:
         self.source = source
         self.count = count
         """The frames expected, for progress bars."""
         self.depth_from_mesh = depth_from_mesh
         """Depth is cast from the ground-truth mesh, so scores that rest on it are flattered."""
-        self._read = read
+        self._read, self._warnings = read, list(warnings)
         self._notes = Notes()
 
     @property
     def notes(self) -> list[str]:
         """After iteration: what was skipped and why, one line each."""
-        return self._notes.lines()
+        return self._notes.lines() + self._warnings
 
     def __iter__(self) -> Iterator[Frame | MapShift]:
         """Read from the start. Raises BadInputError, with the causes, if not one frame can be used."""

@@ -6,19 +6,20 @@ import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from splatscout_ros.captures import pictures
 from splatscout_ros.captures.capture import NANOSECONDS, Capture, Notes, UnusableFrameError
 from splatscout_ros.captures.lens import Lens
+from splatscout_ros.captures.registration import register
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
@@ -26,6 +27,10 @@ from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
 
 T = TypeVar("T")
+Matrix = Annotated[
+    list[tuple[float | None, float | None, float | None, float | None]], Field(min_length=3, max_length=4)
+]
+"""A pose in JSON. Some writers leave out the last row, and some put null for NaN."""
 
 STILLS_PERIOD = NANOSECONDS // 10
 """Between the made-up stamps of pictures that have none."""
@@ -50,6 +55,10 @@ class Shot:
     mask: Path | None = None
     """A picture that is bright where the frame may be used."""
     stamp: int | None = None
+    depth_lens: Callable[[int, int], Lens] | None = None
+    """Of the depth's width and height, if it does not share the colour's lens."""
+    world_from_depth: Floats | None = None
+    """(4, 4), if depth was not taken from the colour's place."""
 
     def load(self, name: str, index: int) -> Frame:
         world_from_camera = rigid(self.world_from_camera, name)
@@ -58,7 +67,13 @@ class Shot:
         depth = pictures.read_depth(self.depth, self.depth_scale) if self.depth else None
         keep = pictures.read_mask(self.mask) if self.mask and self.depth else None
         stamp = made_up_stamp(index) if self.stamp is None else self.stamp
-        return pinhole_frame(name, stamp, lens, world_from_camera, color, depth, keep)
+        if depth is None or self.depth_lens is None:
+            return pinhole_frame(name, stamp, lens, world_from_camera, color, depth, keep)
+        frame = pinhole_frame(name, stamp, lens, world_from_camera, color, None, None)
+        depth_lens = self.depth_lens(depth.shape[1], depth.shape[0]).fitted(depth, f"the depth of {name}")
+        world_from_depth = world_from_camera if self.world_from_depth is None else self.world_from_depth
+        source = Camera(depth_lens.pinhole, world_from_depth)
+        return replace(frame, depth=register(depth_lens.undistort_depth(depth), source, frame.camera))
 
 
 def pinhole_frame(
@@ -72,12 +87,14 @@ def pinhole_frame(
     return Frame(name, stamp, Camera(color_lens.pinhole, world_from_camera), color_lens.undistort_color(color), depth)
 
 
-def capture_of(source: Path, shots: Sequence[Shot], skipped: Sequence[UnusableFrameError] = ()) -> Capture:
+def capture_of(
+    source: Path, shots: Sequence[Shot], skipped: Sequence[UnusableFrameError] = (), warnings: Sequence[str] = ()
+) -> Capture:
     """The capture of `shots`, in their order. `skipped` tells of frames that the reader has already left out."""
     stems = Counter(shot.image.stem for shot in shots)
     names = [s.image.stem if stems[s.image.stem] == 1 else f"{s.image.parent.name}_{s.image.stem}" for s in shots]
     jobs = [partial(shot.load, names[index], index) for index, shot in enumerate(shots)]
-    return Capture(source, partial(load_ahead, jobs, skipped), len(shots))
+    return Capture(source, partial(load_ahead, jobs, skipped), len(shots), warnings=warnings)
 
 
 def load_ahead(
@@ -108,6 +125,11 @@ def made_up_stamp(index: int) -> int:
     return NANOSECONDS + index * STILLS_PERIOD
 
 
+def as_array(rows: Matrix) -> Floats:
+    """(4, 4)."""
+    return np.array([*rows, (0, 0, 0, 1)][:4], float)
+
+
 def rigid(matrix: ArrayLike, name: str) -> Floats:
     """The (4, 4) rigid transform nearest a matrix that is one but for rounding and a uniform scale of its axes."""
     matrix = np.asarray(matrix, float)
@@ -131,6 +153,26 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise BadInputError(f"{path} is not UTF-8 text") from None
+
+
+def read_rows(path: Path) -> Iterator[tuple[str, list[str]]]:
+    """The place and the fields of each line that is not blank or a comment."""
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        if fields := line.partition("#")[0].split():
+            yield f"{path}, line {number}", fields
+
+
+def numbers(fields: Sequence[str], count: int, where: str) -> list[float]:
+    try:
+        if len(fields) == count:
+            return [float(field) for field in fields]
+    except ValueError:
+        pass
+    raise BadInputError(f"{where}: expected {count} numbers between spaces, not '{' '.join(fields)[:120]}'")
+
+
+def read_numbers(path: Path, count: int) -> list[float]:
+    return numbers([field for _, fields in read_rows(path) for field in fields], count, str(path))
 
 
 def read_json(path: Path, shape: type[T]) -> T:

@@ -5,24 +5,21 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import AliasChoices, BaseModel, Field
 
 from splatscout_ros.captures.capture import Capture, UnusableFrameError
-from splatscout_ros.captures.datasets import Shot, capture_of, natural_order, read_json, validated
+from splatscout_ros.captures.datasets import Matrix, Shot, as_array, capture_of, natural_order, read_json, validated
 from splatscout_ros.captures.lens import Lens
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Intrinsics
 from splatscout_ros.settings.sensor import SensorSettings
 
-OPENGL_FROM_OPTICAL = np.diag([1.0, -1.0, -1.0, 1.0])
 SUFFIXES = (".png", ".jpg", ".jpeg", ".PNG", ".JPG", ".JPEG", ".npy")
 """Tried in turn for a path that has none."""
 PERSPECTIVE_MODELS = ("OPENCV", "FULL_OPENCV", "PINHOLE", "SIMPLE_PINHOLE", "RADIAL", "SIMPLE_RADIAL")
 FISHEYE_MODEL = "OPENCV_FISHEYE"
 
-Row = Annotated[list[float | None], Field(min_length=4, max_length=4)]
 Angle = Annotated[float, Field(gt=0, lt=math.pi)]
 
 
@@ -68,7 +65,7 @@ class _Entry(Calibration):
     """A frame, with the file's own keys as its defaults."""
 
     file_path: str = Field(min_length=1)
-    transform_matrix: list[Row] = Field(min_length=3, max_length=4)
+    transform_matrix: Matrix
     depth_file_path: str | None = Field(None, validation_alias=AliasChoices("depth_file_path", "depth_path"))
     mask_path: str | None = None
     depth_unit_scale_factor: float = Field(
@@ -77,9 +74,7 @@ class _Entry(Calibration):
 
     @property
     def world_from_camera(self) -> Floats:
-        matrix = np.eye(4)
-        matrix[: len(self.transform_matrix)] = np.array(self.transform_matrix, float)
-        return matrix * OPENGL_FROM_OPTICAL.diagonal()
+        return optical_pose(self.transform_matrix)
 
 
 class _Document(BaseModel, extra="allow"):
@@ -87,6 +82,11 @@ class _Document(BaseModel, extra="allow"):
     train_filenames: list[str] | None = None
     val_filenames: list[str] | None = None
     test_filenames: list[str] | None = None
+
+
+def optical_pose(transform_matrix: Matrix) -> Floats:
+    """The (4, 4) pose of the optical frame, from that of an OpenGL camera, which looks along -z with y up."""
+    return as_array(transform_matrix) * (1, -1, -1, 1)
 
 
 def open_transforms(path: Path, settings: SensorSettings) -> Capture:

@@ -10,21 +10,21 @@ Role = Literal["color", "color_info", "depth", "depth_info", "mask"]
 
 
 class SensorSettings(Section):
-    map_frame: str = Field("map", min_length=1)
+    map_frame: str = Field(default="map", min_length=1)
     """The fixed TF frame in which the map is kept. Its +Z should point up."""
     odom_frame: str = ""
     """The frame that loop closures move against `map_frame`. Empty means the one with "odom" in its name, if any."""
-    shift_tolerance: float = Field(0.005, ge=0, le=10)
+    shift_tolerance: float = Field(default=0.005, ge=0, le=10)
     """The map is re-anchored once corrections to odometry have moved what the camera sees this far, in metres."""
-    cameras: list[str] = Field([""], min_length=1, max_length=16)
+    cameras: list[str] = Field(default=[""], min_length=1, max_length=16)
     """One prefix for each camera, put before each relative topic name. With `--set`, separate them by commas."""
-    color_topic: str = Field("color/image", min_length=1)
+    color_topic: str = Field(default="color/image", min_length=1)
     """The colour pictures, raw or compressed."""
-    color_info_topic: str = Field("color/camera_info", min_length=1)
+    color_info_topic: str = Field(default="color/camera_info", min_length=1)
     """Their calibration."""
-    depth_topic: str = Field("depth/image", min_length=1)
+    depth_topic: str = Field(default="depth/image", min_length=1)
     """The depth pictures, raw or compressedDepth."""
-    depth_info_topic: str = Field("depth/camera_info", min_length=1)
+    depth_info_topic: str = Field(default="depth/camera_info", min_length=1)
     """Their calibration."""
     mask_topic: str = ""
     """Optional pictures that are not zero where the robot sees itself. If set, a frame with no mask is dropped."""
@@ -36,18 +36,18 @@ class SensorSettings(Section):
     """The pictures' TF frames have x forward and z up, as in some simulators, where an optical frame has z forward."""
     rectified: Literal["by_name", "neither", "color", "depth", "both"] = "by_name"
     """Which pictures are already free of distortion. `by_name` means those with "rect" in their topic's name."""
-    depth_scale: float = Field(0.0, ge=0, le=1000)
+    depth_scale: float = Field(default=0.0, ge=0, le=1000)
     """Metres in one unit of depth. Zero means the format's own: in ROS, millimetres if integer and metres if float."""
-    pair_tolerance: float = Field(0.035, ge=0, le=1)
+    pair_tolerance: float = Field(default=0.035, ge=0, le=1)
     """The most that the stamps of a colour picture and its depth may differ, in seconds."""
-    max_tf_gap: float = Field(0.5, gt=0, le=60)
+    max_tf_gap: float = Field(default=0.5, gt=0, le=60)
     """A moving frame's pose is not interpolated between transforms farther apart than this, in seconds."""
-    queue_size: int = Field(60, ge=2, le=2000)
+    queue_size: int = Field(default=60, ge=2, le=2000)
     """Pictures kept on each topic while they wait for a partner, for TF or for the mapper. The oldest is dropped."""
-    max_pixels: int = Field(16_000_000, ge=1, le=200_000_000)
+    max_pixels: int = Field(default=16_000_000, ge=1, le=200_000_000)
     """Larger pictures on a topic are refused."""
-    video_interval: float = Field(0.2, ge=0, le=60)
-    """A dataset's video gives one frame this often, in seconds, and more when it moves fast. Zero keeps them all."""
+    video_interval: float = Field(default=0.2, ge=0, le=60)
+    """ScanNet++ video gives one frame this often, in seconds, and more when it moves fast. Zero keeps them all."""
 
     @field_validator("cameras", mode="before")
     @classmethod

@@ -1,20 +1,64 @@
 """Reading and writing splat and cloud files."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 from scipy.special import logit
 
+from splatscout_ros.errors import BadInputError
+from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.splats.cloud import Cloud
+from splatscout_ros.splats.formats import SH_DC, Ellipsoids, read_ellipsoids
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.ply import write_vertices
 
-SH_DC = 0.28209479177387814
-"""The constant spherical harmonic: colour is 0.5 + SH_DC * f_dc."""
 THICKNESS_RATIO = 0.001
 """The third scale that a planar Gaussian is given, as a share of its smaller one."""
 OPACITY_MARGIN = 1e-6
 """Keeps the logits of 0 and 1 finite."""
+THICK = 0.5
+"""A Gaussian whose smallest scale is more than this share of its middle one has no clear plane."""
+
+
+@dataclass(frozen=True, eq=False)
+class Splat:
+    gaussians: Gaussians
+    """Each id is the Gaussian's row in the file, so ids skip those that were dropped."""
+    notes: list[str]
+    """What was dropped or changed, one line each."""
+
+
+def read_splat(path: Path) -> Splat:
+    """Read a 2DGS, 3DGS or compressed PLY, a .splat or an SPZ file, in the axes of PLY."""
+    ellipsoids = read_ellipsoids(path)
+    rows = np.flatnonzero(ellipsoids.valid)
+    if not len(rows):
+        raise BadInputError(f"{path}: it holds no Gaussian with finite values")
+    notes = []
+    if dropped := len(ellipsoids.means) - len(rows):
+        notes.append(f"dropped {dropped} Gaussians with NaN or infinite values, no area or no rotation")
+    least, middle, _ = np.sort(ellipsoids.scales[rows], axis=1).T
+    if thick := np.count_nonzero(least > THICK * middle):
+        notes.append(f"{thick} of {len(rows)} Gaussians were thick, and were flattened along their shortest axis")
+    return Splat(_planar(ellipsoids, rows), notes)
+
+
+def _planar(ellipsoids: Ellipsoids, rows: Ints) -> Gaussians:
+    """The shortest axis becomes the normal. The axes are renamed in a cycle, which keeps them right-handed."""
+    scales = ellipsoids.scales[rows]
+    shortest = 2 - scales[:, ::-1].argmin(axis=1)
+    cycles = np.array([np.roll(range(3), -1 - axis) for axis in range(3)])
+    renamings = Rotation.from_matrix(np.eye(3)[cycles].transpose(0, 2, 1))
+    return Gaussians(
+        ellipsoids.means[rows],
+        (Rotation.from_quat(ellipsoids.rotations[rows]) * renamings[shortest]).as_quat(),
+        np.take_along_axis(scales, cycles[shortest, :2], axis=1),
+        ellipsoids.opacities[rows],
+        ellipsoids.colors[rows].clip(0, 1),
+        rows,
+    )
 
 
 def write_splat(gaussians: Gaussians, path: Path) -> None:

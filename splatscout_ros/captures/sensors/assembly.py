@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from splatscout_ros.captures import pictures
 from splatscout_ros.captures.capture import UnusableFrameError
 from splatscout_ros.captures.lens import Lens
+from splatscout_ros.captures.registration import register
 from splatscout_ros.captures.sensors import decode
 from splatscout_ros.captures.sensors.inbox import Bundle
-from splatscout_ros.captures.sensors.registration import register
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame

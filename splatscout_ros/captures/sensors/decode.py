@@ -43,7 +43,7 @@ def depth(message: Any, scale: float, topic: str) -> Floats:
 
 def mask(message: Any, topic: str) -> Bools:
     """(H, W), true where the mask is zero and the frame may be used."""
-    return ~color(message, topic).any(axis=2)
+    return cv2.inRange(color(message, topic), (0, 0, 0), (0, 0, 0)) > 0
 
 
 def lens(info: Any, picture: np.ndarray, rectified: bool, topic: str) -> Lens:

@@ -34,7 +34,9 @@ Bundle = dict[Role, Letter]
 class Inbox:
     """Not thread-safe. `drop` is told of each colour picture that will make no frame."""
 
-    def __init__(self, topics: dict[Role, str], settings: SensorSettings, drop: Callable[[UnusableFrameError], None]):
+    def __init__(
+        self, topics: dict[Role, str], settings: SensorSettings, drop: Callable[[UnusableFrameError], None]
+    ) -> None:
         self.topics = topics
         self.last: dict[Role, Letter] = {}
         """The message that came last on each topic."""
@@ -50,14 +52,18 @@ class Inbox:
     def add(self, role: Role, letter: Letter) -> int | None:
         """Queue a message. If it shows that the camera's clock has jumped back, return the stamp before the jump."""
         previous, self.last[role] = self.last.get(role), letter
-        restarted = previous is not None and letter.stamp < previous.stamp - RESTART
-        if restarted:
-            self._restart(role)
+        old_stamp = None
+        if previous and letter.stamp < previous.stamp - RESTART:
+            if role in ("color", "depth"):
+                old_stamp = previous.stamp
+                self._restart(old_stamp, letter.stamp)
+            else:
+                self._queues[role].clear()
         if role == "color" and len(self._queues[role]) == self._size:
             self._drop(self._unpaired())
         self._queues[role].append(letter)
         self.pair(letter.arrival)
-        return previous.stamp if previous and restarted and role in ("color", "depth") else None
+        return old_stamp
 
     def pair(self, now: float) -> None:
         """Match each colour picture with the nearest depth picture, once no nearer one can be expected."""
@@ -114,13 +120,15 @@ class Inbox:
         self.obstacle = UnusableFrameError(reason, detail)
         return False
 
-    def _restart(self, role: Role) -> None:
-        """Each topic shows the jump for itself, so only its own queue is sure to be from the old clock."""
-        lost = len(self._queues[role]) if role == "color" else 0
-        self._queues[role].clear()
-        if role in ("color", "depth"):
-            lost += len(self.pairs)
-            self.pairs.clear()
+    def _restart(self, old_stamp: int, new_stamp: int) -> None:
+        """Each topic shows the jump in its own time, so the other one may already hold pictures of the new clock."""
+        lost = len(self.pairs)
+        self.pairs.clear()
+        for role in ("color", "depth"):
+            queue = self._queues[role]
+            while queue and abs(queue[0].stamp - old_stamp) < abs(queue[0].stamp - new_stamp):
+                queue.popleft()
+                lost += role == "color"
         for _ in range(lost):
             self._drop(UnusableFrameError("clock jumped back", "a bag looped or a simulator was reset"))
 

@@ -91,7 +91,8 @@ class SensorStream:
 
     def problems(self) -> list[str]:
         """The present faults in words."""
-        now, problems = self._clock(), []
+        now = self._clock()
+        problems: list[str] = []
         with self._lock:
             for camera, inbox in self._inboxes.items():
                 problems += self._silences(inbox, now)

@@ -36,10 +36,14 @@ class TfError(GoalError):
         """Later transforms may make the same lookup work."""
 
 
-class _Sample(NamedTuple):
+class Sample(NamedTuple):
     stamp: int
     position: tuple[float, float, float]
     xyzw: tuple[float, float, float, float]
+
+    @property
+    def is_valid(self) -> bool:
+        return math.isfinite(sum(self.position)) and abs(math.hypot(*self.xyzw) - 1) < 0.1
 
     @property
     def matrix(self) -> Floats:
@@ -50,17 +54,17 @@ _STAMP = attrgetter("stamp")
 
 
 @dataclass
-class _Link:
+class Link:
     """The poses of a frame in its parent, in the order of their stamps."""
 
     parent: str
     child: str
     static: bool
-    samples: list[_Sample] = field(default_factory=list)
+    samples: list[Sample] = field(default_factory=list)
     last_heard: int = 0
     """The stamp that came last, which need not be the newest."""
 
-    def add(self, sample: _Sample) -> None:
+    def add(self, sample: Sample) -> None:
         if self.static or sample.stamp < self.last_heard - RESTART:
             self.samples.clear()
         self.last_heard = sample.stamp
@@ -73,6 +77,7 @@ class _Link:
         return self.samples[max(bisect_left(self.samples, stamp + 1, key=_STAMP) - 1, 0)].matrix
 
     def at(self, stamp: int, max_gap: int) -> Floats:
+        """The (4, 4) pose at `stamp`, between two samples that are at most `max_gap` apart or hardly differ."""
         index = bisect_left(self.samples, stamp, key=_STAMP)
         if self.static or (index < len(self.samples) and self.samples[index].stamp == stamp):
             return self.held(stamp)
@@ -110,21 +115,21 @@ class TfBuffer:
 
     def __init__(self, max_gap: float) -> None:
         self._max_gap = round(max_gap * NANOSECONDS)
-        self._links: dict[str, _Link] = {}
+        self._links: dict[str, Link] = {}
         self._lock = threading.Lock()
 
     def add(self, message: Any, static: bool) -> None:
         """Take in a TFMessage. As in tf2, a transform that is not finite or has no unit rotation is ignored."""
         for stamped in message.transforms:
             t, q = stamped.transform.translation, stamped.transform.rotation
-            sample = _Sample(stamp_of(stamped), (t.x, t.y, t.z), (q.x, q.y, q.z, q.w))
+            sample = Sample(stamp_of(stamped), (t.x, t.y, t.z), (q.x, q.y, q.z, q.w))
             parent, child = frame_name(stamped.header.frame_id), frame_name(stamped.child_frame_id)
-            if parent == child or not (math.isfinite(t.x + t.y + t.z) and abs(math.hypot(*sample.xyzw) - 1) < 0.1):
+            if parent == child or not sample.is_valid:
                 continue
             with self._lock:
                 link = self._links.get(child)
                 if link is None or (link.parent, link.static) != (parent, static):
-                    link = self._links[child] = _Link(parent, child, static)
+                    link = self._links[child] = Link(parent, child, static)
                 link.add(sample)
 
     def restart(self, old_stamp: int, new_stamp: int) -> None:
@@ -157,7 +162,7 @@ class TfBuffer:
         with self._lock:
             return [link.child for link in reversed(self._route(target, source)[0][1:])]
 
-    def _route(self, target: str, source: str) -> tuple[list[_Link], list[_Link]]:
+    def _route(self, target: str, source: str) -> tuple[list[Link], list[Link]]:
         """The links from `source`, and from `target`, up to the frame where they meet."""
         target, source = frame_name(target), frame_name(source)
         up, down = self._ancestry(source), self._ancestry(target)
@@ -168,8 +173,8 @@ class TfBuffer:
             del up[-1], down[-1]
         return up, down
 
-    def _ancestry(self, frame: str) -> list[_Link]:
-        links: dict[str, _Link] = {}
+    def _ancestry(self, frame: str) -> list[Link]:
+        links: dict[str, Link] = {}
         while frame in self._links and frame not in links:
             links[frame] = self._links[frame]
             frame = links[frame].parent

@@ -50,7 +50,9 @@ def _centres(intrinsics: Intrinsics) -> tuple[Floats, Floats]:
     return columns, rows[:, None]
 
 
-def _reproject(depth: Floats, own: Intrinsics, other: Intrinsics, other_from_own: Floats) -> tuple[Floats, ...]:
+def _reproject(
+    depth: Floats, own: Intrinsics, other: Intrinsics, other_from_own: Floats
+) -> tuple[Floats, Floats, Floats]:
     """The (h, w) column, row and depth of each pixel in another camera. Depth is 0 if unknown or behind it."""
     turn = (other.matrix @ other_from_own[:3, :3] @ np.linalg.inv(own.matrix)).astype(np.float32)
     shift = (other.matrix @ other_from_own[:3, 3]).astype(np.float32)

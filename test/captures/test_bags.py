@@ -1,0 +1,129 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from rosbags.interfaces import QosDurability
+from rosbags.rosbag2 import Reader, StoragePlugin, Writer
+from support.sensor_scene import PERIOD, START, assert_true_to_scene, frames, traffic
+
+from splatscout_ros.captures import messages, open_capture
+from splatscout_ros.captures.bag_writer import write_bag
+from splatscout_ros.errors import BadInputError
+from splatscout_ros.settings.sensor import SensorSettings
+
+
+def names(prefix):
+    pictures = {"color": f"{prefix}/rgb/image_raw", "depth": f"{prefix}/stereo/depth"}
+    infos = {"color_info": f"{prefix}/rgb/camera_info", "depth_info": f"{prefix}/stereo/camera_info"}
+    return {"tf": "/tf", "tf_static": "/tf_static", **pictures, **infos}
+
+
+def record(path, sent, storage=StoragePlugin.MCAP):
+    """A bag of (topic, message) pairs, as someone else's recorder would leave it."""
+    with Writer(path, version=9, storage_plugin=storage) as writer:
+        types = {topic: message.__msgtype__ for topic, message in sent}
+        connections = {t: writer.add_connection(t, name, typestore=messages.TYPES) for t, name in types.items()}
+        for index, (topic, message) in enumerate(sent):
+            writer.write(connections[topic], START + index * 10**7, messages.TYPES.serialize_cdr(message, types[topic]))
+    return path
+
+
+def on_topics(sent, topics):
+    return [(topics[role], message) for role, message in sent if role in topics]
+
+
+def read(path, **settings):
+    return list(open_capture(path, SensorSettings(**settings)))
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_our_bags_read_back(tmp_path, raw):
+    assert write_bag(frames(), tmp_path / "bag", raw) == 3
+    found = read(tmp_path / "bag")
+    assert [frame.stamp for frame in found] == [START, START + PERIOD, START + 2 * PERIOD]
+    for frame, written in zip(found, frames(), strict=True):
+        assert frame.camera.intrinsics == written.camera.intrinsics
+        assert_true_to_scene(frame, coverage=1)
+
+
+def test_our_bags_follow_the_conventions(tmp_path):
+    write_bag(frames(1), tmp_path / "bag")
+    with Reader(tmp_path / "bag") as reader:
+        sent = {c.topic: messages.TYPES.deserialize_cdr(data, c.msgtype) for c, _, data in reader.messages()}
+        qos = reader.topics["/tf_static"].connections[0].ext.offered_qos_profiles[0]
+    assert qos.durability == QosDurability.TRANSIENT_LOCAL
+    assert {"/color/image/compressed", "/depth/image/compressedDepth"} < sent.keys()
+    q = sent["/tf_static"].transforms[0].transform.rotation
+    np.testing.assert_allclose((q.x, q.y, q.z, q.w), (-0.5, 0.5, -0.5, 0.5))
+    assert sent["/color/camera_info"].k[2] == 161.5
+
+
+def test_a_failed_write_leaves_nothing_and_nothing_is_replaced(tmp_path):
+    def failing():
+        yield from frames(1)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_bag(failing(), tmp_path / "bag")
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "bag").mkdir()
+    with pytest.raises(BadInputError, match="exists already"):
+        write_bag(frames(1), tmp_path / "bag")
+
+
+@pytest.mark.parametrize("storage", list(StoragePlugin))
+@pytest.mark.parametrize("backwards", [False, True])
+def test_topics_are_found_by_type_and_may_come_in_any_order(tmp_path, storage, backwards):
+    sent = on_topics(traffic(lag=10**7), names("/oak"))
+    grey = messages.image(messages.header(START, "infra"), np.zeros((4, 4), np.uint8), "mono8")
+    sent = sorted([*sent, ("/oak/infra/image", grey)], key=lambda each: each[0], reverse=backwards)
+    found = read(record(tmp_path / "bag", sent, storage))
+    assert len(found) == 3
+    assert_true_to_scene(found[0])
+    assert len(read(next(file for file in (tmp_path / "bag").iterdir() if file.suffix != ".yaml"))) == 3
+
+
+def test_several_candidates_give_a_question_that_the_settings_answer(tmp_path):
+    bag = record(tmp_path / "bag", on_topics(traffic(2), names("/left")) + on_topics(traffic(2), names("/right")))
+    with pytest.raises(BadInputError, match=r"/left/rgb/image_raw or /right/rgb/image_raw\?.*sensor.color_topic"):
+        read(bag)
+    assert len(read(bag, color_topic="left/rgb/image_raw", depth_topic="/left/stereo/depth")) == 2
+    assert len(read(bag, cameras=["left", "right"])) == 4
+    with pytest.raises(BadInputError, match="'/front/image', which is not in the bag"):
+        read(bag, color_topic="/front/image")
+
+
+def test_depth_borrows_the_calibration_of_its_own_frame(tmp_path):
+    topics = names("/camera")
+    del topics["depth_info"]
+    assert len(read(record(tmp_path / "bag", on_topics(traffic(), topics)))) == 3
+
+
+def test_a_bag_that_gives_no_frame_says_why(tmp_path):
+    write_bag(frames(), tmp_path / "bag", map_frame="world")
+    with pytest.raises(BadInputError, match=r"skipped 3: .*'map' is not in TF.*starts at 'world'"):
+        read(tmp_path / "bag")
+    write_bag((replace(frame, depth=None) for frame in frames()), tmp_path / "colour")
+    with pytest.raises(BadInputError, match="no depth image topic"):
+        read(tmp_path / "colour")
+
+
+@pytest.mark.parametrize("storage", list(StoragePlugin))
+def test_a_truncated_bag_is_refused_by_name(tmp_path, storage):
+    bag = record(tmp_path / "bag", on_topics(traffic(), names("")), storage)
+    file = next(file for file in bag.iterdir() if file.suffix != ".yaml")
+    file.write_bytes(file.read_bytes()[:500_000])
+    with pytest.raises(BadInputError, match="damaged or unfinished"):
+        read(bag)
+
+
+def test_the_command(tmp_path):
+    write_bag(frames(), tmp_path / "first")
+    command = [sys.executable, "-m", "splatscout_ros", "bag", tmp_path / "first", "-o", tmp_path / "second", "--json"]
+    assert json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["frames"] == 3
+    again = subprocess.run(command, capture_output=True, text=True)
+    assert again.returncode == 2
+    assert "exists already" in json.loads(again.stdout)["message"]
