@@ -1,7 +1,8 @@
 """Options and output that the commands share. Heavy libraries are imported inside commands, so `--help` is quick."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -12,6 +13,7 @@ from rich.progress import track
 from splatscout_ros.errors import BadInputError, Code
 
 if TYPE_CHECKING:
+    from splatscout_ros.grounding.goal import Progress
     from splatscout_ros.settings import Settings
 
 T = TypeVar("T")
@@ -50,6 +52,22 @@ def progress_bar(items: Iterable[T], description: str, total: int | None) -> Ite
     yield from track(items, description, total=total, console=stderr)
 
 
+@contextmanager
+def showing_progress() -> Iterator[Callable[["Progress"], None]]:
+    """A spinner, and the function that prints a goal's progress above it."""
+
+    def show(progress: "Progress") -> None:
+        stderr.print(f"{progress.elapsed:5.1f} s  {progress.state.name.lower():<10}  {printable(progress.note)[:200]}")
+
+    with stderr.status("Grounding"):
+        yield show
+
+
+def printable(text: str) -> str:
+    """`text` on one line, without the control characters by which a model's words could drive the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def emit(result: Mapping[str, Any], text: str, as_json: bool) -> None:
     """Print a command's result, for a program or for a person."""
     stdout.print(json.dumps(result) if as_json else text)
@@ -61,7 +79,7 @@ def finish_goal(result: Mapping[str, Any], as_json: bool) -> None:
     lines.append(f"{result['steps']} steps, {result['tokens']} tokens, {result['seconds']:.1f} s")
     if "report" in result:
         lines.append(f"Report: {result['report']}")
-    emit(result, "\n".join(lines), as_json)
+    emit(result, "\n".join(map(printable, lines)), as_json)
     if result["error"] != Code.NONE.name:
         raise typer.Exit(EXIT_BAD_INPUT if result["error"] == Code.INVALID_GOAL.name else EXIT_NO_PART)
 

@@ -1,3 +1,62 @@
+"""`splatscout ground`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from splatscout_ros.cli.common import ConfigOption, JsonOption, SetOption, finish_goal, load_settings, showing_progress
+from splatscout_ros.errors import BadInputError
+
+if TYPE_CHECKING:
+    from splatscout_ros.grounding.goal import Hint
+
+PLAN_POINTS = 150_000
+
 app = typer.Typer()
+
+
+@app.command()
+def ground(
+    map_file: Annotated[Path, typer.Argument(metavar="MAP")],
+    query: Annotated[str, typer.Argument(help='Such as "the handle of the top drawer".')],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where the results go.")] = Path("out"),
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="Use the chat policy with this model.")] = None,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Its OpenAI-compatible server.")] = None,
+    timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="Time allowed for the goal.")] = None,
+    frame: Annotated[list[str] | None, typer.Option(metavar="NAME", help="The keyframe of an operator's box.")] = None,
+    box: Annotated[
+        list[str] | None, typer.Option(metavar="X0,Y0,X1,Y1", help="That box, in pixels. Repeat for several things.")
+    ] = None,
+    config: ConfigOption = None,
+    assignments: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find what a sentence names in a saved map, without ROS."""
+    from splatscout_ros.grounding.goal import Goal
+    from splatscout_ros.scout import Scout
+    from splatscout_ros.splats.cloud import Cloud
+    from splatscout_ros.viz.results import check_folder, write_results
+
+    flags = {"vlm.model": model, "vlm.base_url": base_url, "goal.timeout": timeout}
+    goal = Goal(query, hints=_hints(frame or [], box or []))
+    scout = Scout.open(map_file, load_settings(config, assignments, flags))
+    check_folder(output)
+    with showing_progress() as show:
+        outcome = scout.ground(goal, show)
+    gaussians = scout.snapshot().gaussians
+    scene = Cloud.from_gaussians(gaussians[:: len(gaussians) // PLAN_POINTS + 1])
+    finish_goal(write_results(output, query, outcome.summary(), outcome.parts, outcome.trace, scene), as_json)
+
+
+def _hints(frames: list[str], boxes: list[str]) -> tuple["Hint", ...]:
+    from splatscout_ros.geometry.box import Box
+    from splatscout_ros.grounding.goal import Hint
+
+    if len(frames) != len(boxes) and not (len(frames) == 1 and boxes):
+        raise BadInputError("--frame and --box go together: one frame for all the boxes, or one for each")
+    try:
+        parsed = [Box(*map(float, box.strip("[]() ").split(","))) for box in boxes]
+    except (TypeError, ValueError):
+        raise BadInputError("--box takes four numbers, X0,Y0,X1,Y1") from None
+    return tuple(map(Hint, frames * len(boxes), parsed))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Bools, Floats
+from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.geometry.box import Box
 
 
@@ -83,13 +83,17 @@ class Camera:
         """(..., 3) world points at (..., 2) pixel positions and (...) depths."""
         return pose.apply(self.world_from_camera, self.intrinsics.rays(pixels) * depth[..., None])
 
-    def sample(self, picture: np.ndarray, points: Floats) -> tuple[np.ndarray, Floats, Bools]:
-        """For (N, 3) world points: the value in (H, W) `picture`, their depth, and whether they are in view."""
+    def locate(self, points: Floats) -> tuple[tuple[Ints, Ints], Floats, Bools]:
+        """For (N, 3) world points: their rows and columns (0 if out of view), their depths, and which are in view."""
         pixels, depth = self.project(points)
-        size = self.intrinsics.width, self.intrinsics.height
-        inside = (depth > 0) & (pixels >= 0).all(axis=-1) & (pixels < size).all(axis=-1)
-        columns, rows = np.where(inside[:, None], pixels, 0).astype(np.intp).T
-        return np.where(inside, picture[rows, columns], picture.dtype.type(0)), depth, inside
+        x, y = pixels.T
+        inside = (depth > 0) & (x >= 0) & (y >= 0) & (x < self.intrinsics.width) & (y < self.intrinsics.height)
+        return ((y * inside).astype(np.intp), (x * inside).astype(np.intp)), depth, inside
+
+    def sample(self, picture: np.ndarray, points: Floats) -> tuple[np.ndarray, Floats, Bools]:
+        """As `locate`, with the values of this camera's (H, W) `picture` (0 if out of view) for the positions."""
+        where, depth, inside = self.locate(points)
+        return picture[where] * inside, depth, inside
 
     def surface(self, depth: Floats, where: Bools | None = None) -> Floats:
         """(N, 3) world points of the pixels of (H, W) `depth` that are known, and in `where` if it is given."""

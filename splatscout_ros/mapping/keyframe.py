@@ -8,6 +8,7 @@ import numpy as np
 
 from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
 from splatscout_ros.geometry.camera import Camera
+from splatscout_ros.geometry.frame import Frame
 
 JPEG_QUALITY = 95
 SKETCH_WIDTH = 80  # pixels
@@ -40,6 +41,9 @@ class Keyframe:
     def depth(self) -> Floats:
         """(h, w) metres at the sensor's own resolution, 0 where unknown."""
         return cv2.imdecode(np.frombuffer(self.depth_png, np.uint8), cv2.IMREAD_UNCHANGED) * np.float32(0.001)
+
+    def frame(self) -> Frame:
+        return Frame(self.name, self.stamp, self.camera, self.color(), self.depth())
 
     @cached_property
     def sketch_camera(self) -> Camera:

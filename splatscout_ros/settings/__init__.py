@@ -10,7 +10,13 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from splatscout_ros.errors import BadInputError
-from splatscout_ros.settings.grounding import GoalSettings, VlmSettings
+from splatscout_ros.settings.grounding import (
+    ComputeSettings,
+    EmbeddedSettings,
+    GoalSettings,
+    SegmenterSettings,
+    VlmSettings,
+)
 from splatscout_ros.settings.mapping import MapSettings
 from splatscout_ros.settings.node import NodeSettings
 from splatscout_ros.settings.section import Section
@@ -26,7 +32,10 @@ class Settings(Section):
     sensor: SensorSettings = SensorSettings()
     map: MapSettings = MapSettings()
     goal: GoalSettings = GoalSettings()
+    segmenter: SegmenterSettings = SegmenterSettings()
+    embedded: EmbeddedSettings = EmbeddedSettings()
     vlm: VlmSettings = VlmSettings()
+    compute: ComputeSettings = ComputeSettings()
     node: NodeSettings = NodeSettings()
 
     def declared(self) -> Iterator[tuple[str, FieldInfo, Any]]:

@@ -1,5 +1,7 @@
 """Settings of a goal and of the models that serve it."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from splatscout_ros.settings.section import Section
@@ -14,6 +16,30 @@ class GoalSettings(Section):
     """The oldest acceptable sighting of a part, in seconds. 0 accepts any."""
     context_radius: float = Field(0.3, gt=0, le=5)
     """How far `scene_cloud` reaches beyond the part, in metres."""
+    max_query_length: int = Field(500, ge=1, le=100_000)
+    """Longer queries are refused, in characters."""
+    trace_megabytes: float = Field(200.0, ge=0)
+    """Disk that traces may take in `$XDG_STATE_HOME/splatscout/traces`. The oldest go first, and 0 writes none."""
+
+
+class SegmenterSettings(Section):
+    model: str = Field("facebook/sam2.1-hiera-tiny", min_length=1)
+    """A SAM 2.1 or SAM 3 checkpoint: its name on Hugging Face, or a local folder."""
+    side: int = Field(512, ge=256, le=1024, multiple_of=128)
+    """The size at which SAM 2.1 sees a crop, in pixels. SAM 3 has its own."""
+    views: int = Field(6, ge=1, le=48)
+    """Keyframes in which each answer is segmented."""
+    cache_megabytes: float = Field(500.0, ge=0)
+    """Memory for kept picture embeddings."""
+
+
+class EmbeddedSettings(Section):
+    model: str = Field("google/siglip2-base-patch16-224", min_length=1)
+    """The embedded policy's SigLIP checkpoint: its name on Hugging Face, or a local folder."""
+    survey_frames: int = Field(20, ge=1, le=1000)
+    """Keyframes that it surveys the room with. A larger place needs more."""
+    cache_megabytes: float = Field(400.0, ge=0)
+    """Memory for picture features kept between goals."""
 
 
 class VlmSettings(Section):
@@ -21,3 +47,20 @@ class VlmSettings(Section):
     """The chat model. Empty selects the embedded policy, which sends nothing off the machine."""
     base_url: str = ""
     """The address of an OpenAI-compatible server, such as `http://localhost:8000/v1`."""
+    api_key_variable: str = "SPLATSCOUT_API_KEY"
+    """The environment variable that holds the key of the server at `base_url`, if it needs one."""
+    boxes: Literal["auto", "xyxy_1000", "yxyx_1000", "xyxy_pixels"] = "auto"
+    """How the model writes boxes. `auto` goes by the family in its name."""
+    picture_side: int = Field(768, ge=224, le=2048)
+    """The longer side of a picture sent to it, in pixels."""
+    max_pictures: int = Field(40, ge=3, le=500)
+    """The most pictures in one request. Past it, the oldest are left out."""
+    max_tokens: int = Field(150_000, ge=1000)
+    """Tokens allowed for a goal, summed over its requests."""
+    retries: int = Field(3, ge=0, le=20)
+    """Further tries after a passing failure of the server, or after a reply that cannot be used."""
+
+
+class ComputeSettings(Section):
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where the models and the renderer run. `auto` takes the GPU if it works."""

@@ -1,9 +1,9 @@
-"""Which spheres, and so which Gaussians, a camera can see."""
+"""Which Gaussians lie in a camera's view, or in a box."""
 
 import numpy as np
 
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Floats, Ints
+from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import NEAR_PLANE, REACH
@@ -48,3 +48,17 @@ def _cull(means: Floats, scales: Floats, planes: Floats, start: int, stop: int) 
             rows[found] = row
             found += 1
     return rows[:found]
+
+
+def rows_within(gaussians: Gaussians, low: Floats, high: Floats) -> Ints:
+    """(M,) ascending rows of the Gaussians whose centres lie in the box with (3,) corners `low` and `high`."""
+    return np.flatnonzero(_within(gaussians.means, low.astype(np.float32), high.astype(np.float32)))
+
+
+@kernel
+def _within(means: Floats, low: Floats, high: Floats) -> Bools:
+    inside = np.ones(len(means), np.bool_)
+    for row in range(len(means)):
+        for axis in range(3):
+            inside[row] &= (low[axis] <= means[row, axis]) & (means[row, axis] <= high[axis])
+    return inside

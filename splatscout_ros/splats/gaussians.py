@@ -49,7 +49,10 @@ class Gaussians:
         return len(self.ids)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Gaussians":
-        return Gaussians(*(array[rows] for array in self.arrays().values()))
+        if isinstance(rows, slice):
+            return Gaussians(*(array[rows] for array in self.arrays().values()))
+        chosen = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Gaussians(*(array.take(chosen, axis=0) for array in self.arrays().values()))  # quicker than indexing
 
     @property
     def axes(self) -> Floats:

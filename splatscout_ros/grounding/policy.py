@@ -1,0 +1,64 @@
+"""What directs the tools."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import PurePath
+from typing import Protocol
+
+from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.grounding.goal import Hint, State
+from splatscout_ros.grounding.session import Session
+from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.perception import pictures
+from splatscout_ros.perception.instance import Instance
+
+
+class Policy(Protocol):
+    def prepare(self) -> None:
+        """Do the slow first things, and raise if the policy cannot work."""
+
+    def __call__(self, session: Session) -> Sequence[Instance]:
+        """Every thing that the session's query names. Anything less is a `GoalError`."""
+
+
+@dataclass(frozen=True)
+class OperatorPolicy:
+    """A person's boxes in place of the VLM."""
+
+    hints: Sequence[Hint]
+
+    def prepare(self) -> None:
+        """There is nothing to load."""
+
+    def __call__(self, session: Session) -> Sequence[Instance]:
+        instances = []
+        for hint in self.hints:
+            keyframe = hinted_keyframe(hint, session.scene.keyframes)
+            session.budget.step()
+            session.budget.report(State.SEGMENTING, f"Cutting the operator's box on {keyframe.name}")
+            mask = session.cutter.seed(keyframe, hint.box.intersection(keyframe.camera.intrinsics.box))
+            if mask is None:
+                raise GoalError(Code.NOT_FOUND, f"the box on {keyframe.name} holds nothing that can be segmented")
+            instances.append(session.cutter.follow(session.cutter.lift(session.query, [mask]), session.views))
+            note = f"Lifted from {len(instances[-1].masks)} views"
+            session.budget.report(State.LIFTING, note, pictures.evidence(instances[-1], keyframe.name))
+        return instances
+
+
+def hinted_keyframe(hint: Hint, keyframes: Sequence[Keyframe]) -> Keyframe:
+    """The keyframe that a hint names, by its name or its image's, once the box is known to lie on it."""
+    named = {keyframe.name: keyframe for keyframe in keyframes}
+    keyframe = named.get(hint.frame) or named.get(PurePath(hint.frame).stem)
+    if keyframe is None:
+        close = ", ".join(get_close_matches(hint.frame, named, n=3, cutoff=0))
+        raise GoalError(
+            Code.INVALID_GOAL,
+            f"'{hint.frame}' is not a keyframe of this map (the nearest names are {close}); "
+            "`splatscout map --keep-all-frames` keeps every frame",
+        )
+    picture = keyframe.camera.intrinsics.box
+    if not hint.box.intersection(picture).area >= max(hint.box.area / 2, 4):
+        size = f"{picture.width}x{picture.height}"
+        raise GoalError(Code.INVALID_GOAL, f"the box must be X0,Y0,X1,Y1 in pixels of the {size} picture, X0<X1, Y0<Y1")
+    return keyframe

@@ -1,0 +1,92 @@
+"""A goal from start to end: the checks before and after the policy, and the one place where errors become codes."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from splatscout_ros.errors import Code, GoalError, SplatScoutError
+from splatscout_ros.grounding.goal import Goal, Outcome
+from splatscout_ros.grounding.session import Budget
+from splatscout_ros.mapping.snapshot import MapSnapshot
+from splatscout_ros.perception.describe import describe, geometry_fault
+from splatscout_ros.perception.instance import Instance
+from splatscout_ros.perception.part import Part
+from splatscout_ros.settings.grounding import GoalSettings
+
+MAX_CANDIDATES = 5
+LIMITS = ("timeout", "max_steps", "max_age", "context_radius")
+
+_log = logging.getLogger(__name__)
+
+
+def with_defaults(goal: Goal, settings: GoalSettings) -> Goal:
+    defaults = {name: getattr(goal, name) or getattr(settings, name) for name in LIMITS}
+    return replace(goal, query=" ".join(goal.query.replace("\ufeff", " ").split()), **defaults)
+
+
+def check_goal(goal: Goal, settings: GoalSettings, snapshot: MapSnapshot) -> None:
+    """Refuse, before any model is loaded, a goal that cannot be served."""
+    if not any(character.isalnum() for character in goal.query):
+        raise GoalError(Code.INVALID_GOAL, 'the query is empty; name a thing, as in "the handle of the top drawer"')
+    if len(goal.query) > settings.max_query_length:
+        raise GoalError(Code.INVALID_GOAL, f"the query is longer than {settings.max_query_length} characters")
+    try:
+        GoalSettings(**{name: getattr(goal, name) for name in LIMITS})
+    except ValueError as error:
+        first = error.errors()[0]  # type: ignore[attr-defined]
+        raise GoalError(Code.INVALID_GOAL, f"{first['loc'][0]}: {first['msg']}") from None
+    if not snapshot.size or not snapshot.keyframes:
+        raise GoalError(Code.MAP_NOT_READY, "the map is empty: no frame with depth and a pose has reached it")
+
+
+def to_parts(instances: Sequence[Instance], goal: Goal, snapshot: MapSnapshot) -> tuple[Part, ...]:
+    """The parts of an answer, if every one is fit to act on."""
+    if not instances:
+        raise GoalError(Code.NOT_FOUND, "nothing in the map fits the query")
+    for instance in instances:
+        if fault := geometry_fault(instance):
+            raise GoalError(Code.POOR_GEOMETRY, f"the {instance.label} is in the pictures, but {fault}; look closer")
+    parts = tuple(describe(instance, goal.context_radius) for instance in instances)
+    now = snapshot.newest_stamp if goal.now is None else goal.now
+    for part in parts:
+        if goal.max_age and (age := (now - part.last_seen) / 1e9) > goal.max_age:
+            raise GoalError(Code.STALE, f"the {part.label} was last seen {age:.1f} s ago; look at it again")
+    return parts
+
+
+def conclude(work: Callable[[], tuple[Part, ...]], budget: Budget, snapshot: MapSnapshot) -> Outcome:
+    """Do a goal's `work`, and turn whatever comes of it into an outcome."""
+    try:
+        outcome = Outcome(Code.NONE, parts=work())
+    except Exception as error:
+        code, message = _code_of(error)
+        outcome = Outcome(code, message, candidates=() if code == Code.CANCELED else _candidates(budget))
+    return replace(
+        outcome,
+        map_id=snapshot.map_id,
+        map_revision=snapshot.revision,
+        seconds=budget.elapsed,
+        steps=budget.steps,
+        tokens=budget.tokens,
+        encodings=budget.encodings,
+        trace=tuple(budget.trace),
+    )
+
+
+def _code_of(error: Exception) -> tuple[Code, str]:
+    if isinstance(error, GoalError):
+        return error.code, str(error)
+    if isinstance(error, SplatScoutError):  # the settings name a model or a device that cannot be had
+        return Code.VLM_CONFIG, str(error)
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":  # the second is PyTorch's
+        return Code.OUT_OF_MEMORY, "out of memory; lower map.max_gaussians or the models' cache_megabytes"
+    _log.error("a goal failed unexpectedly", exc_info=error)
+    return Code.UNKNOWN, f"{type(error).__name__}: {error}"
+
+
+def _candidates(budget: Budget) -> tuple[Part, ...]:
+    with suppress(Exception):  # whatever ended the goal may strike again, and the first failure is the one to report
+        lifted = [instance for instance in budget.candidates if not instance.is_empty]
+        return tuple(describe(instance, budget.goal.context_radius) for instance in lifted[:MAX_CANDIDATES])
+    return ()

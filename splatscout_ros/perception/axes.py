@@ -1,0 +1,136 @@
+"""A part's box: +X along its long side, +Z from free space towards what carries it. docs/conventions.md has the rules."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.splats.cloud import Cloud
+
+DOWN = np.array([0.0, 0.0, -1.0])
+ELONGATED = 1.3  # long side over the next, across the approach, for a long axis to exist
+ROD = 2.5  # long side over the next for a thing to be gripped across its length
+SHEET = 0.15  # thickness over width for a thing to be a sheet
+LEAST_THICKNESS = 0.002  # metres
+STANDOFF = 0.06  # metres: the farthest a part may stand from its carrier, on posts too thin to be mapped
+CONTACT = 0.006  # metres beyond the nearest neighbour within which the carrier touches
+PLANE_TOLERANCE = 0.004  # metres
+EDGE = 0.5  # percent of the points at each end that do not count towards the box
+
+
+@dataclass(frozen=True, eq=False)
+class OrientedBox:
+    pose: Floats
+    """(4, 4)."""
+    size: Floats
+    """(3,) full side lengths."""
+    approach_valid: bool
+    long_axis_valid: bool
+
+
+def fit_box(part: Cloud, surroundings: Cloud, eye: Floats) -> OrientedBox:
+    """The box of an evenly sampled part, given the surfaces about it and the (3,) place it is best seen from."""
+    points = part.points.astype(float)
+    approach, valid, plane = _approach(points, surroundings, eye)
+    long_axis, elongation = _long_axis(points, approach)
+    if elongation < ELONGATED:
+        long_axis = _level_axis(approach)
+    long_axis *= np.sign(long_axis @ (0.8, 0.53, 0.28)) or 1
+    rotation = np.column_stack([long_axis, np.cross(approach, long_axis), approach])
+    low, high = np.percentile(points @ rotation, [EDGE, 100 - EDGE], axis=0)
+    if plane is not None:
+        high[2] = max(plane @ approach, low[2])
+    size = np.maximum(high - low, LEAST_THICKNESS)
+    return OrientedBox(pose.from_rotation(rotation, rotation @ (low + high) / 2), size, valid, elongation >= ELONGATED)
+
+
+def _approach(points: Floats, surroundings: Cloud, eye: Floats) -> tuple[Floats, bool, Floats | None]:
+    """The direction, whether the shape defines it, and a point of the flat carrier if there is one."""
+    centre, axes, extents = _principal(points)
+    sight = pose.unit(centre - eye)
+    gaps = KDTree(points).query(surroundings.points, distance_upper_bound=STANDOFF)[0]
+    touching = gaps < np.min(gaps, initial=STANDOFF) + CONTACT
+    if extents[2] < SHEET * extents[1] and extents[1] > STANDOFF:
+        return axes[2] * (np.sign(axes[2] @ sight) or 1), True, None
+    if not touching.any():
+        return _across(sight, axes[0]), False, None
+
+    towards = surroundings.points[touching].mean(axis=0) - centre
+    is_rod = extents[0] > ROD * extents[1]
+    plane = _flat_carrier(points, surroundings, gaps, touching)
+    if plane is not None and not (is_rod and abs(plane[1] @ axes[0]) > 0.5):
+        return -plane[1], True, plane[0]
+    if is_rod and abs(towards @ axes[0]) > 0.3 * extents[0]:
+        # Carried by one end, as a pan's handle or a standing bottle is.
+        is_level = abs(axes[0] @ DOWN) < 0.7
+        return _across(DOWN if is_level else sight, axes[0]), bool(is_level), None
+    if extents[1] > 1.5 * extents[2] and abs(towards @ axes[1]) > abs(towards @ axes[2]):
+        # A loop, whose own plane is known better than the few points where it meets its carrier.
+        normal = axes[2]
+        ends = _principal(surroundings.points[touching].astype(float))
+        chord = _across(ends[1][0], normal) if ends[2][0] > 0.5 * extents[0] else axes[0]
+        direction = np.cross(normal, chord)
+        return direction * np.sign(direction @ towards), True, None
+    direction = _across(towards, axes[0]) if extents[0] > ELONGATED * extents[1] else pose.unit(towards)
+    return (
+        (direction, True, None)
+        if abs(direction @ towards) > 0.1 * extents[2]
+        else (_across(sight, axes[0]), False, None)
+    )
+
+
+def _flat_carrier(
+    points: Floats, surroundings: Cloud, gaps: Floats, touching: np.ndarray
+) -> tuple[Floats, Floats] | None:
+    """A point and the outward normal of the plane that the part stands on, if it stands on one."""
+    near = surroundings[np.isfinite(gaps)]
+    trials = near[np.linspace(0, len(near) - 1, 40).astype(int)]
+    trials = trials[np.einsum("ij,ij->i", trials.normals, points.mean(axis=0) - trials.points) > 0]
+    best, best_support = None, 0.0
+    closeness = 1 / (gaps[np.isfinite(gaps)] + 0.02) ** 2
+    for origin, normal in zip(trials.points.astype(float), trials.normals.astype(float), strict=True):
+        for tolerance in (3 * PLANE_TOLERANCE, 1.5 * PLANE_TOLERANCE, PLANE_TOLERANCE):
+            on = (np.abs((near.points - origin) @ normal) < tolerance) & (near.normals @ normal > 0.7)
+            if on.sum() < 10:
+                break
+            origin, axes, _ = _principal(near.points[on].astype(float), extents=False)
+            normal = axes[2] * np.sign(axes[2] @ normal)
+        else:
+            heights = (points - origin) @ normal
+            support = closeness[on].sum() / closeness.sum()
+            if support > best_support and np.percentile(heights, 5) > -2 * PLANE_TOLERANCE:
+                best, best_support = (origin, normal), support
+    if best is None or best_support < 0.4:
+        return None
+    # A mug's handle hangs over the table, but touches the mug.
+    off_plane = np.abs((surroundings.points[touching] - best[0]) @ best[1]) > 2 * PLANE_TOLERANCE
+    return None if off_plane.mean() > 0.5 and best_support < 0.75 else best
+
+
+def _long_axis(points: Floats, approach: Floats) -> tuple[Floats, float]:
+    """The long direction across the approach, and how many times longer the part is that way."""
+    basis = np.column_stack([_level_axis(approach), np.cross(approach, _level_axis(approach))])
+    flat = points @ basis
+    directions = np.linalg.eigh(np.cov(flat.T, bias=True))[1]
+    width, length = np.ptp(np.percentile(flat @ directions, [2, 98], axis=0), axis=0)
+    return basis @ directions[:, 1], float(length / max(width, LEAST_THICKNESS))
+
+
+def _principal(points: Floats, extents: bool = True) -> tuple[Floats, Floats, Floats]:
+    """The centroid, the (3, 3) principal directions as rows, longest first, and the extents along them."""
+    centre = points.mean(axis=0)
+    axes = np.linalg.eigh((points - centre).T @ (points - centre))[1].T[::-1]
+    return centre, axes, np.ptp(np.percentile(points @ axes.T, [2, 98], axis=0), axis=0) if extents else np.zeros(3)
+
+
+def _level_axis(approach: Floats) -> Floats:
+    """A level direction across the approach; for an upright approach, the one nearest the map's X."""
+    return _across(np.eye(3)[0] if abs(approach[2]) > 0.9 else np.cross(approach, DOWN), approach)
+
+
+def _across(direction: Floats, axis: Floats) -> Floats:
+    """The unit vector nearest `direction` that is at right angles to the unit `axis`."""
+    rest = direction - axis * (axis @ direction)
+    return pose.unit(rest if np.linalg.norm(rest) > 1e-9 else np.cross(axis, np.eye(3)[np.abs(axis).argmin()]))

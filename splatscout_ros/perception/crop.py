@@ -1,0 +1,120 @@
+"""Magnified windows on keyframes, and masks drawn in them."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import cv2
+import numpy as np
+
+from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
+from splatscout_ros.geometry.box import Box
+from splatscout_ros.geometry.camera import Camera
+from splatscout_ros.mapping.keyframe import Keyframe
+
+CONTEXT = 1.5  # a crop's side over the longer side of what it is cut around
+LEAST_SIDE = 0.18  # radians: SAM needs some surroundings, and gains nothing from blur
+WORKING_SIDE = 320  # pixels
+MAX_ZOOM = 3.0
+
+_color = lru_cache(8)(Keyframe.color)
+_depth = lru_cache(8)(Keyframe.depth)
+
+
+@dataclass(frozen=True)
+class Crop:
+    """Prompts and masks are in the pixels of `camera`, which magnifies the window `zoom` times."""
+
+    keyframe: Keyframe
+    box: Box
+    """The window, in whole pixels of the keyframe."""
+
+    @classmethod
+    def whole(cls, keyframe: Keyframe) -> "Crop":
+        return cls(keyframe, keyframe.camera.intrinsics.box)
+
+    @classmethod
+    def around(cls, keyframe: Keyframe, box: Box, context: float = CONTEXT) -> "Crop":
+        """A window on `box` and its surroundings. It snaps to a grid, so that near misses share kept features."""
+        k = keyframe.camera.intrinsics
+        side = 2 ** (np.ceil(3 * np.log2(max(context * max(box.width, box.height), LEAST_SIDE * k.fx))) / 3)
+        x, y = (np.round(np.array(box.centre) / (side / 8)) * (side / 8)).tolist()
+        return cls(keyframe, Box(x, y, x, y).square(side, k.box))
+
+    @property
+    def zoom(self) -> float:
+        return min(WORKING_SIDE / max(self.box.width, self.box.height), MAX_ZOOM)
+
+    @cached_property
+    def camera(self) -> Camera:
+        return self.keyframe.camera.cropped(self.box, self.zoom)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return self.camera.intrinsics.width, self.camera.intrinsics.height
+
+    def color(self, size: tuple[int, int] | None = None) -> Bytes:
+        """(H, W, 3) RGB, resampled from the photograph to `size` if it is given."""
+        window, size = _color(self.keyframe)[self.box.slices], size or self.size
+        return cv2.resize(window, size, interpolation=cv2.INTER_CUBIC if size[0] > self.box.width else cv2.INTER_AREA)
+
+    @cached_property
+    def depth(self) -> Floats:
+        """(H, W) measured metres, 0 where unknown."""
+        depth = _depth(self.keyframe)
+        box = self.box.mapped(self.keyframe.camera.intrinsics.box, Box(0, 0, *depth.shape[::-1]))
+        columns = box.x0 + (np.arange(self.size[0]) + 0.5) * box.width / self.size[0]
+        rows = box.y0 + (np.arange(self.size[1]) + 0.5) * box.height / self.size[1]
+        return depth[np.ix_(rows.astype(np.intp), columns.astype(np.intp))]
+
+    def from_keyframe(self, box: Box) -> Box:
+        return box.mapped(self.box, self.camera.intrinsics.box)
+
+    def to_keyframe(self, box: Box) -> Box:
+        return box.mapped(self.camera.intrinsics.box, self.box)
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    crop: Crop
+    pixels: Bools
+    """(H, W), at the crop's size. An empty mask says that the thing does not show here."""
+    score: float = 1.0
+    """The Segmenter's own estimate of its IoU."""
+
+    @cached_property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.pixels))
+
+    @property
+    def box(self) -> Box:
+        """In the crop's pixels. The mask must not be empty."""
+        return Box.around_mask(self.pixels)
+
+    @cached_property
+    def distance(self) -> Floats:
+        """(H, W) distance to the outline in the keyframe's pixels: positive inside, negative outside."""
+        inside = self.pixels.view(np.uint8)
+        signed = cv2.distanceTransform(inside, cv2.DIST_L2, 3) - cv2.distanceTransform(1 - inside, cv2.DIST_L2, 3)
+        return (signed.clip(-1e4, 1e4) - np.sign(signed) / 2) / np.float32(self.crop.zoom)
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether it runs into the crop's border, so that the thing may go on beyond."""
+        return bool(self.pixels[[0, -1]].any() or self.pixels[:, [0, -1]].any())
+
+
+def iou(first: Bools, second: Bools) -> float:
+    """Intersection over union of two masks. Two empty ones give 0."""
+    return float(np.count_nonzero(first & second) / max(np.count_nonzero(first | second), 1))
+
+
+def inner_points(pixels: Bools, count: int) -> Floats:
+    """(count, 2) positions spread over the thick parts of a mask that is not empty, the deepest first."""
+    depth = cv2.distanceTransform(np.pad(pixels, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    rows, columns = np.nonzero(depth >= 0.6 * depth.max())
+    positions = np.column_stack([columns, rows]) + 0.5
+    chosen = [positions[depth[rows, columns].argmax()]]
+    while len(chosen) < count:
+        chosen.append(positions[np.linalg.norm(positions[:, None] - chosen, axis=2).min(axis=1).argmax()])
+    return np.array(chosen)

@@ -1,0 +1,68 @@
+"""Turns an instance into the `Part` that a planner takes, and says when it is not fit to act on."""
+
+import re
+import uuid
+
+import numpy as np
+
+from splatscout_ros.perception.axes import STANDOFF, fit_box
+from splatscout_ros.perception.instance import Instance
+from splatscout_ros.perception.part import Part
+from splatscout_ros.perception.selection import split
+from splatscout_ros.splats.cloud import Cloud
+from splatscout_ros.splats.gaussians import Gaussians
+
+FINEST_SPACING = 0.002  # metres between the points of a cloud
+MAX_POINTS = 30_000  # about, in the part's cloud
+MAX_SCENE_POINTS = 100_000  # about, in its surroundings
+LEAST_GAUSSIANS = 8
+LEAST_DEPTH_SUPPORT = 0.15
+LEAST_AGREEMENT = 0.3
+
+
+def describe(instance: Instance, context_radius: float) -> Part:
+    """The part of an instance that is not empty."""
+    scene, selection = instance.scene, instance.selection
+    cloud = _even_cloud(selection.gaussians, MAX_POINTS)
+
+    def surroundings(margin: float, most: int) -> Cloud:
+        rows = np.setdiff1d(scene.near(instance.points, margin), selection.rows, assume_unique=True)
+        return _even_cloud(Gaussians.concatenate([scene.gaussians[rows], selection.remainder]), most)
+
+    best_first = [instance.masks[view].crop.keyframe for view in np.argsort(-instance.agreements, kind="stable")]
+    box = fit_box(cloud, surroundings(STANDOFF, MAX_POINTS), best_first[0].camera.position)
+    name = re.sub(r"[^a-z0-9]+", "_", instance.label.lower())[:32].strip("_")
+    return Part(
+        id=f"{name or 'part'}_{uuid.uuid4().hex[:8]}",
+        label=instance.label,
+        pose=box.pose,
+        size=box.size,
+        approach_valid=box.approach_valid,
+        long_axis_valid=box.long_axis_valid,
+        scene_cloud=Cloud.concatenate([cloud, surroundings(context_radius, MAX_SCENE_POINTS)]),
+        target_indices=np.arange(len(cloud)),
+        gaussians=selection.gaussians,
+        viewpoints=np.array([keyframe.camera.world_from_camera for keyframe in best_first]),
+        last_seen=int(np.percentile(scene.snapshot.records["seen"][selection.rows], 75, method="lower")),
+        mask_agreement=float(instance.agreements.mean()),
+        depth_support=instance.depth_support,
+    )
+
+
+def geometry_fault(instance: Instance) -> str:
+    """Why an arm should not be sent to this instance, or nothing."""
+    if len(instance.selection.gaussians) < LEAST_GAUSSIANS:
+        return "the map holds no surface for it"
+    if instance.depth_support < LEAST_DEPTH_SUPPORT:
+        return f"only {instance.depth_support:.0%} of it has measured depth"
+    if instance.agreements.mean() < LEAST_AGREEMENT or instance.refused > 2 * len(instance.masks):
+        return "the views disagree about where it is"
+    return ""
+
+
+def _even_cloud(gaussians: Gaussians, most: int) -> Cloud:
+    """Surface samples at one spacing: coarse Gaussians give several, and crowded ones share one."""
+    area = 2.6 * gaussians.scales.prod(axis=1).sum()
+    spacing = max(FINEST_SPACING, float(np.sqrt(area / most)))
+    coarse = gaussians.scales.max(axis=1) > spacing
+    return Cloud.from_gaussians(Gaussians.concatenate([gaussians[~coarse], split(gaussians[coarse])])).thinned(spacing)

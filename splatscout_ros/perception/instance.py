@@ -1,0 +1,75 @@
+"""One thing: its masks, the Gaussians lifted from them, and how well the two agree."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from splatscout_ros.geometry.arrays import Bools, Floats
+from splatscout_ros.perception.crop import Mask, iou
+from splatscout_ros.perception.scene import Scene
+from splatscout_ros.perception.selection import Selection
+from splatscout_ros.perception.votes import depth_tolerance
+from splatscout_ros.splats.cloud import Cloud
+from splatscout_ros.splats.renderer import render
+
+OUTLINE_POINTS = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    scene: Scene
+    label: str
+    masks: tuple[Mask, ...]
+    selection: Selection
+    refused: int = 0
+    """Views that should have shown it, in which no mask matched."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not len(self.selection.gaussians)
+
+    @cached_property
+    def points(self) -> Floats:
+        """(N, 3) a modest, even sample of its surface, for measuring against other things."""
+        cloud = Cloud.from_gaussians(self.selection.gaussians)
+        spacing = float(np.sqrt(2.6 * self.selection.gaussians.scales.prod(axis=1).sum() / OUTLINE_POINTS))
+        return cloud.thinned(max(spacing, 1e-3)).points
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """(2, 3) the low and high corners of its box in the map's axes, less stray points."""
+        return np.percentile(self.points, [1, 99], axis=0)
+
+    @property
+    def centre(self) -> Floats:
+        return self.bounds.mean(axis=0)
+
+    @property
+    def diameter(self) -> float:
+        return float(np.linalg.norm(np.ptp(self.bounds, axis=0)))
+
+    @cached_property
+    def outlines(self) -> tuple[Bools, ...]:
+        """The lifted thing, rendered into each mask's crop."""
+        return tuple(self.scene.draw(self.selection, mask.crop.camera) for mask in self.masks)
+
+    @cached_property
+    def agreements(self) -> Floats:
+        """(V,) IoU of each mask with its outline."""
+        return np.array([iou(mask.pixels, outline) for mask, outline in zip(self.masks, self.outlines, strict=True)])
+
+    @cached_property
+    def depth_support(self) -> float:
+        """The share of the masks' pixels whose measured depth lies on the thing."""
+        shares = []
+        for mask in filter(lambda mask: mask.area, self.masks):
+            depth = render(self.scene.renderer, self.selection.gaussians, mask.crop.camera).depth[mask.pixels]
+            shares.append(
+                np.mean((depth > 0) & (np.abs(mask.crop.depth[mask.pixels] - depth) < depth_tolerance(depth)))
+            )
+        return float(np.mean(shares)) if shares else 0.0
+
+    def overlap(self, other: "Instance") -> float:
+        """The share of this thing's Gaussians that are also the other's."""
+        return float(np.isin(self.selection.rows, other.selection.rows).mean()) if not self.is_empty else 0.0

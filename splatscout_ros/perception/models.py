@@ -1,0 +1,70 @@
+"""Loading pretrained models, and keeping what they compute."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
+
+from splatscout_ros.errors import BadInputError
+
+T = TypeVar("T")
+
+
+def torch_device(setting: str) -> str:
+    import torch
+
+    if setting == "cuda" and not torch.cuda.is_available():
+        raise BadInputError("compute.device is cuda, but PyTorch finds no usable GPU")
+    return "cuda" if setting != "cpu" and torch.cuda.is_available() else "cpu"
+
+
+@contextmanager
+def inference(device: str) -> Iterator[None]:
+    """Scope for one model call. bfloat16 ends with it, so that it never reaches geometry."""
+    import torch
+
+    with torch.inference_mode(), torch.autocast("cuda", torch.bfloat16, enabled=device == "cuda"):
+        yield
+
+
+def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
+    """`kind.from_pretrained`, from the local cache if the model is there, with failures as one line."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        return kind.from_pretrained(name, local_files_only=True, **options)
+    except (OSError, ValueError):
+        transformers.logging.enable_progress_bar()
+    try:
+        return kind.from_pretrained(name, **options)
+    except (OSError, ValueError) as error:
+        raise BadInputError(
+            f"cannot load the model {name}: {str(error).splitlines()[0]} If it is gated, as SAM 3 is, accept its terms "
+            f"at https://huggingface.co/{name} and run `hf auth login`. A local folder can stand in for the name."
+        ) from None
+
+
+class Kept(Generic[T]):
+    """The most recently used results, up to a total size."""
+
+    def __init__(self, megabytes: float, size_of: Callable[[T], int]) -> None:
+        self._room = megabytes * 1e6
+        self._size_of = size_of
+        self._items: OrderedDict[Hashable, T] = OrderedDict()
+        self.computed = 0
+        """How many results had to be computed."""
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._items
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._items:
+            self._items[key] = compute()
+            self._room -= self._size_of(self._items[key])
+            self.computed += 1
+        self._items.move_to_end(key)
+        while self._room < 0 and len(self._items) > 1:
+            self._room += self._size_of(self._items.popitem(last=False)[1])
+        return self._items[key]

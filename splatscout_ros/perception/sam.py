@@ -1,0 +1,73 @@
+"""SAM 2.1 as a `Segmenter`, through transformers."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from transformers import Sam2Config, Sam2Model
+
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.box import Box
+from splatscout_ros.perception.crop import Crop, Mask
+from splatscout_ros.perception.models import Kept, inference, load_pretrained
+from splatscout_ros.perception.segmenter import Prompt
+from splatscout_ros.settings.grounding import SegmenterSettings
+
+IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+class Sam2Segmenter:
+    mean, deviation = IMAGENET_MEAN, IMAGENET_DEVIATION
+
+    def __init__(self, model: Any, device: str, cache_megabytes: float) -> None:
+        self._model = model.to(device).eval()
+        self._device = device
+        self._side = model.config.prompt_encoder_config.image_size
+        self._embeddings = Kept[list[torch.Tensor]](cache_megabytes, lambda levels: sum(t.nbytes for t in levels))
+
+    @classmethod
+    def load(cls, settings: SegmenterSettings, device: str) -> "Sam2Segmenter":
+        # The encoder takes any size. A crop needs far fewer pixels than the whole photographs it was trained on.
+        config = load_pretrained(Sam2Config, settings.model)
+        config.prompt_encoder_config.image_size = settings.side
+        config.vision_config.backbone_feature_sizes = [[settings.side // stride] * 2 for stride in (4, 8, 16)]
+        return cls(load_pretrained(Sam2Model, settings.model, config=config), device, settings.cache_megabytes)
+
+    def segment(self, crop: Crop, prompts: Sequence[Prompt]) -> list[list[Mask]]:
+        batches = defaultdict(list)
+        for prompt in prompts:
+            batches[prompt.box is None, len(prompt.points)].append(prompt)
+        masks = {}
+        with inference(self._device):
+            embedding = self._embeddings.get(crop, lambda: self._model.get_image_embeddings(self._pixels(crop)))
+            for batch in batches.values():
+                output = self._model(image_embeddings=embedding, multimask_output=True, **self._inputs(crop, batch))
+                logits, scores = output.pred_masks[0].float().cpu().numpy(), output.iou_scores[0].tolist()
+                for prompt, its_logits, its_scores in zip(batch, logits, scores, strict=True):
+                    masks[prompt] = [to_mask(crop, *pair) for pair in zip(its_logits, its_scores, strict=True)]
+        return [masks[prompt] for prompt in prompts]
+
+    def find(self, crop: Crop, noun: str, example: Box | None = None) -> list[Mask]:
+        return []
+
+    def _pixels(self, crop: Crop) -> torch.Tensor:
+        picture = torch.from_numpy(crop.color((self._side, self._side))).to(self._device) / 255
+        return ((picture - picture.new_tensor(self.mean)) / picture.new_tensor(self.deviation)).permute(2, 0, 1)[None]
+
+    def _inputs(self, crop: Crop, prompts: Sequence[Prompt]) -> dict[str, torch.Tensor]:
+        """Prompts of one form as the model's arguments. It adds half a pixel to every position itself."""
+        gain, inputs = self._side / np.array(crop.size), {}
+        if prompts[0].box is not None:
+            inputs["input_boxes"] = np.array([prompt.box for prompt in prompts]) * np.tile(gain, 2) - 0.5
+        if len(prompts[0].points):
+            inputs["input_points"] = np.array([prompt.points for prompt in prompts]) * gain - 0.5
+        return {
+            name: torch.tensor(value[None], dtype=torch.float32, device=self._device) for name, value in inputs.items()
+        }
+
+
+def to_mask(crop: Crop, logits: Floats, score: float) -> Mask:
+    return Mask(crop, cv2.resize(logits, crop.size, interpolation=cv2.INTER_LINEAR) > 0, score)

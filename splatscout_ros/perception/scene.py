@@ -1,0 +1,70 @@
+"""One map snapshot with its renderer: what the Navigator, the Lifter and the scorer all look through."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Bools, Floats, Ints
+from splatscout_ros.geometry.camera import Camera
+from splatscout_ros.mapping.snapshot import MapSnapshot
+from splatscout_ros.perception.crop import Crop
+from splatscout_ros.perception.selection import Selection
+from splatscout_ros.splats.culling import rows_in_view, rows_within
+from splatscout_ros.splats.gaussians import Gaussians
+from splatscout_ros.splats.renderer import SOLID, Raster, Renderer, render_mask
+
+KEPT_SIGHTS = 32
+FULLY_VISIBLE = 0.12  # share of its own integral that a Gaussian keeps among the neighbours on its surface
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """The map's Gaussians as one crop shows them. Arrays run over `raster.rows`."""
+
+    raster: Raster
+    weight: Floats
+    """(M,) pixels that each Gaussian accounts for."""
+    visibility: Floats
+    """(M,) from 0, hidden, to 1."""
+
+    def share(self, rows: Ints) -> Floats:
+        """(H, W) how much of each pixel the map's `rows` make up."""
+        return self.raster.composite(np.isin(self.raster.rows, rows)[:, None].astype(np.float32))[..., 0]
+
+    def outline(self, rows: Ints) -> Bools:
+        return self.share(rows) > SOLID
+
+
+class Scene:
+    def __init__(self, snapshot: MapSnapshot, renderer: Renderer) -> None:
+        self.snapshot = snapshot
+        self.keyframes = snapshot.keyframes
+        self.gaussians = snapshot.gaussians
+        self.renderer = renderer
+        gaussians = self.gaussians  # not through `self`, which would keep a dropped map alive until a collection
+        self.sight = lru_cache(KEPT_SIGHTS)(lambda crop: _look(renderer, gaussians, crop))
+
+    def near(self, points: Floats, margin: float) -> Ints:
+        """The rows within `margin` of the box around (N, 3) `points`."""
+        return rows_within(self.gaussians, points.min(axis=0) - margin, points.max(axis=0) + margin)
+
+    def draw(self, selection: Selection, camera: Camera) -> Bools:
+        """(H, W) pixels that show a selection, with the rest of the map in place to hide it."""
+        rows = rows_in_view(self.gaussians, camera)
+        rest = self.gaussians[rows[~np.isin(rows, selection.rows)]]
+        together = Gaussians.concatenate([selection.gaussians, selection.remainder, rest])
+        return render_mask(self.renderer, together, np.arange(len(together)) < len(selection.gaussians), camera)
+
+
+def _look(renderer: Renderer, gaussians: Gaussians, crop: Crop) -> Sight:
+    camera = crop.camera
+    raster = renderer(gaussians, camera)
+    weight = raster.accumulate(np.ones((*crop.size[::-1], 1), np.float32))[:, 0]
+    seen = gaussians[raster.rows]
+    offsets = seen.means - camera.position.astype(np.float32)
+    facing = np.abs(np.einsum("ij,ij->i", seen.normals, pose.unit(offsets)))
+    area = seen.scales[:, 0] * seen.scales[:, 1] * facing * (camera.intrinsics.fx / (offsets @ camera.forward)) ** 2
+    visibility = weight / (FULLY_VISIBLE * 2 * np.pi * seen.opacities * area + 1e-6)
+    return Sight(raster, weight, np.minimum(visibility, 1).astype(np.float32))

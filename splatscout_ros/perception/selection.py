@@ -1,0 +1,47 @@
+"""A subset of the map's Gaussians, exact at its edge."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from splatscout_ros.geometry.arrays import Ints
+from splatscout_ros.splats.gaussians import Gaussians
+
+CHILDREN = 9
+_OFFSETS = 0.55 * np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)], np.float32)  # standard deviations
+_CHILD_SCALE = 0.36
+_SAME = 1e-5  # metres
+
+
+def split(parents: Gaussians) -> Gaussians:
+    """`CHILDREN` smaller Gaussians for each parent, in its order, that tile its patch of surface and carry its id."""
+    children = parents[np.repeat(np.arange(len(parents)), CHILDREN)]
+    offsets = np.einsum("nij,nkj->nki", parents.axes[:, :, :2], _OFFSETS * parents.scales[:, None])
+    return replace(children, means=children.means + offsets.reshape(-1, 3), scales=children.scales * _CHILD_SCALE)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    gaussians: Gaussians
+    """The thing itself: whole Gaussians of the map, and children of those that straddle its edge."""
+    rows: Ints
+    """The map's rows that `gaussians` and `remainder` replace."""
+    remainder: Gaussians
+    """The children that fell outside."""
+
+    @classmethod
+    def of_rows(cls, everything: Gaussians, rows: Ints) -> "Selection":
+        return cls(everything[rows], rows, Gaussians.empty())
+
+    @classmethod
+    def of_gaussians(cls, everything: Gaussians, gaussians: Gaussians) -> "Selection":
+        """Recover a selection from the `gaussians` of one or more parts of the same map, in the map's frame."""
+        rows = np.flatnonzero(np.isin(everything.ids, gaussians.ids))
+        tree = KDTree(np.hstack([gaussians.means, gaussians.scales]))
+
+        def others(candidates: Gaussians) -> Gaussians:
+            distances = tree.query(np.hstack([candidates.means, candidates.scales]), distance_upper_bound=_SAME)[0]
+            return candidates[np.isinf(distances)]
+
+        return cls(gaussians, rows, others(split(others(everything[rows]))))

@@ -1,0 +1,103 @@
+"""Checks an earlier part against newer depth, and finds where it has gone if it has moved a little."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.perception.axes import STANDOFF
+from splatscout_ros.perception.part import Part
+from splatscout_ros.perception.scene import Scene
+from splatscout_ros.perception.votes import depth_tolerance
+from splatscout_ros.splats.cloud import Cloud
+
+SAMPLES = 120
+LEAST_IN_VIEW = 0.25  # share of a part that a frame must measure to have a say
+MAX_PULL = 0.35  # metres against the approach
+MAX_SLIDE = 0.12  # metres in any other direction
+STEP = 0.02  # metres between trial positions
+ON_SURFACE = 0.006  # metres
+LEAST_MATCH = 0.6  # share of the part, and of its carrier, that lies on the new surface
+COLOR_WEIGHT = 0.01 / 120  # metres of distance that one level of colour is worth
+
+
+def is_contradicted(part: Part, frames: Sequence[Frame]) -> bool:
+    """Whether the newest of `frames` that measures the part's place, since it was last seen, sees through it."""
+    points = _sample(part.cloud).points
+    for frame in sorted(frames, key=lambda frame: -frame.stamp):
+        if frame.stamp <= part.last_seen or frame.depth is None:
+            continue
+        nearest = cv2.erode(np.where(frame.depth > 0, frame.depth, np.inf), np.ones((5, 5), np.uint8))
+        (rows, columns), depth, inside = frame.camera.resized(*frame.depth.shape[::-1]).locate(points)
+        beyond = np.where(inside & (frame.depth[rows, columns] > 0), nearest[rows, columns] - depth, -np.inf)
+        measured = beyond > -2 * depth_tolerance(depth)
+        if measured.mean() >= LEAST_IN_VIEW:
+            return bool((beyond > 2 * depth_tolerance(depth))[measured].mean() > 0.5)
+    return False
+
+
+def find_motion(part: Part, scene: Scene) -> Floats | None:
+    """The (4, 4) transform that lays a part, and what carries it, on the map as it is now. None if there is none."""
+    others = np.ones(len(part.scene_cloud), bool)
+    others[part.target_indices] = False
+    around = part.scene_cloud[others]
+    gaps = KDTree(part.cloud.points).query(around.points, distance_upper_bound=STANDOFF)[0]
+    pieces = [_sample(cloud) for cloud in (part.cloud, around[np.isfinite(gaps)]) if len(cloud)]
+    now = Cloud.from_gaussians(scene.gaussians[scene.near(part.cloud.points, MAX_PULL + STANDOFF)])
+    if not len(now):
+        return None
+    if _match(pieces[:1], np.eye(4), now, KDTree(now.points)) > LEAST_MATCH:
+        return np.eye(4)
+
+    # Only surfaces that were not there before can be the moved part: its twin on the next drawer stayed where it was.
+    new = now[KDTree(around.points).query(now.points)[0] > 2 * ON_SURFACE] if len(around) else now
+    if len(new) < SAMPLES:
+        return None
+    tree = KDTree(new.points)
+    motions = [_settle(pieces, start, new, tree) for start in _starts(part, pieces, tree)]
+    best = max(motions, key=lambda motion: _match(pieces, motion, new, tree))
+    return best if _match(pieces, best, new, tree) > LEAST_MATCH else None
+
+
+def _sample(cloud: Cloud, count: int = SAMPLES) -> Cloud:
+    return cloud[np.random.default_rng(0).permutation(len(cloud))[:count]]
+
+
+def _starts(part: Part, pieces: list[Cloud], tree: KDTree, count: int = 12) -> list[Floats]:
+    """The shifts, on a grid in the part's own axes, that bring it nearest to the new surfaces."""
+    slide = np.arange(-MAX_SLIDE, MAX_SLIDE + STEP / 2, STEP)
+    grid = np.stack(np.meshgrid(slide, slide, np.arange(-MAX_PULL, MAX_PULL, STEP / 2)), axis=-1).reshape(-1, 3)
+    shifts = pose.rotate(part.pose, grid)
+    shifts = shifts[np.isfinite(tree.query(part.pose[:3, 3] + shifts, distance_upper_bound=part.size.max())[0])]
+    cost = np.zeros(len(shifts))
+    for piece in pieces:
+        distances = tree.query(piece.points[:25] + shifts[:, None], distance_upper_bound=2 * STEP)[0]
+        cost += np.minimum(distances, 2 * STEP).mean(axis=1)
+    return [pose.from_rotation(np.eye(3), shift) for shift in shifts[np.argsort(cost)[:count]]] or [np.eye(4)]
+
+
+def _settle(pieces: list[Cloud], motion: Floats, target: Cloud, tree: KDTree) -> Floats:
+    """Iterative closest points."""
+    source = Cloud.concatenate(pieces).points.astype(float)
+    for _ in range(25):
+        distances, nearest = tree.query(pose.apply(motion, source))
+        near = distances <= max(np.percentile(distances, 80), ON_SURFACE)
+        before, after = source[near], target.points[nearest[near]].astype(float)
+        turn = Rotation.align_vectors(after - after.mean(axis=0), before - before.mean(axis=0))[0]
+        motion = pose.from_rotation(turn.as_matrix(), after.mean(axis=0) - turn.apply(before.mean(axis=0)))
+    return motion
+
+
+def _match(pieces: list[Cloud], motion: Floats, target: Cloud, tree: KDTree) -> float:
+    """The least share, among the pieces, of points that land on the target in about their own colour."""
+    shares = []
+    for piece in pieces:
+        distances, nearest = tree.query(pose.apply(motion, piece.points))
+        unlike = np.abs(piece.colors.astype(float) - target.colors[nearest]).mean(axis=1)
+        shares.append(np.mean(np.maximum(distances, COLOR_WEIGHT * unlike) < ON_SURFACE))
+    return float(min(shares))

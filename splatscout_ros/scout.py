@@ -1,0 +1,173 @@
+"""The Python API, which the commands and the node both call."""
+
+import threading
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from splatscout_ros.captures.capture import MapShift
+from splatscout_ros.errors import BadInputError, Code, GoalError
+from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.grounding import run
+from splatscout_ros.grounding.goal import Goal, Outcome, Progress
+from splatscout_ros.grounding.policy import OperatorPolicy, Policy, hinted_keyframe
+from splatscout_ros.grounding.refresh import RefreshPolicy
+from splatscout_ros.grounding.session import Budget, Session
+from splatscout_ros.grounding.toolkit import Toolkit
+from splatscout_ros.grounding.traces import keep_trace
+from splatscout_ros.grounding.warm_up import warm_up
+from splatscout_ros.mapping.adopt import adopt
+from splatscout_ros.mapping.mapper import Mapper, empty_map
+from splatscout_ros.mapping.snapshot import MapSnapshot
+from splatscout_ros.mapping.store import load_map, save_map
+from splatscout_ros.perception.part import Part
+from splatscout_ros.perception.scene import Scene
+from splatscout_ros.perception.segmenter import Segmenter
+from splatscout_ros.perception.tracking import is_contradicted
+from splatscout_ros.settings import Settings
+from splatscout_ros.splats.gaussians import Gaussians
+
+RECENT_FRAMES = 8
+REMEMBERED_PARTS = 32
+HARMLESS_SHIFT = 0.002  # metres that a loop closure may move a part during its goal
+
+
+class Scout:
+    """A map and the models that ground queries in it. One thread may add frames while another grounds.
+
+    `policy` and `segmenter` replace those that the settings name.
+    """
+
+    def __init__(
+        self, settings: Settings | None = None, policy: Policy | None = None, segmenter: Segmenter | None = None
+    ) -> None:
+        self.settings = settings or Settings()
+        self.tools = Toolkit(self.settings)
+        if policy:
+            self.tools.policy = policy
+        if segmenter:
+            self.tools.segmenter = segmenter
+        self._map_lock, self._goal_lock = threading.RLock(), threading.Lock()
+        self._epoch = 0
+        self.reset()
+
+    @classmethod
+    def open(cls, path: Path | str, settings: Settings | None = None) -> "Scout":
+        """A saved map, in whatever frame it was made."""
+        scout = cls(settings)
+        scout._start_from(load_map(Path(path)))
+        return scout
+
+    def reset(self) -> None:
+        self._start_from(empty_map(self.settings.sensor.map_frame))
+
+    def load(self, path: Path | str) -> None:
+        """Go on from a saved map. If it cannot be used, the present one stays."""
+        snapshot, frame = load_map(Path(path)), self.settings.sensor.map_frame
+        if snapshot.frame_id != frame:
+            raise BadInputError(
+                f"{path} was made in the frame '{snapshot.frame_id}', but sensor.map_frame is '{frame}'"
+            )
+        self._start_from(snapshot)
+
+    def adopt(self, gaussians: Gaussians, frames: Iterable[Frame]) -> None:
+        """Replace the map with trained Gaussians, and keyframes from among the `frames` that show them."""
+        start = empty_map(self.settings.sensor.map_frame)
+        self._start_from(adopt(gaussians, frames, start, self.settings.map, self.tools.renderer))
+
+    def save(self, path: Path | str) -> None:
+        save_map(self.snapshot(), Path(path))
+
+    def snapshot(self) -> MapSnapshot:
+        with self._map_lock:
+            return self._mapper.snapshot()
+
+    def add(self, item: Frame | MapShift) -> bool:
+        """Fuse a frame, and say whether it became a keyframe; or re-anchor the map after a loop closure."""
+        with self._map_lock:
+            if isinstance(item, MapShift):
+                self._mapper.move(item.new_from_old)
+                self._anchor = item.new_from_old @ self._anchor
+                self._recent.clear()
+                for name, part in self._parts.items():
+                    self._parts[name] = part.transformed(item.new_from_old)
+                return False
+            if item.depth is None:
+                raise BadInputError(f"the frame {item.name} has no depth; give Gaussians trained on it with --splat")
+            self._recent.append(item)
+            return self._mapper.add(item, item.depth)
+
+    def prepare(self) -> None:
+        """Load the models, compile the kernels and probe a chat VLM, so that the first goal is as quick as any."""
+        with self._goal_lock:
+            self.tools.policy.prepare()
+            warm_up(self.tools)
+
+    def ground(
+        self,
+        goal: Goal | str,
+        on_progress: Callable[[Progress], None] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Outcome:
+        """Find what a sentence names, in the map's frame. Every failure is a code in the outcome; nothing is raised."""
+        goal = Goal(goal) if isinstance(goal, str) else goal
+        budget = Budget(run.with_defaults(goal, self.settings.goal), on_progress, cancel)
+        return self._pursue(budget, OperatorPolicy(goal.hints) if goal.hints else None)
+
+    def refresh(self, part_id: str) -> Outcome:
+        """Check one of the last parts that `ground` returned against the map as it is now, and follow a small move."""
+        with self._map_lock:
+            part = self._parts.get(part_id)
+        if part is None:
+            return Outcome(Code.INVALID_GOAL, f"'{part_id}' is not among the last {REMEMBERED_PARTS} parts of this map")
+        budget = Budget(run.with_defaults(Goal(part.label), self.settings.goal), None, None)
+        return self._pursue(budget, RefreshPolicy(part), part_id)
+
+    def _start_from(self, snapshot: MapSnapshot) -> None:
+        with self._map_lock:
+            self._mapper = Mapper(self.settings.map, snapshot)
+            self._epoch += 1
+            self._anchor = np.eye(4)
+            self._recent: deque[Frame] = deque(maxlen=RECENT_FRAMES)
+            self._parts: OrderedDict[str, Part] = OrderedDict()
+
+    def _pursue(self, budget: Budget, policy: Policy | None, part_id: str = "") -> Outcome:
+        goal, tools = budget.goal, self.tools
+
+        def work() -> tuple[Part, ...]:
+            run.check_goal(goal, self.settings.goal, snapshot)
+            for hint in goal.hints:
+                hinted_keyframe(hint, snapshot.keyframes)
+            session = Session(budget, Scene(snapshot, tools.renderer), tools, self.settings.segmenter.views)
+            budget.candidates = list((policy or tools.policy)(session))
+            parts = tuple(replace(p, id=part_id or p.id) for p in run.to_parts(budget.candidates, goal, snapshot))
+            budget.check()
+            return self._confirmed(parts, epoch, anchor, snapshot)
+
+        with self._goal_lock:
+            with self._map_lock:
+                snapshot, epoch, anchor = self.snapshot(), self._epoch, self._anchor
+            outcome = run.conclude(work, budget, snapshot)
+            return replace(outcome, trace_id=keep_trace(goal.query, outcome, self.settings.goal.trace_megabytes))
+
+    def _confirmed(
+        self, parts: tuple[Part, ...], epoch: int, anchor: np.ndarray, then: MapSnapshot
+    ) -> tuple[Part, ...]:
+        """The parts, remembered for `refresh`, unless what has happened since the goal began makes them wrong."""
+        with self._map_lock:
+            shift = self._anchor @ np.linalg.inv(anchor) - np.eye(4)
+            if epoch != self._epoch or any(np.linalg.norm(shift @ part.pose[:, 3]) > HARMLESS_SHIFT for part in parts):
+                raise GoalError(Code.MAP_CHANGED, "the map was replaced or re-anchored during the goal; send it again")
+            recent = list(self._recent)
+            new = [keyframe for keyframe in self.snapshot().keyframes if keyframe.stamp > then.newest_stamp]
+            self._parts.update((part.id, part) for part in parts)
+            while len(self._parts) > REMEMBERED_PARTS:
+                self._parts.popitem(last=False)
+        for part in parts:
+            showing = [keyframe.frame() for keyframe in new if keyframe.sees(part.pose[None, :3, 3])[0]]
+            if is_contradicted(part, [*showing, *recent]):
+                raise GoalError(Code.STALE, f"newer depth shows that the {part.label} has moved; send the goal again")
+        return parts

@@ -1,0 +1,67 @@
+"""Pictures of clouds, with a part's box and axes on them."""
+
+from collections.abc import Sequence
+from itertools import combinations, product
+
+import cv2
+import numpy as np
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Bytes, Floats
+from splatscout_ros.geometry.camera import Camera, Intrinsics
+from splatscout_ros.perception.part import Part
+from splatscout_ros.perception.pictures import HIGHLIGHT, captioned
+from splatscout_ros.splats.cloud import Cloud
+
+WIDTH, HEIGHT = 560, 420
+BACKGROUND = 32
+AXIS_COLORS = (255, 70, 70), (70, 220, 70), (80, 140, 255)
+_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
+_EDGES = [(a, b) for a, b in combinations(range(8), 2) if np.count_nonzero(_CORNERS[a] != _CORNERS[b]) == 1]
+
+
+def part_picture(part: Part) -> Bytes:
+    """The part in its surroundings, from its best viewpoint's side, with its box and axes."""
+    centre, distance = part.pose[:3, 3], 2.2 * max(float(np.linalg.norm(part.size)), 0.2)
+    camera = _camera(pose.look_at(centre + distance * pose.unit(part.viewpoints[0][:3, 3] - centre), centre), 620)
+    colors = part.scene_cloud.colors.copy()
+    colors[part.target_indices] = colors[part.target_indices] // 2 + np.array(HIGHLIGHT, np.uint8) // 2
+    picture = _scatter(Cloud(part.scene_cloud.points, colors, part.scene_cloud.normals), camera)
+    corners = pose.apply(part.pose, _CORNERS * part.size)
+    for a, b in _EDGES:
+        cv2.line(picture, *_pixels(camera, corners[[a, b]]), (255, 255, 255), 1, cv2.LINE_AA)
+    for axis, color in zip(part.pose[:3, :3].T, AXIS_COLORS, strict=True):
+        cv2.arrowedLine(
+            picture, *_pixels(camera, np.array([centre, centre + axis * distance / 6])), color, 2, cv2.LINE_AA
+        )
+    return captioned(picture, "red: long side   blue: approach")
+
+
+def plan_picture(scene: Cloud, parts: Sequence[Part]) -> Bytes:
+    """The map from above, with a ring about each part. Surfaces that face down, such as the ceiling, are left out."""
+    low, high = np.percentile(scene.points, [0.5, 99.5], axis=0)
+    centre, height = (low + high) / 2, 6 * max(float((high - low).max()), 0.1)
+    focal = 0.9 * height * min(np.array([WIDTH, HEIGHT]) / np.maximum(high - low, 0.1)[:2])
+    camera = _camera(pose.look_at(centre + np.array([0, 0, height]), centre, (0, 1, 0)), float(focal))
+    picture = _scatter(scene[scene.normals[:, 2] > -0.5], camera)
+    for part in parts:
+        cv2.circle(picture, _pixels(camera, part.pose[None, :3, 3])[0], 12, HIGHLIGHT, 3, cv2.LINE_AA)
+    return captioned(picture, "the map from above")
+
+
+def _camera(world_from_camera: Floats, focal: float) -> Camera:
+    return Camera(Intrinsics(WIDTH, HEIGHT, focal, focal, WIDTH / 2, HEIGHT / 2), world_from_camera)
+
+
+def _pixels(camera: Camera, points: Floats) -> list[tuple[int, ...]]:
+    return [tuple(pixel) for pixel in camera.project(points)[0].clip(-1e4, 1e4).astype(int).tolist()]
+
+
+def _scatter(cloud: Cloud, camera: Camera, radius: int = 3) -> Bytes:
+    """Points as dots, the nearer over the farther."""
+    (rows, columns), depth, inside = camera.locate(cloud.points)
+    far_first = np.flatnonzero(inside)[np.argsort(-depth[inside])]
+    rank = np.zeros((HEIGHT, WIDTH), np.float32)
+    rank[rows[far_first], columns[far_first]] = np.arange(len(far_first)) + 1
+    rank = cv2.dilate(rank, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius - 1,) * 2))
+    return np.vstack([np.full((1, 3), BACKGROUND, np.uint8), cloud.colors[far_first]])[rank.astype(np.intp)]

@@ -1,0 +1,66 @@
+"""Scripted stand-ins for SAM and the VLM, which go by the flat colours of `support.room`. For tests only."""
+
+import time
+
+import numpy as np
+from support import room
+
+from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.grounding.goal import State
+from splatscout_ros.perception import pictures
+from splatscout_ros.perception.crop import Crop, Mask
+from splatscout_ros.scout import Scout
+
+THINGS = {"handle": room.RED, "cube": room.GREEN}
+
+
+def painted(picture, color):
+    return np.abs(picture.astype(int) - color).sum(axis=-1) < 150
+
+
+class ColorSegmenter:
+    """Offers one mask for each of the room's things, and for the cabinet."""
+
+    def segment(self, crop, prompts):
+        picture = crop.color()
+        return [[Mask(crop, painted(picture, color)) for color in (*THINGS.values(), room.BLUE)] for _ in prompts]
+
+    def find(self, crop, noun, example=None):
+        return []
+
+
+class ScriptedPolicy:
+    """Finds "handle" and "cube". "hang" blocks for `hang_seconds` without looking up, as a stuck model would, and the
+    name of an error code fails with that code."""
+
+    def __init__(self, hang_seconds=20.0):
+        self.hang_seconds = hang_seconds
+
+    def prepare(self):
+        pass
+
+    def __call__(self, session):
+        session.budget.step()
+        session.budget.report(State.THINKING, "Scripted")
+        if "hang" in session.query:
+            time.sleep(self.hang_seconds)
+        if session.query in Code.__members__:
+            raise GoalError(Code[session.query], "scripted failure")
+        return [self._find(session, name) for name in THINGS if name in session.query]
+
+    def _find(self, session, name):
+        crops = map(Crop.whole, session.scene.keyframes)
+        best = max((Mask(crop, painted(crop.color(), THINGS[name])) for crop in crops), key=lambda mask: mask.area)
+        if best.area < 20:
+            raise GoalError(Code.NOT_FOUND, f"no keyframe shows the {name}")
+        mask = session.cutter.seed(best.crop.keyframe, best.crop.to_keyframe(best.box))
+        instance = session.cutter.follow(session.cutter.lift(name, [mask]), 3)
+        session.budget.report(State.LIFTING, "Lifted", pictures.evidence(instance, name))
+        return instance
+
+
+def scripted_scout(settings=None, frames=()):
+    scout = Scout(settings, policy=ScriptedPolicy(), segmenter=ColorSegmenter())
+    for frame in frames:
+        scout.add(frame)
+    return scout
