@@ -158,7 +158,7 @@ def read_text(path: Path) -> str:
 def read_rows(path: Path) -> Iterator[tuple[str, list[str]]]:
     """The place and the fields of each line that is not blank or a comment."""
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        if fields := line.partition("#")[0].split():
+        if (fields := line.split()) and not fields[0].startswith("#"):
             yield f"{path}, line {number}", fields
 
 

@@ -1,6 +1,6 @@
 """Lens distortion and its removal."""
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
@@ -30,7 +30,10 @@ class Lens:
 
     def __post_init__(self) -> None:
         k = self.intrinsics
-        if not np.isfinite([*astuple(k), *self.coefficients]).all() or min(k.width, k.height, k.fx, k.fy) <= 0:
+        if (
+            not np.isfinite([k.fx, k.fy, k.cx, k.cy, *self.coefficients]).all()
+            or min(k.width, k.height, k.fx, k.fy) <= 0
+        ):
             raise UnusableFrameError(
                 "bad calibration",
                 f"size {k.width}x{k.height} and focal lengths {k.fx:g}, {k.fy:g} must be positive, and all else finite",

@@ -20,8 +20,6 @@ DEPTH_HEADER = struct.Struct("<iff")
 COLOR_FLAGS = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
 """A calibration describes the pixels as they are stored, whatever EXIF says."""
 
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # Damaged pictures are reported here, once.
-
 
 def decode(data: Bytes, name: str, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
     """The pixels of a JPEG, PNG or other picture file's bytes, in OpenCV's channel order."""
@@ -63,8 +61,8 @@ def to_metres(raw: np.ndarray, scale: float, name: str) -> Floats:
             "not depth", f"{name} is an 8-bit or colour picture; depth must be one channel of 16-bit integers or floats"
         )
     scale = scale or (1.0 if raw.dtype.kind == "f" else MILLIMETRE)
-    depth = np.where((raw > 0) & (raw < SATURATED_DEPTH), raw, 0).astype(np.float32)
-    depth *= np.float32(scale)
+    valid = (raw > 0) & (raw < SATURATED_DEPTH)
+    depth = np.multiply(raw, scale, out=np.zeros(raw.shape, np.float32), where=valid, dtype=np.float32)
     sample = depth[::8, ::8]
     known = sample[sample > 0]
     if known.size and not PLAUSIBLE_MEDIAN_DEPTH[0] <= (median := np.median(known)) <= PLAUSIBLE_MEDIAN_DEPTH[1]:

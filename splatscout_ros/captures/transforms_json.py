@@ -50,7 +50,7 @@ class Calibration(BaseModel):
         fx = _focal_length(self.fl_x, self.camera_angle_x, width)
         fy = _focal_length(self.fl_y, self.camera_angle_y, height)
         cx, cy = width / 2 if self.cx is None else self.cx, height / 2 if self.cy is None else self.cy
-        intrinsics = Intrinsics(width, height, fx or fy, fy or fx, cx, cy)
+        intrinsics = Intrinsics(width, height, fx, fy or fx, cx, cy)
         k1, k2, k3, k4, p1, p2 = self.distortion_params or (self.k1, self.k2, self.k3, self.k4, self.p1, self.p2)
         if self.is_fisheye or self.camera_model.upper() == FISHEYE_MODEL:
             return Lens(intrinsics, (k1, k2, k3, k4), fisheye=True)
@@ -119,7 +119,7 @@ def _shots(path: Path, document: _Document, settings: SensorSettings) -> dict[Pa
     for index, frame in enumerate(document.frames):
         given = {key: value for key, value in frame.items() if value is not None}
         entry = validated((document.model_extra or {}) | given, _Entry, f"{path}, frame {index}")
-        if not (entry.fl_x or entry.fl_y or entry.camera_angle_x or entry.camera_angle_y):
+        if not (entry.fl_x or entry.camera_angle_x):
             raise BadInputError(f"{path}, frame {index}: neither fl_x nor camera_angle_x is given")
         image = locate(entry.file_path)
         shots[image] = Shot(

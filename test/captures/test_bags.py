@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from support.sensor_scene import PERIOD, START, assert_true_to_scene, frames, tr
 from splatscout_ros.captures import messages, open_capture
 from splatscout_ros.captures.bag_writer import write_bag
 from splatscout_ros.errors import BadInputError
+from splatscout_ros.settings import Settings
 from splatscout_ros.settings.sensor import SensorSettings
 
 
@@ -127,3 +129,13 @@ def test_the_command(tmp_path):
     again = subprocess.run(command, capture_output=True, text=True)
     assert again.returncode == 2
     assert "exists already" in json.loads(again.stdout)["message"]
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parents[2].glob("config/cameras/*.yaml")), ids=lambda p: p.stem)
+def test_each_camera_file_reads_a_bag_with_its_topics(tmp_path, path):
+    settings = Settings.from_file(path).sensor
+    topics = {role: "/" + topic.lstrip("/") for role, topic in settings.topics(settings.cameras[0]).items()}
+    mount = ("/tf_static", messages.transform(0, "body", "camera_link", np.eye(4)))
+    bag = record(tmp_path / "bag", [mount, *on_topics(traffic(1), names("") | topics)])
+    (frame,) = open_capture(bag, settings)
+    assert_true_to_scene(frame)

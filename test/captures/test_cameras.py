@@ -21,8 +21,10 @@ from support.sensor_scene import (
 )
 
 from splatscout_ros.captures import messages
+from splatscout_ros.captures.registration import register
 from splatscout_ros.captures.sensors import decode
-from splatscout_ros.geometry.camera import Intrinsics
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.camera import Camera, Intrinsics
 
 BARREL = Sensor(coefficients=(-0.3, 0.1, 0.004, -0.003, 0.01))
 RATIONAL = Sensor(model="rational_polynomial", coefficients=(0.5, -2.6, 0.001, 0.0, 1.5, 0.2, -2.4, 1.4))
@@ -34,11 +36,20 @@ def converted(encoding, code):
     return lambda header, color: messages.image(header, cv2.cvtColor(color, code), encoding)
 
 
+def luma_and_chroma(color):
+    """(H, W) Y, and (H / 2, W) U and V in turn."""
+    planes, (height, width) = cv2.cvtColor(color, cv2.COLOR_RGB2YUV_I420), color.shape[:2]
+    return planes[:height], planes[height:].reshape(2, -1).T.reshape(-1, width)
+
+
 def nv12(header, color):
-    planes = cv2.cvtColor(color, cv2.COLOR_RGB2YUV_I420)
-    height, width = color.shape[:2]
-    chroma = planes[height:].reshape(2, -1).T.reshape(-1, width)
-    return replace(messages.image(header, np.vstack([planes[:height], chroma]), "nv12"), height=height)
+    return replace(messages.image(header, np.vstack(luma_and_chroma(color)), "nv12"), height=len(color))
+
+
+def packed_yuv(encoding, header, color):
+    luma, chroma = luma_and_chroma(color)
+    channels = [luma, chroma.repeat(2, axis=0)]
+    return messages.image(header, np.dstack(channels if encoding == "yuv422_yuy2" else channels[::-1]), encoding)
 
 
 def bayer(header, color):
@@ -92,8 +103,8 @@ COLORS = {
     "bgra8": converted("bgra8", cv2.COLOR_RGB2BGRA),
     "rgba8": converted("rgba8", cv2.COLOR_RGB2RGBA),
     "mono8": converted("mono8", cv2.COLOR_RGB2GRAY),
-    "yuv422": converted("yuv422", cv2.COLOR_RGB2YUV_UYVY),
-    "yuv422_yuy2": converted("yuv422_yuy2", cv2.COLOR_RGB2YUV_YUY2),
+    "yuv422": partial(packed_yuv, "yuv422"),
+    "yuv422_yuy2": partial(packed_yuv, "yuv422_yuy2"),
     "nv12": nv12,
     "bayer": bayer,
     "padded": padded(as_rgb8),
@@ -152,6 +163,19 @@ def test_lenses_mountings_and_timings(name):
 def test_the_check_fails_when_distortion_is_ignored():
     with pytest.raises(AssertionError):
         assert_two_true_frames(traffic(2, BARREL, BARREL), rectified="both")
+
+
+def test_registration_leaves_no_cracks_and_hides_what_is_behind():
+    """Seen from 10 cm to the right, a near board slides 33 pixels to the left and the far wall 11."""
+    depth = np.full((240, 320), 3, np.float32)
+    depth[:, 100:200] = 1
+    found = register(
+        depth, Camera(INTRINSICS, np.eye(4)), Camera(INTRINSICS, pose.from_rotation(np.eye(3), (0.1, 0, 0)))
+    )
+    assert (found[:, :66] == 3).all()
+    assert (found[:, 67:167] == 1).all()
+    assert (found[:, 168:189] == 0).all()
+    assert (found[:, 189:309] == 3).all()
 
 
 def test_floats_in_millimetres_with_the_override():

@@ -185,6 +185,13 @@ def test_colmap_text_and_binary(tmp_path, model, sensor):
         read(tmp_path)
 
 
+@pytest.mark.parametrize("between", ["\n", "\r\n\r\n", "\n1.5 2.5 -1 3 4 7\n"])
+def test_colmap_text_with_or_without_its_lines_of_points(tmp_path, between):
+    path = colmap(tmp_path) / "images.txt"
+    path.write_text(between.join(path.read_text().strip().split("\n\n")))
+    assert_colmap_is_true(tmp_path)
+
+
 def test_a_missing_library_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pycolmap", None)
     (tmp_path / "cameras.bin").touch()

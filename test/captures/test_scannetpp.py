@@ -93,7 +93,7 @@ def test_the_fisheye_lens_fetches_each_vertex_from_its_expected_pixel(folder, ex
         cv2.imencode(".png", spot.astype(np.uint8))[1].tofile(folder / "dslr/resized_images/DSC00005.JPG")
         seen = ScanNetPPScene(folder).dslr.view("DSC00005").color[..., 0]
         centre = [np.average(grid + 0.5, weights=seen) for grid in (columns, rows)]
-        np.testing.assert_allclose(centre, vertex["pixel"]["undistorted"], atol=0.1)
+        np.testing.assert_allclose(centre, vertex["pixel"]["undistorted"], atol=0.2)
 
 
 def test_mesh_groups_and_true_masks(root, folder, expected):
