@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Final
 
@@ -28,7 +29,7 @@ def write_bag(
 ) -> int:
     """Write a new bag folder, whole or not at all, and return how many frames it holds.
 
-    Colour is JPEG and depth is PNG unless `raw`. Frames must come in the order of their stamps.
+    Colour is JPEG and depth is PNG unless `raw`. A stamp that does not advance is moved just past the one before.
     """
     _refuse_existing(path)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -54,7 +55,9 @@ def _write_frames(writer: Writer, frames: Iterable[Frame | MapShift], raw: bool,
     for frame in frames:
         if isinstance(frame, MapShift):
             raise BadInputError("this capture has a loop closure, which only its own TF tree can hold; use it as it is")
-        bag_time = max(frame.stamp, bag_time + 1)  # Stamps may run backwards; the order of playing must not.
+        # TF holds one pose for each instant, so frames of two cameras or two laps must not share a stamp.
+        bag_time = max(frame.stamp, bag_time + 1)
+        frame = replace(frame, stamp=bag_time)
         for topic, message in [*_transforms(frame, map_frame, first=not count), *_pictures(frame, raw, quality)]:
             if topic not in connections:
                 connections[topic] = writer.add_connection(

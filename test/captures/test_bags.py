@@ -51,6 +51,14 @@ def test_our_bags_read_back(tmp_path, raw):
         assert_true_to_scene(frame, coverage=1)
 
 
+def test_frames_that_share_a_stamp_keep_their_own_poses(tmp_path):
+    write_bag((replace(frame, stamp=START) for frame in frames()), tmp_path / "bag")
+    found = read(tmp_path / "bag")
+    assert len({frame.stamp for frame in found}) == 3
+    for frame in found:
+        assert_true_to_scene(frame)
+
+
 def test_our_bags_follow_the_conventions(tmp_path):
     write_bag(frames(1), tmp_path / "bag")
     with Reader(tmp_path / "bag") as reader:

@@ -29,7 +29,10 @@ class Anchor:
 
     def base_of(self, camera_frame: str) -> str:
         """The frame in which to look a camera up: odometry if it hangs from that, and otherwise the map."""
-        above = self._tf.between(self._settings.map_frame, camera_frame)
+        try:
+            above = self._tf.between(self._settings.map_frame, camera_frame)
+        except TfError as error:
+            raise TfError(error.reason, f"{error} (the fixed frame is sensor.map_frame)", error.may_arrive) from None
         wanted = self._odom or frame_name(self._settings.odom_frame)
         self._odom = self._odom or next((f for f in above if (f == wanted if wanted else "odom" in f.lower())), None)
         return self._odom if self._odom and self._odom in above else self._settings.map_frame

@@ -16,9 +16,9 @@ from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 
-HISTORY = 60 * NANOSECONDS
-MAX_SAMPLES = 60_000
-"""For each frame, which bounds memory when stamps hardly advance."""
+HISTORY = 30 * NANOSECONDS
+MAX_SAMPLES = 10_000
+"""For each frame. At 1 kHz this is the ten seconds that tf2 keeps."""
 RESTART = NANOSECONDS
 """A transform this much older than the one before it means that its clock has started again."""
 OTHER_CLOCK = 3600 * NANOSECONDS
