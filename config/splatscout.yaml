@@ -1,0 +1,23 @@
+# The settings that a robot most often changes, at their defaults. docs/settings.md lists them all.
+/**/splatscout:
+  ros__parameters:
+    sensor:
+      map_frame: map
+      # Raw or compressed. A name may also be remapped.
+      color_topic: color/image
+      color_info_topic: color/camera_info
+      depth_topic: depth/image
+      depth_info_topic: depth/camera_info
+    map:
+      # Metres. Raise min_range to keep the robot's own gripper out of the map.
+      min_range: 0.15
+      max_range: 5.0
+    vlm:
+      # Empty selects the embedded model, which sends nothing off the machine.
+      model: ""
+      base_url: ""
+    node:
+      map_folder: ~/.ros/splatscout/maps
+      # Name a map to load it at start, and give a period in seconds to save it as it changes.
+      map_name: ""
+      autosave_period: 0.0

@@ -1,0 +1,151 @@
+"""Parts and their pieces as messages, and back.
+
+rclpy converts no numbers (an int in a float field arrives as garbage), and takes large arrays quickly only as
+`array.array`, so every value is cast here.
+"""
+
+from array import array
+
+import numpy as np
+from builtin_interfaces.msg import Duration, Time
+from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
+from sensor_msgs.msg import Image, PointCloud2, PointField
+from std_msgs.msg import Header
+
+from splatscout_msgs import msg
+from splatscout_ros.captures.capture import NANOSECONDS
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Bytes, Floats
+from splatscout_ros.perception.part import Part
+from splatscout_ros.splats.cloud import Cloud
+from splatscout_ros.splats.gaussians import Gaussians
+
+CLOUD_FIELDS = ("x", "y", "z", "rgb", "normal_x", "normal_y", "normal_z")
+CLOUD_ROW = np.dtype([("point", "<f4", 3), ("bgra", "u1", 4), ("normal", "<f4", 3)])
+"""One point. As PCL has it, `rgb` is four bytes declared as a float."""
+
+
+def nanoseconds(message: Time | Duration) -> int:
+    return int(message.sec * NANOSECONDS + message.nanosec)
+
+
+def seconds(message: Duration) -> float:
+    return nanoseconds(message) / NANOSECONDS
+
+
+def time_message(stamp: int) -> Time:
+    whole, rest = divmod(int(stamp), NANOSECONDS)
+    return Time(sec=whole, nanosec=rest)
+
+
+def duration_message(span: float) -> Duration:
+    """The message for `span` seconds."""
+    whole, rest = divmod(round(span * NANOSECONDS), NANOSECONDS)
+    return Duration(sec=whole, nanosec=rest, check_fields=True)
+
+
+def header_message(frame_id: str, stamp: int) -> Header:
+    return Header(frame_id=frame_id, stamp=time_message(stamp))
+
+
+def xyz(values: Floats) -> dict[str, float]:
+    """The fields of a Point or a Vector3, from (3,) values."""
+    return dict(zip("xyz", map(float, values), strict=True))
+
+
+def pose_message(transform: Floats) -> Pose:
+    *vector, w = map(float, pose.quaternion(transform))
+    return Pose(position=Point(**xyz(transform[:3, 3])), orientation=Quaternion(**xyz(np.array(vector)), w=w))
+
+
+def pose_from(message: Pose) -> Floats:
+    p, q = message.position, message.orientation
+    return pose.from_quaternion((q.x, q.y, q.z, q.w), (p.x, p.y, p.z))
+
+
+def image_message(picture: Bytes, header: Header) -> Image:
+    """The message for an (H, W, 3) RGB picture."""
+    height, width = picture.shape[:2]
+    return Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width, data=_packed(picture, "B"))
+
+
+def picture_from(message: Image) -> Bytes:
+    """The inverse of `image_message`."""
+    return np.asarray(message.data).reshape(message.height, message.width, 3)
+
+
+def cloud_message(cloud: Cloud, header: Header) -> PointCloud2:
+    rows = np.zeros(len(cloud), CLOUD_ROW)
+    rows["point"], rows["bgra"][:, :3], rows["normal"] = cloud.points, cloud.colors[:, ::-1], cloud.normals
+    return PointCloud2(
+        header=header,
+        height=1,
+        width=len(rows),
+        fields=[
+            PointField(name=name, offset=4 * index, datatype=PointField.FLOAT32, count=1)
+            for index, name in enumerate(CLOUD_FIELDS)
+        ],
+        point_step=rows.itemsize,
+        row_step=rows.nbytes,
+        data=array("B", rows.tobytes()),
+        is_dense=True,
+    )
+
+
+def cloud_from(message: PointCloud2) -> Cloud:
+    """The inverse of `cloud_message`."""
+    rows = np.frombuffer(message.data, CLOUD_ROW)
+    return Cloud(rows["point"].copy(), rows["bgra"][:, 2::-1].copy(), rows["normal"].copy())
+
+
+def gaussians_message(gaussians: Gaussians) -> msg.GaussianSubset:
+    arrays = gaussians.arrays()
+    return msg.GaussianSubset(**{name: _packed(arrays[name], "Q" if name == "ids" else "f") for name in arrays})
+
+
+def gaussians_from(message: msg.GaussianSubset) -> Gaussians:
+    shapes = {name: (-1, *empty.shape[1:]) for name, empty in Gaussians.empty().arrays().items()}
+    return Gaussians(**{name: np.asarray(getattr(message, name)).reshape(shape) for name, shape in shapes.items()})
+
+
+def part_message(part: Part, header: Header) -> msg.Part:
+    return msg.Part(
+        header=header,
+        id=part.id,
+        label=part.label,
+        pose=pose_message(part.pose),
+        size=Vector3(**xyz(part.size)),
+        approach_valid=bool(part.approach_valid),
+        long_axis_valid=bool(part.long_axis_valid),
+        cloud=cloud_message(part.cloud, header),
+        scene_cloud=cloud_message(part.scene_cloud, header),
+        target_indices=_packed(part.target_indices, "I"),
+        gaussians=gaussians_message(part.gaussians),
+        viewpoints=[pose_message(viewpoint) for viewpoint in part.viewpoints],
+        last_seen=time_message(part.last_seen),
+        supporting_views=part.supporting_views,
+        mask_agreement=float(part.mask_agreement),
+        depth_support=float(part.depth_support),
+    )
+
+
+def part_from(message: msg.Part) -> Part:
+    return Part(
+        id=message.id,
+        label=message.label,
+        pose=pose_from(message.pose),
+        size=np.array([message.size.x, message.size.y, message.size.z]),
+        approach_valid=message.approach_valid,
+        long_axis_valid=message.long_axis_valid,
+        scene_cloud=cloud_from(message.scene_cloud),
+        target_indices=np.asarray(message.target_indices, np.int64),
+        gaussians=gaussians_from(message.gaussians),
+        viewpoints=np.reshape([pose_from(viewpoint) for viewpoint in message.viewpoints], (-1, 4, 4)),
+        last_seen=nanoseconds(message.last_seen),
+        mask_agreement=message.mask_agreement,
+        depth_support=message.depth_support,
+    )
+
+
+def _packed(values: np.ndarray, typecode: str) -> array:
+    return array(typecode, values.astype(typecode, copy=False).tobytes())

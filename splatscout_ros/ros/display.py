@@ -1,0 +1,77 @@
+"""What the node publishes for people to look at, in the map's frame."""
+
+import threading
+from collections.abc import Sequence
+
+from builtin_interfaces.msg import Time
+from rclpy.node import Node
+from sensor_msgs.msg import Image, PointCloud2
+from std_msgs.msg import Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from splatscout_ros.geometry.arrays import Bytes
+from splatscout_ros.mapping import records
+from splatscout_ros.mapping.snapshot import MapSnapshot
+from splatscout_ros.perception.part import Part
+from splatscout_ros.ros import topics
+from splatscout_ros.ros.conversions import cloud_message, header_message, image_message
+from splatscout_ros.ros.limits import sample
+from splatscout_ros.ros.markers import keyframe_markers, part_markers
+from splatscout_ros.splats.cloud import Cloud
+from splatscout_ros.splats.gaussians import Gaussians
+
+
+class Display:
+    """Safe to call from any thread. Clouds and markers have no stamp, so RViz places them with the latest TF."""
+
+    def __init__(self, node: Node) -> None:
+        self._clock = node.get_clock()
+        self._map_cloud = node.create_publisher(PointCloud2, topics.MAP_CLOUD, topics.LATCHED)
+        self._part_cloud = node.create_publisher(PointCloud2, topics.PART_CLOUD, topics.LATCHED)
+        self._markers = node.create_publisher(MarkerArray, topics.MARKERS, topics.LATCHED)
+        self._observation = node.create_publisher(Image, topics.OBSERVATION, topics.RELIABLE)
+        self._lock = threading.RLock()
+        self._keyframe_markers: list[Marker] = []
+        self._part_markers: list[Marker] = []
+        self._parts_map_id = ""
+        self._shown = self._offered = ("", -1)
+        self._observation_stamp = 0
+
+    def show_map(self, snapshot: MapSnapshot, max_points: int) -> None:
+        """Publish a changed map: at once if anyone is looking, or else when it has stopped changing."""
+        version = snapshot.map_id, snapshot.revision
+        settled, self._offered = version == self._offered, version
+        if version == self._shown or not (settled or self._map_cloud.get_subscription_count()):
+            return
+        self._shown = version
+        header = Header(frame_id=snapshot.frame_id)
+        shown = records.take(snapshot.records, sample(snapshot.size, max_points))
+        cloud = Cloud.from_gaussians(records.to_gaussians(shown))
+        self._map_cloud.publish(cloud_message(cloud, header))
+        markers = list(keyframe_markers([keyframe.camera for keyframe in snapshot.keyframes], header))
+        with self._lock:
+            self._keyframe_markers = markers
+            if snapshot.map_id == self._parts_map_id:
+                self._publish_markers(header)
+            else:
+                self.show_parts((), snapshot)
+
+    def show_parts(self, parts: Sequence[Part], snapshot: MapSnapshot) -> None:
+        """Show these in place of the last answer."""
+        header = Header(frame_id=snapshot.frame_id)
+        cloud = Cloud.concatenate([Cloud.from_gaussians(Gaussians.empty()), *(part.cloud for part in parts)])
+        with self._lock:
+            self._part_markers, self._parts_map_id = list(part_markers(parts, header)), snapshot.map_id
+            self._part_cloud.publish(cloud_message(cloud, header))
+            self._publish_markers(header)
+
+    def show_observation(self, picture: Bytes, frame_id: str) -> Time:
+        """Publish an (H, W, 3) picture, and return its stamp, which is unique even while ROS time stands still."""
+        self._observation_stamp = max(self._clock.now().nanoseconds, self._observation_stamp + 1)
+        header = header_message(frame_id, self._observation_stamp)
+        self._observation.publish(image_message(picture, header))
+        return header.stamp
+
+    def _publish_markers(self, header: Header) -> None:
+        clear = Marker(header=header, action=Marker.DELETEALL)
+        self._markers.publish(MarkerArray(markers=[clear, *self._keyframe_markers, *self._part_markers]))

@@ -1,0 +1,16 @@
+"""Exceptions as codes and words, at the node's boundary."""
+
+import traceback
+
+from rclpy.node import Node
+
+from splatscout_ros.errors import Code, GoalError, SplatScoutError
+
+
+def explain(node: Node, error: Exception) -> GoalError:
+    """Log a failure: as one line if it is an expected kind, or else with its traceback."""
+    if isinstance(error, SplatScoutError | OSError):
+        node.get_logger().warning(str(error))
+        return GoalError(error.code if isinstance(error, GoalError) else Code.UNKNOWN, str(error))
+    node.get_logger().error("".join(traceback.format_exception(error)))
+    return GoalError(Code.OUT_OF_MEMORY if isinstance(error, MemoryError) else Code.UNKNOWN, repr(error))

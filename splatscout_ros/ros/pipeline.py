@@ -1,0 +1,104 @@
+"""Everything that exists between configuring the node and cleaning it up."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from rclpy.node import Node
+
+from splatscout_msgs import msg
+from splatscout_ros.captures.capture import NANOSECONDS
+from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.perception.part import Part
+from splatscout_ros.ros.conversions import header_message, part_message
+from splatscout_ros.ros.display import Display
+from splatscout_ros.ros.failures import explain
+from splatscout_ros.ros.feed import Feed
+from splatscout_ros.ros.limits import thinned
+from splatscout_ros.ros.map_folder import MapFolder
+from splatscout_ros.ros.threads import Repeater
+from splatscout_ros.scout import Scout
+from splatscout_ros.settings import Settings
+
+POLL_PAUSE = 0.02
+"""Seconds between looks at the sensor queues, when they were empty."""
+FACTS_PERIOD = 0.25
+"""Seconds."""
+STOP_PATIENCE = 2.0
+"""Seconds for which a thread is awaited when the node stops."""
+
+
+class MapFacts(NamedTuple):
+    map_id: str
+    revision: int
+    gaussians: int
+    keyframes: int
+    newest_stamp: int
+
+
+class Pipeline:
+    def __init__(self, node: Node, display: Display, scout: Scout, settings: Settings) -> None:
+        """Slow: loads the saved map and the models."""
+        self.scout, self.display = scout, display
+        self._node, self._settings = node, settings.node
+        self.map_frame = settings.sensor.map_frame
+        self.feed = Feed(node, scout, settings.sensor)
+        self.maps = MapFolder(scout, settings.node)
+        try:
+            scout.prepare()
+        except GoalError as error:
+            if error.code != Code.VLM_UNAVAILABLE:  # A server that is down now may be up by the first goal.
+                raise
+            explain(node, error)
+        self.autosave_fault: str | None = None
+        repeat = partial(Repeater, report=partial(explain, node))
+        self._gather_facts()
+        self._threads = [
+            repeat(self.feed.fuse, POLL_PAUSE),
+            repeat(self._gather_facts, FACTS_PERIOD),
+            repeat(self._show_map, settings.node.display_period),
+        ]
+        if settings.node.autosave_period:
+            self._threads.append(repeat(self._autosave, settings.node.autosave_period))
+
+    def close(self) -> None:
+        self.feed.unsubscribe()
+        for thread in self._threads:
+            thread.stop(STOP_PATIENCE)
+        if self._settings.autosave_period:
+            self._autosave()
+
+    def locate(self, target_frame: str) -> tuple[Floats, int]:
+        """The latest (4, 4) `target_from_map` and its stamp. Raises TF_ERROR if there is none, or it is old."""
+        map_frame = self.map_frame
+        target_from_map, stamp = self.feed.stream.tf.lookup(target_frame or map_frame, map_frame, None)
+        age = (self.feed.newest_stamp - stamp) / NANOSECONDS
+        if stamp and age > self._settings.max_tf_age:
+            cause = f"the transform from '{map_frame}' to '{target_frame}' is {age:.1f} s older than the newest picture"
+            raise GoalError(Code.TF_ERROR, f"{cause}, which is more than node.max_tf_age")
+        return target_from_map, stamp or self._node.get_clock().now().nanoseconds
+
+    def messages(self, parts: Sequence[Part], target_frame: str) -> list[msg.Part]:
+        """Parts of the map as messages in `target_frame`, as TF has it now, thinned to fit one result."""
+        if not parts:
+            return []
+        target_from_map, stamp = self.locate(target_frame)
+        header = header_message(target_frame or self.map_frame, stamp)
+        limit = self._settings.max_result_points // len(parts)
+        return [part_message(thinned(part, limit).transformed(target_from_map), header) for part in parts]
+
+    def _gather_facts(self) -> None:
+        """For the executor, which must not take a snapshot: that waits for the frame being fused."""
+        now = self.scout.snapshot()
+        self.facts = MapFacts(now.map_id, now.revision, now.size, len(now.keyframes), now.newest_stamp)
+
+    def _show_map(self) -> None:
+        self.display.show_map(self.scout.snapshot(), self._settings.max_display_points)
+
+    def _autosave(self) -> None:
+        try:
+            self.maps.autosave()
+            self.autosave_fault = None
+        except Exception as error:
+            self.autosave_fault = f"autosave failed: {explain(self._node, error)}"

@@ -1,0 +1,19 @@
+"""Names and QoS profiles that the node and its clients share. `~` stands for the node's name."""
+
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+ACTION = "ground_part"
+MAP_CLOUD = "~/map_cloud"
+PART_CLOUD = "~/part_cloud"
+MARKERS = "~/markers"
+OBSERVATION = "~/observation"
+DIAGNOSTICS = "/diagnostics"
+HARDWARE_ID = "splatscout"
+"""Marks the node's status on /diagnostics, whatever the node is named."""
+TF = "/tf"
+TF_STATIC = "/tf_static"
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+STATIC_TRANSFORMS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+RELIABLE = QoSProfile(depth=30)
+"""Reliable and volatile, which are rclpy's defaults."""

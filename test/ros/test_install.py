@@ -1,0 +1,40 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from splatscout_ros.settings import Settings
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_shipped_parameter_file_holds_the_defaults():
+    assert Settings.from_file(ROOT / "config/splatscout.yaml") == Settings()
+
+
+def test_missing_messages_stop_a_command_with_the_recipe():
+    script = "import sys; sys.modules['splatscout_msgs.action'] = None; import splatscout_ros.__main__"
+    done = subprocess.run([sys.executable, "-c", script, "node"], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "ln -s splatscout_ros/splatscout_msgs src/" in done.stderr
+    assert len(done.stderr.splitlines()) == 1
+
+
+@pytest.mark.parametrize("query", ["", 'the $HOME "it\'s" `id` $(shell id) $(error no) \\ # ; *', "--help"])
+def test_make_passes_the_query_as_text(query, tmp_path):
+    command = tmp_path / "splatscout"
+    command.write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    command.chmod(0o755)
+    (tmp_path / "ready").touch()
+    variables = [f"BIN={tmp_path}", f"READY={tmp_path}/ready", f"QUERY={query}"]
+    done = subprocess.run(
+        ["make", f"--old-file={tmp_path}/ready", "demo", *variables],
+        cwd=ROOT,
+        env={"PATH": os.environ["PATH"]},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert done.stdout.splitlines() == (["demo", "--", query] if query else ["demo"])
