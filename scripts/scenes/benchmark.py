@@ -1,0 +1,81 @@
+"""Writes rooms as a ScanNet++ download with PartRef labels."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from . import labels, sensor, stills, streams
+from .arrays import Floats
+from .cameras import RGBD_CAMERA, Pinhole, hand_held
+from .caster import Caster
+from .files import write_lines
+from .lighting import bake
+from .painter import paint_views
+from .prop import Prop
+from .rooms import ROOMS
+
+SEED = 0
+SCAN_FRAMES = 128
+TRAIN_STILLS = 8
+SMALL_DEPTH = Pinhole(256, 192, RGBD_CAMERA.focal * 256 / RGBD_CAMERA.width)
+"""The depth camera of ScanNet++'s iPhone, over the same field as the colour."""
+FLOOR_PX, LEAST_TEST_FRAMES = 300, 2
+
+
+def write_benchmark(root: Path, small_root: Path, scene_ids: Sequence[str]) -> Iterator[str]:
+    """Write each room under `root`, and with 256x192 depth under `small_root`; yield its id when done."""
+    for count, scene_id in enumerate(scene_ids, 1):
+        small_depth = _write_room(root, scene_id)
+        write_lines(root / "partref" / "scenes.txt", scene_ids[:count])
+        write_lines(root / "splits" / "nvs_sem_val.txt", scene_ids[:count])
+        for folder in (f"data/{scene_id}", "partref", "splits"):
+            shutil.copytree(root / folder, small_root / folder, dirs_exist_ok=True)
+        (small_root / "data" / scene_id / "iphone" / "depth.bin").write_bytes(small_depth)
+        yield scene_id
+
+
+def _write_room(root: Path, scene_id: str) -> bytes:
+    """Write one room, and return the contents of its small `depth.bin`."""
+    layout_rng, path_rng, stills_rng, noise_rng = np.random.default_rng([SEED, *scene_id.encode()]).spawn(4)
+    room = ROOMS[scene_id](layout_rng)
+    contents, scene = room.contents, root / "data" / scene_id
+    caster = Caster(contents)
+    targets = sorted({target for query in room.queries for target in query.targets})
+    scan = hand_held(room.scan, SCAN_FRAMES, path_rng)
+    tests = stills.choose_test_poses(contents, caster, targets, scan, stills_rng)
+    _require_visible(contents, caster, targets, tests)
+
+    light = bake(contents, caster)
+    reported = np.array([sensor.noisy_pose(pose, noise_rng) for pose in scan])
+    streams.write_iphone(scene / "iphone", paint_views(contents, light, RGBD_CAMERA, scan), reported)
+    full, small = zip(*(_depth_records(contents, caster, pose, noise_rng) for pose in scan), strict=True)
+    (scene / "iphone" / "depth.bin").write_bytes(b"".join(full))
+    poses = np.concatenate([scan[:: SCAN_FRAMES // TRAIN_STILLS], tests])
+    stems = streams.write_dslr(scene / "dslr", paint_views(contents, light, stills.DSLR, poses), poses, TRAIN_STILLS)
+    write_lines(root / "partref" / "test_frames" / f"{scene_id}.txt", stems)
+    labels.write_scans(scene / "scans", scene_id, contents)
+    labels.write_partref(root / "partref", scene_id, room)
+    return b"".join(small)
+
+
+def _require_visible(room: Prop, caster: Caster, targets: list[str], tests: Floats) -> None:
+    members = stills.membership(room, targets)
+    counts = np.array([stills.pixel_counts(members, caster.view(stills.DSLR, pose)[1]) for pose in tests])
+    hidden = np.array(targets)[(counts >= FLOOR_PX).sum(axis=0) < LEAST_TEST_FRAMES]
+    if hidden.size:
+        raise ValueError(f"too few test frames show {', '.join(hidden)}")
+
+
+def _depth_records(room: Prop, caster: Caster, pose: Floats, rng: np.random.Generator) -> list[bytes]:
+    """Measure one frame at both sizes. The small one loses the same places at edges as the large one."""
+    depthless = np.array([piece.material.depthless for piece in room.pieces])
+    views = [caster.view(camera, pose) for camera in (RGBD_CAMERA, SMALL_DEPTH)]
+    dropped = sensor.edge_dropouts(views[0][0], rng)
+    records = []
+    for depth, pieces in views:
+        nearest = (((np.arange(n) + 0.5) * m / n).astype(int) for n, m in zip(depth.shape, dropped.shape, strict=True))
+        lost = dropped[np.ix_(*nearest)] | depthless[pieces]
+        records.append(streams.depth_record(np.where(lost, 0, sensor.noisy_depth(depth, rng))))
+    return records
