@@ -1,9 +1,9 @@
 """The node alone, for a robot."""
 
 from launch.actions import DeclareLaunchArgument
+from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
-from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.actions import Node, SetParameter
 from launch_ros.substitutions import FindPackageShare
 
 from launch import LaunchDescription
@@ -23,12 +23,12 @@ def generate_launch_description() -> LaunchDescription:
                 DeclareLaunchArgument(name, default_value=topic, description=f"The topic that {topic} is remapped to.")
                 for topic, name in arguments.items()
             ),
+            SetParameter("use_sim_time", True, condition=IfCondition(LaunchConfiguration("use_sim_time"))),
             Node(
                 package="splatscout_ros",
                 executable="splatscout",
                 arguments=["node", "--config", LaunchConfiguration("params_file")],
                 namespace=LaunchConfiguration("namespace"),
-                parameters=[{"use_sim_time": ParameterValue(LaunchConfiguration("use_sim_time"), value_type=bool)}],
                 remappings=[(topic, LaunchConfiguration(name)) for topic, name in arguments.items()],
                 output="screen",
             ),

@@ -49,9 +49,10 @@ class RosCommand(TyperCommand):
 def node(context: typer.Context, config: ConfigOption = None, assignments: SetOption = None) -> None:
     """Run the node. Remappings and ROS parameters go after --ros-args."""
     settings = load_settings(config, assignments)
+    from splatscout_ros.ros.parameters import clock_arguments
     from splatscout_ros.ros.process import run_node
 
-    run_node(settings, context.meta[ROS_ARGS])
+    run_node(settings, [*clock_arguments(config), *context.meta[ROS_ARGS]])
 
 
 @app.command()

@@ -1,13 +1,15 @@
 """The settings as ROS parameters, validated before they apply."""
 
 from collections.abc import Callable
+from pathlib import Path
 
+import yaml
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from splatscout_ros.errors import BadInputError
-from splatscout_ros.settings import ROS_OWN_PARAMETERS, Settings
+from splatscout_ros.settings import ROS_OWN_PARAMETERS, Settings, _flattened
 
 GOAL_LIMITS = ("timeout", "max_steps", "max_age", "context_radius")
 """The `goal` settings that are read for each goal. All other settings are read when the node is configured."""
@@ -18,7 +20,7 @@ class Parameters:
 
     def __init__(self, node: Node, defaults: Settings, is_configured: Callable[[], bool]) -> None:
         self._is_configured = is_configured
-        overrides = _own(list(node.get_parameters_by_prefix("").values()))
+        overrides = _own(node.get_parameters(list(node.get_parameters_by_prefix(""))))
         self.settings = defaults.updated(overrides)
         for name in overrides:
             node.undeclare_parameter(name)
@@ -42,6 +44,13 @@ class Parameters:
             return SetParametersResult(successful=False, reason=reason)
         self.settings = settings
         return SetParametersResult(successful=True)
+
+
+def clock_arguments(config: Path | None) -> list[str]:
+    """ROS arguments for the `use_sim_time` of a valid `--config` file, which is rclpy's to read and not a setting."""
+    flat = _flattened(yaml.safe_load(config.read_bytes()) or {}) if config else ()
+    simulated = any(name.rpartition(".")[2] == "use_sim_time" and value is True for name, value in flat)
+    return ["--ros-args", "-p", "use_sim_time:=true"] if simulated else []
 
 
 def _own(parameters: list[Parameter]) -> dict[str, object]:

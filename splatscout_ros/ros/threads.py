@@ -21,6 +21,7 @@ def start_thread(work: Callable[[], Any], name: str) -> threading.Thread:
 def in_thread(node: Node, work: Callable[[], Any]) -> Future:
     """What `work` returns or raises, for a callback to await."""
     executor = node.executor
+    assert executor, "only a node that is being spun has callbacks"
     future = Future(executor=executor)
 
     def run() -> None:

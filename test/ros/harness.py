@@ -60,7 +60,7 @@ class Peer(Session):
     def ask(self, query, **fields):
         return self.result_of(self.send(query, **fields).get_result_async()).result
 
-    def call(self, service_type, name, **fields):
+    def call(self, service_type, name, /, **fields):
         client = self.node.create_client(service_type, f"/splatscout/{name}")
         self.expect(client.service_is_ready)
         response = self.result_of(client.call_async(service_type.Request(**fields)))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from splatscout_ros.ros.parameters import clock_arguments
 from splatscout_ros.settings import Settings
 
 ROOT = Path(__file__).parents[2]
@@ -12,6 +13,12 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_shipped_parameter_file_holds_the_defaults():
     assert Settings.from_file(ROOT / "config/splatscout.yaml") == Settings()
+
+
+def test_use_sim_time_in_a_config_file_reaches_ros(tmp_path):
+    (tmp_path / "sim.yaml").write_text("splatscout: {ros__parameters: {use_sim_time: true}}")
+    assert "use_sim_time:=true" in clock_arguments(tmp_path / "sim.yaml")
+    assert clock_arguments(ROOT / "config/splatscout.yaml") == []
 
 
 def test_missing_messages_stop_a_command_with_the_recipe():
