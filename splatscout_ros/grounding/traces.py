@@ -9,9 +9,8 @@ import time
 import uuid
 from pathlib import Path
 
-from PIL import Image
-
 from splatscout_ros.grounding.goal import Outcome
+from splatscout_ros.perception.pictures import jpeg
 
 _NAME = re.compile(r"\d{8}-\d{6}-[0-9a-f]{8}")
 _log = logging.getLogger(__name__)
@@ -43,7 +42,7 @@ def _write(folder: Path, query: str, outcome: Outcome) -> None:
         events.append(values | {"note": event.note})
         if event.picture is not None:
             events[-1]["picture"] = name = f"{number:03}.jpg"
-            Image.fromarray(event.picture).save(folder / name, quality=85)
+            (folder / name).write_bytes(jpeg(event.picture))
     document = {"query": query, **outcome.summary(), "trace_id": folder.name, "events": events}
     (folder / "trace.json").write_text(json.dumps(document, indent=1))
 

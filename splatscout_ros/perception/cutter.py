@@ -15,6 +15,8 @@ from splatscout_ros.perception.lifter import Lifter
 from splatscout_ros.perception.navigator import Navigator
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.segmenter import Prompt, Segmenter
+from splatscout_ros.perception.selection import Selection
+from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import render
 
 LEAST_FIT = 0.4  # of a new view's mask with what is known of the thing
@@ -62,6 +64,20 @@ class Cutter:
                     options[crop] = self._within(parent, crop, self._candidates(crop, expected))
                     instance = self._extended(instance, crop, expected, options[crop])
         return self._reconsidered(instance, options)
+
+    def merge(self, instances: Sequence[Instance]) -> Instance:
+        """Several pieces as one thing. Each mask grows by what the other pieces show in its crop."""
+        masks = [
+            replace(mask, pixels=mask.pixels | self.scene.sight(mask.crop).outline(rows))
+            for piece in instances
+            for rows in [np.concatenate([other.selection.rows for other in instances if other is not piece])]
+            for mask in piece.masks
+        ]
+        joined = Gaussians.concatenate([piece.selection.gaussians for piece in instances])
+        distinct = joined[np.unique(np.hstack([joined.means, joined.scales]), axis=0, return_index=True)[1]]
+        return Instance(
+            self.scene, instances[0].label, tuple(masks), Selection.of_gaussians(self.scene.gaussians, distinct)
+        )
 
     def _candidates(self, crop: Crop, expected: Bools) -> list[Mask]:
         box, points = Box.around_mask(expected), inner_points(expected, 3)

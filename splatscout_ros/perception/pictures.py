@@ -8,13 +8,16 @@ from PIL import Image, ImageDraw, ImageFont
 
 from splatscout_ros.geometry.arrays import Bools, Bytes
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.perception.crop import Crop
+from splatscout_ros.perception.crop import Crop, Mask
 from splatscout_ros.perception.instance import Instance
 
 HIGHLIGHT = (255, 0, 200)
-OTHER = (0, 230, 255)
-TILE = 256  # pixels
+TILE = 320  # pixels
 GAP = 4  # pixels
+
+
+def jpeg(picture: Bytes) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
 
 
 def fitted(crop: Crop, side: int) -> Bytes:
@@ -46,27 +49,34 @@ def captioned(picture: Bytes, text: str) -> Bytes:
     return np.asarray(image)
 
 
-def sheet(tiles: Sequence[Bytes], columns: int) -> Bytes:
-    """Tiles side by side in rows, each in the upper left of a cell as large as the largest."""
+def sheet(tiles: Sequence[Bytes], columns: int) -> tuple[Bytes, list[Box]]:
+    """Tiles in rows, each in the upper left of a cell as large as the largest, and where each one is."""
     height, width = (max(tile.shape[axis] for tile in tiles) + GAP for axis in (0, 1))
     page = np.full((-(-len(tiles) // columns) * height, min(columns, len(tiles)) * width, 3), 255, np.uint8)
+    boxes = []
     for index, tile in enumerate(tiles):
         top, left = index // columns * height, index % columns * width
-        page[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
-    return page[:-GAP, :-GAP]
+        boxes.append(Box(left, top, left + tile.shape[1], top + tile.shape[0]))
+        page[boxes[-1].slices] = tile
+    return page[:-GAP, :-GAP], boxes
 
 
-def evidence(instance: Instance, name: str, views: int = 3) -> Bytes:
-    """Where an instance is in its first keyframe, then its Gaussians rendered over several photographs."""
-    first = instance.masks[0]
-    whole = Crop.whole(first.crop.keyframe)
-    tiles = [fitted(whole, TILE * 4 // 3)]
-    if first.area:
-        tiles[0] = boxed(
-            tiles[0], first.crop.to_keyframe(first.box).mapped(whole.box, Box(0, 0, *tiles[0].shape[1::-1]))
-        )
-    for view in np.unique(np.linspace(0, len(instance.masks) - 1, views).astype(int)):
-        tiles.append(highlighted(fitted(instance.masks[view].crop, TILE), instance.outlines[view]))
-    height = max(len(tile) for tile in tiles)
-    padded = [np.pad(tile, ((0, height - len(tile)), (0, GAP), (0, 0)), constant_values=255) for tile in tiles]
-    return captioned(np.hstack(padded)[:, :-GAP], name)
+def located(mask: Mask, side: int) -> tuple[Bytes, Crop]:
+    """A mask's whole keyframe, with a box about it."""
+    whole = Crop.whole(mask.crop.keyframe)
+    picture = fitted(whole, side)
+    if not mask.area:
+        return picture, whole
+    return boxed(picture, mask.crop.to_keyframe(mask.box).mapped(whole.box, Box(0, 0, *picture.shape[1::-1]))), whole
+
+
+def evidence_tiles(instance: Instance, side: int) -> list[tuple[Bytes, Crop]]:
+    """Where an instance is in its first keyframe, then its Gaussians rendered over its first and its worst view."""
+    views = [0, *(1 + np.argsort(instance.agreements[1:])[:1])]
+    crops = [instance.masks[view].crop for view in views]
+    drawn = [highlighted(fitted(crop, side), instance.outlines[view]) for view, crop in zip(views, crops, strict=True)]
+    return [located(instance.masks[0], side), *zip(drawn, crops, strict=True)]
+
+
+def evidence(instance: Instance, name: str) -> Bytes:
+    return captioned(sheet([tile for tile, _ in evidence_tiles(instance, TILE)], 3)[0], name)

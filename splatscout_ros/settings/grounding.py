@@ -8,56 +8,56 @@ from splatscout_ros.settings.section import Section
 
 
 class GoalSettings(Section):
-    timeout: float = Field(300.0, gt=0, le=86_400)
+    timeout: float = Field(default=300.0, gt=0, le=86_400)
     """Time allowed for a goal, in seconds on the steady clock."""
-    max_steps: int = Field(16, ge=1, le=200)
+    max_steps: int = Field(default=16, ge=1, le=200)
     """Steps allowed for a goal."""
-    max_age: float = Field(0.0, ge=0)
+    max_age: float = Field(default=0.0, ge=0)
     """The oldest acceptable sighting of a part, in seconds. 0 accepts any."""
-    context_radius: float = Field(0.3, gt=0, le=5)
+    context_radius: float = Field(default=0.3, gt=0, le=5)
     """How far `scene_cloud` reaches beyond the part, in metres."""
-    max_query_length: int = Field(500, ge=1, le=100_000)
+    max_query_length: int = Field(default=500, ge=1, le=100_000)
     """Longer queries are refused, in characters."""
-    trace_megabytes: float = Field(200.0, ge=0)
+    trace_megabytes: float = Field(default=200.0, ge=0)
     """Disk that traces may take in `$XDG_STATE_HOME/splatscout/traces`. The oldest go first, and 0 writes none."""
 
 
 class SegmenterSettings(Section):
-    model: str = Field("facebook/sam2.1-hiera-tiny", min_length=1)
+    model: str = Field(default="facebook/sam2.1-hiera-tiny", min_length=1)
     """A SAM 2.1 or SAM 3 checkpoint: its name on Hugging Face, or a local folder."""
-    side: int = Field(512, ge=256, le=1024, multiple_of=128)
+    side: int = Field(default=512, ge=256, le=1024, multiple_of=128)
     """The size at which SAM 2.1 sees a crop, in pixels. SAM 3 has its own."""
-    views: int = Field(6, ge=1, le=48)
+    views: int = Field(default=6, ge=1, le=48)
     """Keyframes in which each answer is segmented."""
-    cache_megabytes: float = Field(500.0, ge=0)
+    cache_megabytes: float = Field(default=500.0, ge=0)
     """Memory for kept picture embeddings."""
 
 
 class EmbeddedSettings(Section):
-    model: str = Field("google/siglip2-base-patch16-224", min_length=1)
+    model: str = Field(default="google/siglip2-base-patch16-224", min_length=1)
     """The embedded policy's SigLIP checkpoint: its name on Hugging Face, or a local folder."""
-    survey_frames: int = Field(20, ge=1, le=1000)
+    survey_frames: int = Field(default=20, ge=1, le=1000)
     """Keyframes that it surveys the room with. A larger place needs more."""
-    cache_megabytes: float = Field(400.0, ge=0)
+    cache_megabytes: float = Field(default=400.0, ge=0)
     """Memory for picture features kept between goals."""
 
 
 class VlmSettings(Section):
     model: str = ""
     """The chat model. Empty selects the embedded policy, which sends nothing off the machine."""
-    base_url: str = ""
-    """The address of an OpenAI-compatible server, such as `http://localhost:8000/v1`."""
+    base_url: str = Field(default="", pattern=r"^(https?://[^@?\s]+)?$")
+    """The address of an OpenAI-compatible server, such as `http://localhost:8000/v1`, with no key in it."""
     api_key_variable: str = "SPLATSCOUT_API_KEY"
     """The environment variable that holds the key of the server at `base_url`, if it needs one."""
     boxes: Literal["auto", "xyxy_1000", "yxyx_1000", "xyxy_pixels"] = "auto"
     """How the model writes boxes. `auto` goes by the family in its name."""
-    picture_side: int = Field(768, ge=224, le=2048)
-    """The longer side of a picture sent to it, in pixels."""
-    max_pictures: int = Field(40, ge=3, le=500)
+    picture_side: int = Field(default=1024, ge=448, le=2048)
+    """The width of the largest picture sent to it, in pixels."""
+    max_pictures: int = Field(default=40, ge=1, le=500)
     """The most pictures in one request. Past it, the oldest are left out."""
-    max_tokens: int = Field(150_000, ge=1000)
+    max_tokens: int = Field(default=150_000, ge=1000)
     """Tokens allowed for a goal, summed over its requests."""
-    retries: int = Field(3, ge=0, le=20)
+    retries: int = Field(default=3, ge=0, le=20)
     """Further tries after a passing failure of the server, or after a reply that cannot be used."""
 
 

@@ -6,21 +6,21 @@ from splatscout_ros.settings.section import Section
 
 
 class MapSettings(Section):
-    min_range: float = Field(0.15, ge=0, le=10)
+    min_range: float = Field(default=0.15, ge=0, le=10)
     """Nearer depth is ignored, in metres. Raise it to keep the robot's own gripper out of the map."""
-    max_range: float = Field(5.0, gt=0, le=100)
+    max_range: float = Field(default=5.0, gt=0, le=100)
     """Farther depth is ignored, in metres."""
-    depth_noise: float = Field(0.003, gt=0, le=0.1)
+    depth_noise: float = Field(default=0.003, gt=0, le=0.1)
     """Standard deviation of the depth at 1 m, in metres. It is taken to grow with the square of the range."""
-    min_spacing: float = Field(0.0015, ge=0.0002, le=0.1)
+    min_spacing: float = Field(default=0.0015, ge=0.0002, le=0.1)
     """The finest distance between neighbouring Gaussians, in metres."""
-    max_gaussians: int = Field(4_000_000, ge=1000, le=100_000_000)
+    max_gaussians: int = Field(default=4_000_000, ge=1000, le=100_000_000)
     """Past this many Gaussians the map is made coarser."""
-    max_keyframes: int = Field(1000, ge=2, le=100_000)
+    max_keyframes: int = Field(default=1000, ge=2, le=100_000)
     """Past this many keyframes the most redundant one is dropped."""
-    keyframe_distance: float = Field(0.12, gt=0, le=10)
+    keyframe_distance: float = Field(default=0.12, gt=0, le=10)
     """A frame this far from every similar keyframe becomes one, in metres."""
-    keyframe_angle: float = Field(10.0, gt=0, le=180)
+    keyframe_angle: float = Field(default=10.0, gt=0, le=180)
     """Likewise for the angle between their orientations, in degrees."""
     keep_all_frames: bool = False
     """Make every frame a keyframe, whatever `max_keyframes` says."""

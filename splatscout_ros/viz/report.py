@@ -4,12 +4,12 @@ import base64
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import cv2
 import jinja2
 
 from splatscout_ros.geometry.arrays import Bytes
 from splatscout_ros.grounding.goal import Progress
 from splatscout_ros.perception.part import Part
+from splatscout_ros.perception.pictures import jpeg
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.viz.drawing import part_picture, plan_picture
 
@@ -17,8 +17,7 @@ GENERATOR = "splatscout_ros report"
 
 
 def data_uri(picture: Bytes) -> str:
-    jpeg = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg(picture)).decode()}"
 
 
 templates = jinja2.Environment(loader=jinja2.PackageLoader("splatscout_ros", "viz"), autoescape=True)
