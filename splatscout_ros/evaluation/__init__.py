@@ -1,0 +1,1 @@
+"""Benchmarks, their measures, and the oracles and baselines that the product is compared with."""

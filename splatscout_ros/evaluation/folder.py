@@ -1,0 +1,24 @@
+"""The output folder, in which a run keeps what lets it resume."""
+
+import os
+from pathlib import Path
+
+from splatscout_ros.errors import BadInputError
+
+MARK = ".splatscout-eval"
+
+
+def claim(folder: Path) -> None:
+    """Make the folder, or check that it is empty or an earlier run's."""
+    if folder.exists() and not (folder / MARK).is_file() and (folder.is_file() or any(folder.iterdir())):
+        raise BadInputError(f"{folder} holds something other than an evaluation, so it is left as it is")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / MARK).touch()
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """An interruption leaves the old file or the new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}")
+    scratch.write_bytes(data)
+    scratch.replace(path)
