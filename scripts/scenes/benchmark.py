@@ -10,7 +10,7 @@ from . import labels, sensor, stills, streams
 from .arrays import Floats
 from .cameras import RGBD_CAMERA, Pinhole, hand_held
 from .caster import Caster
-from .files import write_lines
+from .files import write_json, write_lines
 from .lighting import bake
 from .painter import paint_views
 from .prop import Prop
@@ -50,6 +50,7 @@ def _write_room(root: Path, scene_id: str) -> bytes:
     light = bake(contents, caster)
     reported = np.array([sensor.noisy_pose(pose, noise_rng) for pose in scan])
     streams.write_iphone(scene / "iphone", paint_views(contents, light, RGBD_CAMERA, scan), reported)
+    write_json(scene / "iphone" / "true_poses.json", {f"frame_{n:06d}": pose.tolist() for n, pose in enumerate(scan)})
     full, small = zip(*(_depth_records(contents, caster, pose, noise_rng) for pose in scan), strict=True)
     (scene / "iphone" / "depth.bin").write_bytes(b"".join(full))
     poses = np.concatenate([scan[:: SCAN_FRAMES // TRAIN_STILLS], tests])
