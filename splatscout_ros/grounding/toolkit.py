@@ -2,12 +2,13 @@
 
 from functools import cached_property
 
+from splatscout_ros.errors import BadInputError
 from splatscout_ros.grounding.policy import Policy
 from splatscout_ros.perception.lifter import Lifter, lift
-from splatscout_ros.perception.models import torch_device
+from splatscout_ros.perception.models import load_pretrained, torch_device
 from splatscout_ros.perception.segmenter import Segmenter
 from splatscout_ros.settings import Settings
-from splatscout_ros.splats.cpu import CpuRaster
+from splatscout_ros.splats.backends import choose_renderer
 from splatscout_ros.splats.renderer import Renderer
 
 
@@ -20,13 +21,23 @@ class Toolkit:
 
     @cached_property
     def renderer(self) -> Renderer:
-        return CpuRaster
+        return choose_renderer(self._settings.compute.device)
 
     @cached_property
     def segmenter(self) -> Segmenter:
-        from splatscout_ros.perception.sam import Sam2Segmenter
+        from transformers import AutoConfig
 
-        return Sam2Segmenter.load(self._settings.segmenter, torch_device(self._settings.compute.device))
+        settings, device = self._settings.segmenter, torch_device(self._settings.compute.device)
+        kind = load_pretrained(AutoConfig, settings.model).model_type
+        if kind in ("sam2", "sam2_video"):
+            from splatscout_ros.perception.sam import Sam2Segmenter
+
+            return Sam2Segmenter.load(settings, device)
+        if kind == "sam3_video":  # the whole of SAM 3: its detector and its tracker
+            from splatscout_ros.perception.sam3 import Sam3Segmenter
+
+            return Sam3Segmenter.load(settings, device)
+        raise BadInputError(f"segmenter.model: {settings.model} is of the type '{kind}', not SAM 2.1 or a whole SAM 3")
 
     @cached_property
     def policy(self) -> Policy:

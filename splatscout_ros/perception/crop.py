@@ -98,6 +98,13 @@ class Mask:
         signed = cv2.distanceTransform(inside, cv2.DIST_L2, 3) - cv2.distanceTransform(1 - inside, cv2.DIST_L2, 3)
         return (signed.clip(-1e4, 1e4) - np.sign(signed) / 2) / np.float32(self.crop.zoom)
 
+    def seen_in(self, other: Crop) -> Bools:
+        """The same pixels in another crop of the same keyframe."""
+        x0, y0, x1, y1 = other.from_keyframe(self.crop.box)
+        x, y = (x1 - x0) / self.crop.size[0], (y1 - y0) / self.crop.size[1]
+        stretch = np.array([[x, 0, x0 + (x - 1) / 2], [0, y, y0 + (y - 1) / 2]])
+        return cv2.warpAffine(self.pixels.view(np.uint8) * np.uint8(255), stretch, other.size) > 127
+
     @property
     def is_cut_off(self) -> bool:
         """Whether it runs into the crop's border, so that the thing may go on beyond."""

@@ -46,6 +46,14 @@ def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
         ) from None
 
 
+def load_weights(kind: Any, name: str, **options: Any) -> Any:
+    """A whole float32 model. transformers itself fills the weights that a checkpoint lacks at random, and goes on."""
+    model, report = load_pretrained(kind, name, output_loading_info=True, dtype="float32", **options)
+    if missing := report["missing_keys"]:
+        raise BadInputError(f"{name} lacks {len(missing)} weights of {kind.__name__}, such as {min(missing)}")
+    return model
+
+
 class Kept(Generic[T]):
     """The most recently used results, up to a total size."""
 
@@ -59,12 +67,19 @@ class Kept(Generic[T]):
     def __contains__(self, key: Hashable) -> bool:
         return key in self._items
 
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key not in self._items:
-            self._items[key] = compute()
-            self._room -= self._size_of(self._items[key])
-            self.computed += 1
+    def __getitem__(self, key: Hashable) -> T:
         self._items.move_to_end(key)
+        return self._items[key]
+
+    def __setitem__(self, key: Hashable, item: T) -> None:
+        """Keep a result under a new key."""
+        self._items[key] = item
+        self._room -= self._size_of(item)
+        self.computed += 1
         while self._room < 0 and len(self._items) > 1:
             self._room += self._size_of(self._items.popitem(last=False)[1])
-        return self._items[key]
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._items:
+            self[key] = compute()
+        return self[key]

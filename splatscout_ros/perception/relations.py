@@ -46,6 +46,23 @@ def on(a: Instance, b: Instance) -> bool:
     return gap(a, b) < 2 * TOUCHING and a.diameter < b.diameter and a.bounds[0, 2] > b.bounds[0, 2] - SLACK
 
 
+def under(a: Instance, b: Instance) -> bool:
+    """Whether `a` is beneath the top of `b`, as a box is under a table whose legs reach as low."""
+    top = b.points[b.points[:, 2] > a.bounds[1, 2] - TOUCHING / 2]
+    return len(top) > 0 and bool(np.median(KDTree(top[:, :2]).query(a.points[:, :2])[0]) < 2 * SLACK)
+
+
+def is_part_of(a: Instance, b: Instance) -> bool:
+    """Whether `a` is a small piece of `b` or stands on it. If `b` is flat, as a door is, `a` lies within its outline."""
+    if a.diameter > 1.1 * b.diameter or b.overlap(a) > 0.8 or gap(a, b) > 2 * TOUCHING:
+        return False
+    axes = np.linalg.eigh(np.cov(b.points.T, bias=True))[1]
+    low, high = np.percentile(b.points @ axes, [1, 99], axis=0)
+    is_flat = np.ptp(np.percentile(b.points @ axes[:, 0], [10, 90])) < 0.1 * (high - low)[1]
+    reach = np.array([0.1, 0.01, 0.01]) if is_flat else min(a.diameter / 2, 0.15) + 0.01
+    return bool(((a.centre @ axes > low - reach) & (a.centre @ axes < high + reach)).all())
+
+
 def between(a: Instance, b: Instance, c: Instance) -> bool:
     span, offset = c.centre - b.centre, a.centre - b.centre
     along = offset @ span / max(span @ span, 1e-9)

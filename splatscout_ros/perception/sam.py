@@ -1,4 +1,4 @@
-"""SAM 2.1 as a `Segmenter`, through transformers."""
+"""SAM 2.1 as a `Segmenter`, through transformers. SAM 3 cuts by boxes and points in the same way."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,11 +12,16 @@ from transformers import Sam2Config, Sam2Model
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.perception.crop import Crop, Mask
-from splatscout_ros.perception.models import Kept, inference, load_pretrained
+from splatscout_ros.perception.models import Kept, inference, load_pretrained, load_weights
 from splatscout_ros.perception.segmenter import Prompt
 from splatscout_ros.settings.grounding import SegmenterSettings
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+BATCH = 4  # crops encoded at once
+LEVELS = 3  # feature maps that the mask decoder takes
+
+Embedding = list[torch.Tensor]
+"""Of one crop: the decoder's `LEVELS`, then whatever else a subclass keeps. Each has a batch axis."""
 
 
 class Sam2Segmenter:
@@ -26,7 +31,7 @@ class Sam2Segmenter:
         self._model = model.to(device).eval()
         self._device = device
         self._side = model.config.prompt_encoder_config.image_size
-        self._embeddings = Kept[list[torch.Tensor]](cache_megabytes, lambda levels: sum(t.nbytes for t in levels))
+        self.embeddings = Kept[Embedding](cache_megabytes, lambda levels: sum(level.nbytes for level in levels))
 
     @classmethod
     def load(cls, settings: SegmenterSettings, device: str) -> "Sam2Segmenter":
@@ -34,24 +39,39 @@ class Sam2Segmenter:
         config = load_pretrained(Sam2Config, settings.model)
         config.prompt_encoder_config.image_size = settings.side
         config.vision_config.backbone_feature_sizes = [[settings.side // stride] * 2 for stride in (4, 8, 16)]
-        return cls(load_pretrained(Sam2Model, settings.model, config=config), device, settings.cache_megabytes)
+        return cls(load_weights(Sam2Model, settings.model, config=config), device, settings.cache_megabytes)
 
+    def encode(self, crops: Sequence[Crop]) -> list[Embedding]:
+        """Each crop's embedding. Those that are not kept are computed in batches."""
+        found = {crop: self.embeddings[crop] for crop in crops if crop in self.embeddings}
+        new = [crop for crop in dict.fromkeys(crops) if crop not in found]
+        for start in range(0, len(new), BATCH):
+            batch = new[start : start + BATCH]
+            with inference(self._device):
+                levels = self._encode(torch.cat([self._pixels(crop) for crop in batch]))
+                for row, crop in enumerate(batch):  # copies, since a view would keep its whole batch alive
+                    found[crop] = self.embeddings[crop] = [level[row : row + 1].clone() for level in levels]
+        return [found[crop] for crop in crops]
+
+    @torch.inference_mode()
     def segment(self, crop: Crop, prompts: Sequence[Prompt]) -> list[list[Mask]]:
         batches = defaultdict(list)
         for prompt in prompts:
             batches[prompt.box is None, len(prompt.points)].append(prompt)
-        masks = {}
-        with inference(self._device):
-            embedding = self._embeddings.get(crop, lambda: self._model.get_image_embeddings(self._pixels(crop)))
-            for batch in batches.values():
-                output = self._model(image_embeddings=embedding, multimask_output=True, **self._inputs(crop, batch))
-                logits, scores = output.pred_masks[0].float().cpu().numpy(), output.iou_scores[0].tolist()
-                for prompt, its_logits, its_scores in zip(batch, logits, scores, strict=True):
-                    masks[prompt] = [to_mask(crop, *pair) for pair in zip(its_logits, its_scores, strict=True)]
+        # The decoder runs in float32: bfloat16 would round a prompt's position by a pixel or more.
+        masks, levels = {}, [level.float() for level in self.encode([crop])[0][:LEVELS]]
+        for batch in batches.values():
+            output = self._model(image_embeddings=levels, multimask_output=True, **self._inputs(crop, batch))
+            logits, scores = output.pred_masks[0].cpu().numpy(), output.iou_scores[0].tolist()
+            for prompt, its_logits, its_scores in zip(batch, logits, scores, strict=True):
+                masks[prompt] = [to_mask(crop, *pair) for pair in zip(its_logits, its_scores, strict=True)]
         return [masks[prompt] for prompt in prompts]
 
     def find(self, crop: Crop, noun: str, example: Box | None = None) -> list[Mask]:
         return []
+
+    def _encode(self, pixels: torch.Tensor) -> list[torch.Tensor]:
+        return self._model.get_image_embeddings(pixels)
 
     def _pixels(self, crop: Crop) -> torch.Tensor:
         picture = torch.from_numpy(crop.color((self._side, self._side))).to(self._device) / 255

@@ -36,7 +36,7 @@ class SegmenterSettings(Section):
 class EmbeddedSettings(Section):
     model: str = Field(default="google/siglip2-base-patch16-224", min_length=1)
     """The embedded policy's SigLIP checkpoint: its name on Hugging Face, or a local folder."""
-    survey_frames: int = Field(default=20, ge=1, le=1000)
+    survey_frames: int = Field(default=24, ge=1, le=1000)
     """Keyframes that it surveys the room with. A larger place needs more."""
     cache_megabytes: float = Field(default=400.0, ge=0)
     """Memory for picture features kept between goals."""

@@ -1,5 +1,7 @@
 """What every renderer back end must do."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -8,7 +10,7 @@ from support.reference_renderer import blending_weights
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.camera import Camera, Intrinsics
-from splatscout_ros.splats.cpu import CpuRaster
+from splatscout_ros.splats.backends import choose_renderer, cuda_fault
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import render, render_mask
 
@@ -18,9 +20,11 @@ AHEAD = Camera(INTRINSICS, np.eye(4))
 TOLERANCE = 1.5 / 255
 
 
-@pytest.fixture
-def renderer():
-    return CpuRaster
+@pytest.fixture(params=["cpu", "cuda"])
+def renderer(request):
+    if request.param == "cuda" and cuda_fault():
+        pytest.skip(cuda_fault())
+    return choose_renderer(request.param)
 
 
 def random_scene(seed, count=150, largest=0.15):
@@ -93,3 +97,17 @@ def test_gaussians_behind_or_beside_the_camera_draw_nothing(renderer):
     for scene in (discs([[0, 0, -1], [2, 0, 0.02]], 0.1), Gaussians.empty()):
         assert len(renderer(scene, AHEAD).rows) == 0
         assert not render(renderer, scene, AHEAD).alpha.any()
+
+
+def test_a_gaussian_that_is_culled_in_but_touches_no_pixel_draws_nothing(renderer):
+    raster = renderer(replace(discs([[0, 0, 1]], 0.1), opacities=np.array([0.001])), AHEAD)
+    assert len(raster.rows) == 1
+    assert not raster.composite(np.ones((1, 1))).any()
+    assert not raster.accumulate(np.ones((45, 70, 1))).any()
+
+
+def test_a_camera_among_the_gaussians_matches_the_reference(renderer):
+    gaussians, _ = random_scene(5)
+    raster = renderer(gaussians, AHEAD)
+    expected = np.einsum("nhw,nc->hwc", blending_weights(gaussians, AHEAD), gaussians.colors)
+    np.testing.assert_allclose(raster.composite(gaussians.colors[raster.rows]), expected, atol=TOLERANCE)

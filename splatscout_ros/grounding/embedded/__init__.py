@@ -1,0 +1,1 @@
+"""The embedded policy: a small local VLM that scores choices, with no key, network or GPU."""
