@@ -70,6 +70,7 @@ setup(
     extras_require={
         "ros": ["ros-jazzy-rclpy[fastrtps]==7.1.6", "ros-jazzy-common-interfaces==5.3.6"],
         "datasets": ["av", "embreex", "pycolmap", "trimesh"],
+        "gpu": ["gsplat==1.5.3"],
         "providers": ["pydantic-ai-slim[anthropic,google]"],
         "dev": ["import-linter", "mypy", "ruff", "types-PyYAML", f"{NAME}[test]"],
         # colcon runs pytest for a package whose `test` extra names it. launch_testing's plugin needs pytest 8.
