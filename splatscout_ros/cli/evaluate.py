@@ -58,7 +58,7 @@ def evaluate(
     labels: Annotated[Path, typer.Option(metavar="DIR", help="The benchmark's labels.")],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="Results, and what lets a run resume.")
-    ] = Path("out-eval"),
+    ] = Path("out/eval"),
     stream: Annotated[Literal["dslr", "iphone"] | None, typer.Option(help="The camera of ScanNet++ scenes.")] = None,
     scene: Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this scene. Repeatable.")] = None,
     query: Annotated[list[str] | None, typer.Option(metavar="QID", help="Only this query. Repeatable.")] = None,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, Field, StrictInt
+from pydantic import BaseModel, Field, Strict
 
 from splatscout_ros.captures.datasets import read_json
 from splatscout_ros.errors import BadInputError, Code
@@ -18,13 +18,15 @@ from splatscout_ros.geometry.arrays import Bools, Ints
 from splatscout_ros.perception.selection import Selection
 
 _Index = Annotated[int, Field(ge=0, lt=2**53)]
+_Listed = Annotated[_Index, Strict()]
+"""Not `true` or `1.0`, which would be a mask or a weight for every Gaussian."""
 KINDS = ("gaussians", "weights", "vertices")
 
 
 class _Entry(BaseModel, extra="allow"):
-    gaussians: list[Annotated[StrictInt, Field(ge=0, lt=2**53)]] | None = None
+    gaussians: list[_Listed] | None = None
     weights: dict[_Index, Annotated[float, Field(ge=0, le=1)]] | None = None
-    vertices: list[Annotated[StrictInt, Field(ge=0, lt=2**53)]] | None = None
+    vertices: list[_Listed] | None = None
     blocked: bool = False
 
 

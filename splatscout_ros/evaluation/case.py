@@ -97,6 +97,15 @@ class Case(ABC):
         """The capture."""
         return self.sources.scenes / self.id
 
+    @property
+    def withheld(self) -> list[str]:
+        """The frames that the labels, not the capture's own split, keep out of the map."""
+        return []
+
+    def depth_from_mesh(self, settings: Settings) -> bool:
+        """Whether the capture's depth is cast from the ground truth."""
+        return False
+
     def capture(self, settings: Settings) -> Capture:
         """The frames for mapping."""
         return open_capture(self.folder, settings.sensor, self.sources.stream)

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from splatscout_ros.captures import Capture
+from splatscout_ros.errors import BadInputError
 from splatscout_ros.evaluation import keys
 from splatscout_ros.evaluation.case import Case
 from splatscout_ros.geometry.frame import Frame
@@ -47,13 +47,15 @@ class SceneMap:
         if self.is_supplied:
             return keys.files_digest(self._supplied)
         files = keys.files_digest(self.case.folder, *([self.splat] if self.splat else []))
-        inputs = keys.digest(files, self.case.sources.stream, self._settings.map, self._settings.sensor)
+        inputs = keys.digest(
+            files, self.case.sources.stream, self.case.withheld, self._settings.map, self._settings.sensor
+        )
         return f"{inputs}-{keys.code_digest(keys.MAPPING_CODE)}"
 
     @cached_property
     def depth_from_mesh(self) -> bool:
         """Whether the map rests on depth that was cast from the ground truth."""
-        return not self.splat and self._capture.depth_from_mesh
+        return not self.splat and self.case.depth_from_mesh(self._settings)
 
     @cached_property
     def scout(self) -> Scout:
@@ -68,18 +70,18 @@ class SceneMap:
     def scene(self) -> Scene:
         return Scene(self.scout.snapshot(), self.tools.renderer)
 
-    @cached_property
-    def _capture(self) -> Capture:
-        return self.case.capture(self._settings)
-
     def _build(self, path: Path) -> None:
-        scout = Scout(self._settings)
-        items = self._source.track(self._capture, f"Mapping {self.case.id}", self._capture.count)
+        scout, capture = Scout(self._settings), self.case.capture(self._settings)
+        items = self._source.track(capture, f"Mapping {self.case.id}", capture.count)
         if self.splat:
-            scout.adopt(read_splat(self.splat).gaussians, (item for item in items if isinstance(item, Frame)))
+            gaussians = read_splat(self.splat).gaussians
+            self.case.check_map(len(gaussians))
+            scout.adopt(gaussians, (item for item in items if isinstance(item, Frame)))
         else:
             for item in items:
                 scout.add(item)
+        if not scout.snapshot().size:
+            raise BadInputError(f"{self.case.folder} has no depth from map.min_range to map.max_range")
         scout.save(path)
         same_inputs = path.name.rpartition("-")[0]
         for earlier in path.parent.glob("*.map"):

@@ -66,9 +66,13 @@ def measured_points(instance: Instance) -> Floats:
 
 
 def principal_box(points: Floats, eye: Floats) -> OrientedBox:
-    """The tight box of (N, 3) points along their principal axes. The approach is the shortest, away from (3,) `eye`."""
+    """The tight box of (N, 3) points along their principal axes.
+
+    Of the two shorter axes, the approach is the one nearer the line of sight from (3,) `eye`.
+    """
     centre = points.mean(axis=0, dtype=float)
-    approach, _, long_axis = np.linalg.eigh((points - centre).T @ (points - centre))[1].T
+    *shorter, long_axis = np.linalg.eigh((points - centre).T @ (points - centre))[1].T
+    approach = max(shorter, key=lambda axis: abs(axis @ (centre - eye)))
     approach = approach * (np.sign(approach @ (centre - eye)) or 1)
     rotation = np.column_stack([long_axis, np.cross(approach, long_axis), approach])
     along = points @ rotation

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import BaseModel
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
@@ -48,6 +49,8 @@ class Record(BaseModel):
     placements: list[Placement]
     costs: dict[str, float]
     trace_id: str
+    depth_from_mesh: bool = False
+    """The answer rests on a map whose depth was cast from the ground truth."""
     picture: str = ""
     """Relative to the output folder."""
 
@@ -111,5 +114,5 @@ def _placement(target: Target, box: OrientedBox, centre_mm: float) -> Placement:
     )
 
 
-def _degrees(cosine: float) -> float:
+def _degrees(cosine: ArrayLike) -> float:
     return float(np.degrees(np.arccos(np.clip(cosine, -1, 1))))

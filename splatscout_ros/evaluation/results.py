@@ -26,7 +26,6 @@ PRIVATE_SETTINGS = ("vlm.base_url",)
 class SceneResult:
     id: str
     records: Sequence[Record]
-    depth_from_mesh: bool
     notes: Sequence[str]
 
 
@@ -42,7 +41,7 @@ def write_results(
 
     def figures(name: str, among: Sequence[SceneResult]) -> dict[str, Any]:
         own = [record for scene in among for record in scene.records if record.variant == name]
-        return summarize(own, benchmark.by_frame) | {"depth_from_mesh": any(scene.depth_from_mesh for scene in among)}
+        return summarize(own, benchmark.by_frame)
 
     variants = {name: figures(name, scenes) | {"scenes": {s.id: figures(name, [s]) for s in scenes}} for name in names}
     records = sorted((record for scene in scenes for record in scene.records), key=_merit)

@@ -10,7 +10,7 @@ from PIL import Image
 
 from splatscout_ros.errors import BadInputError, Code
 from splatscout_ros.evaluation import keys
-from splatscout_ros.evaluation.answer import Answer
+from splatscout_ros.evaluation.answer import Answer, Selected, Weighted
 from splatscout_ros.evaluation.case import ABSENT, Benchmark, Case, Query, Sources
 from splatscout_ros.evaluation.folder import claim, write_whole
 from splatscout_ros.evaluation.maps import SCENE_FIELD, MapSource, SceneMap
@@ -56,11 +56,11 @@ class Evaluation:
 
     def run(self) -> dict[str, Any]:
         """Score, write the output folder, and return the values of its JSON file."""
+        keys.code_digest(keys.GROUNDING_CODE)  # read now, while the files are those that were imported
         scene_ids = self._scene_ids()
         if unknown := self.queries and self._unknown_queries(scene_ids):
             raise BadInputError(f"no scene of this run has an active query '{min(unknown)}'")
         claim(self.output)
-        keys.code_digest(keys.GROUNDING_CODE)
         results = [result for scene_id in scene_ids if (result := self._scene(self._case(scene_id)))]
         names = [contestant.name for contestant in self.contestants]
         return write_results(self.output, self.benchmark, self.oracle, names, results, self.settings)
@@ -97,7 +97,7 @@ class Evaluation:
         records = list(self._records(room, queries, key))
         if unseen := sorted({r.qid for r in records if r.iou is None and r.role != ABSENT}):
             case.notes.append(f"no test frame shows enough of {', '.join(unseen)}, so they are not in the mean")
-        return SceneResult(case.id, records, room.depth_from_mesh, case.notes)
+        return SceneResult(case.id, records, case.notes)
 
     def _records(self, room: SceneMap, queries: Sequence[Query], key: str) -> Iterator[Record]:
         for query in queries:
@@ -115,6 +115,7 @@ class Evaluation:
             return None
         score = room.case.score(query, answer)
         record = measure(contestant.name, room.case.id, query, answer, score)
+        record.depth_from_mesh = isinstance(answer.region, Selected | Weighted) and room.depth_from_mesh
         if (picture := query_picture(answer, score)) is not None:
             Image.fromarray(picture).save(data := io.BytesIO(), "JPEG", quality=88, subsampling=0)
             write_whole(kept.with_suffix(".jpg"), data.getvalue())

@@ -20,6 +20,7 @@ def summarize(records: Sequence[Record], by_frame: bool) -> dict[str, Any]:
         "with_depth": _accuracy([record for record in records if not record.depthless], by_frame),
         "grips": _grips([p for r in records if r.costs and not r.depthless for p in r.placements if p.is_grip]),
         **_faults(records),
+        "depth_from_mesh": any(record.depth_from_mesh for record in records),
         "errors": dict(Counter(record.error for record in records).most_common()),
         "costs": {name: _spread(record.costs.get(name) for record in records) for name in COSTS},
     }

@@ -18,7 +18,8 @@ def tables(result: Mapping[str, Any]) -> str:
     blocks = [_table(f"{result['benchmark']}{oracle}", variants)]
     for scene in result["scenes"] if len(result["scenes"]) > 1 else ():
         blocks.append(_table(scene, {name: figures["scenes"][scene] for name, figures in variants.items()}))
-    return "\n\n".join([*blocks, *([MESH_NOTE] if result["depth_from_mesh"] else []), *result["notes"]])
+    marked = any(figures["depth_from_mesh"] for figures in variants.values())
+    return "\n\n".join([*blocks, *([MESH_NOTE] if marked else []), *result["notes"]])
 
 
 def _table(title: str, columns: Mapping[str, Mapping[str, Any]]) -> str:

@@ -23,6 +23,7 @@ from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.grounding.goal import Hint
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception.crop import Crop
+from splatscout_ros.settings import Settings
 
 LEAST_TRUE_PIXELS = 300  # for a test frame to count
 LEAST_HINT_PIXELS = 4
@@ -47,6 +48,9 @@ class PartRefCase(Case):
     @cached_property
     def queries(self) -> Sequence[MeshQuery]:
         return list(Labels(self.sources.labels, self.id, self.scan).queries(self.notes))
+
+    def depth_from_mesh(self, settings: Settings) -> bool:
+        return self.capture(settings).depth_from_mesh
 
     def score(self, query: Query, answer: Answer) -> Score:
         comparisons = []
@@ -99,7 +103,6 @@ class PartRefCase(Case):
     @cached_property
     def _true_poses(self) -> dict[str, Floats]:
         if not (self.folder / TRUE_POSES).is_file():
-            self.notes.append(f"the oracle looks from the reported poses, since the scene has no {TRUE_POSES}")
             return {}
         poses = read_json(self.folder / TRUE_POSES, dict[str, Matrix])
         return {name: rigid(as_array(matrix), name) for name, matrix in poses.items()}
