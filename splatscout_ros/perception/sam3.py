@@ -53,7 +53,11 @@ class Sam3Segmenter(Sam2Segmenter):
         return [mask for mask in reversed(masks) if mask.area]
 
     def _encode(self, pixels: torch.Tensor) -> list[torch.Tensor]:
-        """What `get_image_embeddings` gives, then the backbone's own output, which that method drops."""
+        """The tracker's levels, then the backbone's own output.
+
+        `get_image_embeddings` drops the latter, and adds the "no memory" vector to a fourth level that it also drops.
+        Here it goes to the decoder's coarsest level, as in transformers' `Sam3VideoModel`.
+        """
         tracker = self._model
         features = tracker.get_image_features(pixels, return_dict=True)
         *fine, coarse = features.fpn_hidden_states[:LEVELS]  # each (H W, batch, C)

@@ -56,8 +56,10 @@ def test_boxes_and_points_give_the_trackers_own_masks(checkpoint, crops, prompt)
         input_points=[[(prompt.points - shift).tolist()]] if len(prompt.points) else None,
         return_tensors="pt",
     )
+    tracker = Sam3TrackerModel.from_pretrained(checkpoint)
+    del tracker.vision_encoder.neck.fpn_layers[3:]  # which would take the "no memory" vector: see `_encode`
     with torch.no_grad():
-        output = Sam3TrackerModel.from_pretrained(checkpoint)(pixel_values=pixel_values(crop), **inputs)
+        output = tracker(pixel_values=pixel_values(crop), **inputs)
     expected = processor.post_process_masks(output.pred_masks, inputs["original_sizes"])[0][0].numpy()
     masks = load(checkpoint).segment(crop, [Prompt(Box(0, 0, 9, 9)), prompt])[1]
     assert 0.02 < expected.mean() < 0.98
