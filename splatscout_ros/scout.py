@@ -20,14 +20,18 @@ from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.grounding.traces import keep_trace
 from splatscout_ros.grounding.warm_up import warm_up
 from splatscout_ros.mapping.adopt import adopt
+from splatscout_ros.mapping.background import BackgroundRefiner
 from splatscout_ros.mapping.mapper import Mapper, empty_map
+from splatscout_ros.mapping.refinement import Refinement
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.mapping.store import load_map, save_map
+from splatscout_ros.mapping.training import Course
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.segmenter import Segmenter
 from splatscout_ros.perception.tracking import is_contradicted
 from splatscout_ros.settings import Settings
+from splatscout_ros.splats.backends import require_cuda
 from splatscout_ros.splats.gaussians import Gaussians
 
 RECENT_FRAMES = 8
@@ -52,6 +56,7 @@ class Scout:
             self.tools.segmenter = segmenter
         self._map_lock, self._goal_lock = threading.RLock(), threading.Lock()
         self._epoch = 0
+        self._refiner: BackgroundRefiner | None = None
         self.reset()
 
     @classmethod
@@ -100,11 +105,32 @@ class Scout:
             self._recent.append(item)
             return self._mapper.add(item, item.depth)
 
+    def refine(self, seconds: float, between_steps: Callable[[float], None] = lambda progress: None) -> int:
+        """Fit the Gaussians to the keyframes on the GPU, and return the steps taken. Goals and new frames go first."""
+
+        def give_way(progress: float) -> None:
+            with self._goal_lock:
+                pass
+            between_steps(progress)
+
+        require_cuda(self.settings.compute.device, "refinement")
+        snapshot = self.snapshot()
+        if not snapshot.size or not snapshot.keyframes:
+            raise GoalError(Code.MAP_NOT_READY, "the map is empty, so there is nothing to refine")
+        refinement = Refinement.of(snapshot, Course(seconds, self.settings.map.max_gaussians, give_way))
+        give_way(1.0)
+        with self._map_lock:
+            self._mapper.rewrite(refinement.applied)
+        return refinement.trained.steps
+
     def prepare(self) -> None:
         """Load the models, compile the kernels and probe a chat VLM, so that the first goal is as quick as any."""
         with self._goal_lock:
+            if self.settings.training.live and not self._refiner:
+                require_cuda(self.settings.compute.device, "training.live")
+                self._refiner = BackgroundRefiner(self, self.settings.training.round_seconds)
+            warm_up(self.tools)  # first, since a node outlives a VLM that is down
             self.tools.policy.prepare()
-            warm_up(self.tools)
 
     def ground(
         self,

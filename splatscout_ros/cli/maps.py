@@ -1,12 +1,22 @@
 """`splatscout map` and `splatscout export`."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+from rich.progress import Progress
 
 from splatscout_ros.cli.common import ConfigOption, JsonOption, SetOption, emit, load_settings, progress_bar, stderr
 from splatscout_ros.errors import BadInputError
+
+if TYPE_CHECKING:
+    from splatscout_ros.captures import Capture
+    from splatscout_ros.scout import Scout
+
+LONGEST_REFINEMENT = 86_400  # seconds
 
 app = typer.Typer()
 
@@ -25,6 +35,12 @@ def build_map(
         bool, typer.Option("--keep-all-frames", help="Make every frame a keyframe, named by its image's stem.")
     ] = False,
     stream: Annotated[Literal["dslr", "iphone"] | None, typer.Option(help="The camera of a ScanNet++ scene.")] = None,
+    train: Annotated[
+        bool, typer.Option("--train", help="Train from a ScanNet++ mesh's vertices, in place of fusing. Needs a GPU.")
+    ] = False,
+    refine: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Then fit the map to its keyframes for so long. Needs a GPU.")
+    ] = 0.0,
     config: ConfigOption = None,
     assignments: SetOption = None,
     as_json: JsonOption = False,
@@ -34,31 +50,84 @@ def build_map(
     from splatscout_ros.geometry.frame import Frame
     from splatscout_ros.mapping.store import check_target
     from splatscout_ros.scout import Scout
+    from splatscout_ros.splats.backends import require_cuda
     from splatscout_ros.splats.placement import read_placed_splat
 
     if splat_transform and not splat:
         raise BadInputError("--splat-transform goes with --splat")
+    if train and splat:
+        raise BadInputError("give --train or --splat, not both")
+    if not 0 <= refine <= LONGEST_REFINEMENT:
+        raise BadInputError(f"--refine takes 0 to {LONGEST_REFINEMENT} seconds")
     settings = load_settings(config, assignments, {"map.keep_all_frames": keep_all_frames or None})
     capture, scout, notes = open_capture(source, settings.sensor, stream), Scout(settings), []
     check_target(output)
-    items = progress_bar(capture, "Mapping", capture.count)
+    if refine:
+        require_cuda(settings.compute.device, "--refine")
+    rest = iter(capture)
+    first = next(rest)
+    items = progress_bar(chain([first], rest), "Mapping", capture.count)
     if splat:
         trained = read_placed_splat(splat, splat_transform)
         scout.adopt(trained.gaussians, (item for item in items if isinstance(item, Frame)))
         notes += trained.notes
+    elif train or (isinstance(first, Frame) and first.depth is None):
+        notes += _train(
+            scout, capture, "--train" if train else f"{source} has no depth: give --splat FILE, or train, which"
+        )
     else:
         for item in items:
             scout.add(item)
-    snapshot, notes = scout.snapshot(), [*capture.notes, *notes]
-    if not snapshot.size:
+    if not scout.snapshot().size:
         limits = f"{settings.map.min_range:g} to {settings.map.max_range:g} m (map.min_range, map.max_range)"
         raise BadInputError(f"{source} has no depth from {limits}, so the map would be empty")
+    if refine:
+        with _showing_share("Refining") as show:
+            scout.refine(refine, show)
+    snapshot, notes = scout.snapshot(), [*capture.notes, *notes]
     scout.save(output)
     for note in notes:
         stderr.print(note)
     result = {"map": str(output), "gaussians": snapshot.size, "keyframes": len(snapshot.keyframes), "notes": notes}
     text = f"Wrote {output}: {snapshot.size:,} Gaussians, {len(snapshot.keyframes)} keyframes"
     emit(result | {"depth_from_mesh": capture.depth_from_mesh}, text, as_json)
+
+
+def _train(scout: "Scout", capture: "Capture", why: str) -> list[str]:
+    """Make the map by training from the capture's mesh vertices or COLMAP points. Returns notes."""
+    from splatscout_ros.captures.colmap import find_model
+    from splatscout_ros.captures.scannetpp import ScanNetPPScene
+    from splatscout_ros.geometry.frame import Frame
+    from splatscout_ros.mapping.seeds import colmap_points, train_from_points
+    from splatscout_ros.mapping.training import Course
+    from splatscout_ros.splats.backends import require_cuda
+
+    def frames() -> Iterator[Frame]:
+        return (item for item in capture if isinstance(item, Frame))
+
+    model, settings, notes = find_model(capture.source), scout.settings, []
+    if not (capture.depth_from_mesh or model):
+        raise BadInputError(f"{why} needs a COLMAP model or a ScanNet++ mesh to start from, and there is none")
+    require_cuda(settings.compute.device, why)
+    if model and not capture.depth_from_mesh:
+        points, colors = colmap_points(model)
+        notes.append("the map is in the COLMAP model's units and axes: parts are in metres only if the model is")
+    else:
+        mesh = ScanNetPPScene(capture.source.parent).mesh
+        points, colors = mesh.vertices, mesh.colors
+    with _showing_share("Training") as show:
+        course = Course(settings.training.seconds, settings.map.max_gaussians, show)
+        gaussians = train_from_points(points, colors, frames(), course)
+    scout.adopt(gaussians, progress_bar(frames(), "Choosing keyframes", capture.count))
+    return notes
+
+
+@contextmanager
+def _showing_share(description: str) -> Iterator[Callable[[float], None]]:
+    """A progress bar, and the function that sets it, from 0 to 1."""
+    with Progress(console=stderr) as bar:
+        task = bar.add_task(description, total=1)
+        yield lambda share: bar.update(task, completed=share)
 
 
 @app.command()

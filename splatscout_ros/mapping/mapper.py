@@ -1,6 +1,7 @@
 """Keeps the map as frames arrive."""
 
 import uuid
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -72,6 +73,12 @@ class Mapper:
         self._chunks = Chunks([everything])
         self._album.move(new_from_old)
         self._changed()
+
+    def rewrite(self, change: Callable[[np.ndarray, int], tuple[np.ndarray, int]]) -> None:
+        """Replace all the records, and the next unused id, with what `change` makes of them."""
+        everything, next_id = change(records.join(list(self._chunks.freeze())), self._state.next_id)
+        self._chunks = Chunks([everything])
+        self._changed(next_id=next_id)
 
     def _thin(self, spacing: float) -> None:
         """Coarsen the finest Gaussians until the map has room to grow again."""

@@ -1,0 +1,69 @@
+"""Refines a live map on a thread of its own."""
+
+import logging
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Protocol
+
+from splatscout_ros.errors import SplatScoutError
+from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.mapping.snapshot import MapSnapshot
+
+PAUSE = 1.0  # seconds between looks at the map
+LEAST_KEYFRAMES = 8  # fewer would be fitted at the cost of every other view
+LEAST_NEW = 0.1  # share of the keyframes that must be new for another round
+STOP_PATIENCE = 5.0  # seconds
+
+_log = logging.getLogger(__name__)
+
+
+class Refinable(Protocol):
+    def snapshot(self) -> MapSnapshot: ...
+
+    def refine(self, seconds: float, between_steps: Callable[[float], None]) -> int: ...
+
+
+class _StoppedError(Exception):
+    pass
+
+
+class BackgroundRefiner:
+    """Runs a round of `seconds` whenever enough keyframes are new, until it is stopped or the map is dropped."""
+
+    def __init__(self, owner: Refinable, seconds: float) -> None:
+        self._owner, self._seconds = weakref.ref(owner), seconds
+        self._used: weakref.WeakSet[Keyframe] = weakref.WeakSet()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="splatscout-refiner", daemon=True)
+        self._thread.start()
+        weakref.finalize(owner, self.stop)  # also runs at exit, which a thread inside CUDA would abort
+
+    def stop(self) -> None:
+        """A round in progress is abandoned."""
+        self._stopping.set()
+        if threading.current_thread() is not self._thread:
+            self._thread.join(STOP_PATIENCE)
+
+    def _run(self) -> None:
+        while not self._stopping.wait(PAUSE):
+            try:
+                self._round()
+            except _StoppedError:
+                return
+            except Exception as error:
+                expected = isinstance(error, SplatScoutError)
+                _log.warning("a round of refinement was dropped: %s", error, exc_info=not expected)
+
+    def _round(self) -> None:
+        if (owner := self._owner()) is None:
+            return
+        keyframes = owner.snapshot().keyframes
+        new = sum(keyframe not in self._used for keyframe in keyframes)
+        if len(keyframes) >= LEAST_KEYFRAMES and new >= LEAST_NEW * len(keyframes):
+            self._used.update(keyframes)
+            owner.refine(self._seconds, self._check)
+
+    def _check(self, progress: float) -> None:
+        if self._stopping.is_set():
+            raise _StoppedError
