@@ -25,6 +25,8 @@ SCALE_PER_SPACING = 0.62  # a Gaussian's standard deviation over the distance to
 COVER = 1.25  # standard deviations within which a Gaussian stands for the surface
 OPACITY = 0.99
 MAX_STRETCH = 3.5  # how much longer than wide a Gaussian seen at a slant may be
+RIM_STRETCH = 1.8  # the same at an edge, where it would stick out
+EDGE_ON = 0.25  # cosine of the slant past which a view has no say on a Gaussian
 TOO_COARSE = 1.7  # a Gaussian this much larger than the view would make it is replaced
 POSE_SLACK = 0.006  # metres of disagreement, for each metre of range, put down to the pose
 MEMORY = 30  # frames that a position averages over
@@ -88,11 +90,11 @@ def _survives(record: np.record, seen: Measurement, covered: Bools, vanished: Fl
     tangent, bitangent, world_normal = quaternion_axes(q[0], q[1], q[2], q[3])
     normal = turned(seen.camera_from_world, world_normal)
     facing = -dot(normal, normalized(point))
-    if facing < -0.2:
-        return True  # the far side of something thin
+    if facing < EDGE_ON:
+        return True  # another side of the same thing, which this view cannot judge or replace
     wanted = TOO_COARSE * pixel * seen.stride[row, column]
     longest = max(record.scale[0], record.scale[1]) / SCALE_PER_SPACING
-    if size > wanted or longest * max(facing, 1 / MAX_STRETCH) > 1.4 * wanted:
+    if facing > 2 * EDGE_ON and (size > wanted or longest * facing > 1.4 * wanted):
         return False
 
     a = scaled(turned(seen.camera_from_world, tangent), COVER * record.scale[0])
@@ -215,7 +217,8 @@ def _create(record: np.record, seen: Measurement, column: int, row: int, stride:
     # Local x runs down the slope, where the samples lie farther apart.
     normal, sight = turned(seen.world_from_camera, normal), turned(seen.world_from_camera, normalized(ray))
     scale = SCALE_PER_SPACING * stride * z / fx
-    record.scale[0], record.scale[1] = scale / max(-dot(normal, sight), 1 / MAX_STRETCH), scale
+    stretch = min(1 / max(-dot(normal, sight), 1e-3), MAX_STRETCH if stride > 1 else RIM_STRETCH)
+    record.scale[0], record.scale[1] = scale * stretch, scale
     swing = ((-normal[1], normal[0], 0.0), 1 + normal[2]) if normal[2] > -0.999999 else ((1.0, 0.0, 0.0), 0.0)
     _set_rotation(record, swing, ((0.0, 0.0, 0.0), 1.0))
     q = record.rotation

@@ -4,24 +4,24 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
-from scipy.sparse import coo_array, csgraph
-from scipy.spatial import KDTree
 
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
-from splatscout_ros.perception.crop import Mask, iou
+from splatscout_ros.perception import outlines, surfaces
+from splatscout_ros.perception.crop import Mask
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import CHILDREN, Selection, split
-from splatscout_ros.perception.votes import Votes, visibility_of
-from splatscout_ros.splats.cloud import cell_keys
+from splatscout_ros.perception.votes import Votes, Witness, visibility_of
 from splatscout_ros.splats.gaussians import Gaussians
 
 NEAR_MASK = 8.0  # pixels outside a mask within which Gaussians are judged
 LEAST_WEIGHT = 0.1  # of votes, below which a Gaussian counts as unseen
-HULL_SLACK = 2.5  # pixels that an unseen member may lie outside a mask
+HULL_SLACK = 4.0  # pixels that an unseen member may lie outside a mask
 LINK = 5.0  # standard deviations across which Gaussians still touch
 MAJOR = 0.15  # share of the best-supported piece's support that keeps another piece
+MINOR = 0.003  # the same for a piece that several views measured
 STRADDLES = 1.3  # standard deviations from an outline within which a Gaussian is split
 WORTH_SPLITTING = 0.8  # pixels of standard deviation in the finest view
+MAJORITY = 3  # views
 
 
 class Lifter(Protocol):
@@ -30,48 +30,49 @@ class Lifter(Protocol):
 
 
 def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
-    """The product's `Lifter`: views vote, are reweighed by how well they agree, and vote again."""
-    rows = np.unique(np.concatenate([_rows_near(scene, mask) for mask in masks]))
-    if not len(rows):
-        return Selection.of_rows(scene.gaussians, rows)
+    """The product's `Lifter`: views vote, are aligned and reweighed against the result, and vote again."""
+    witnesses = [Witness(mask) for mask in masks]
+    rows = np.unique(np.concatenate([_rows_near(scene, witness) for witness in witnesses]))
     gaussians, visibility = scene.gaussians[rows], visibility_of(scene, masks, rows)
-    inside = Votes.cast(masks, np.ones(len(masks)), gaussians.means, visibility).balance > 0
+    votes = Votes.cast(witnesses, gaussians.means, visibility)
+    inside = (votes.balance > 0) & (votes.total > LEAST_WEIGHT / 2)
     if not inside.any():
         return Selection.of_rows(scene.gaussians, rows[inside])
 
-    centre = np.median(gaussians.means[inside], axis=0)
-    cameras = [mask.crop.keyframe.camera for mask in masks]
+    centre, cameras = np.median(gaussians.means[inside], axis=0), [mask.crop.keyframe.camera for mask in masks]
     detail = np.array([camera.intrinsics.fx / np.linalg.norm(camera.position - centre) for camera in cameras])
-    trust = detail * _agreement(scene, masks, rows[inside]) ** 2
-    trust /= trust.max()
-    votes = Votes.cast(masks, trust, gaussians.means, visibility)
-    members = _with_unseen(gaussians, votes, _without_crumbs(gaussians, votes))
+    if len(masks) > 1:
+        witnesses = _examined(scene, masks, rows[inside], detail)
+        votes = Votes.cast(witnesses, gaussians.means, visibility)
+    members = _without_crumbs(gaussians, votes)
+    if not members.any():
+        return Selection.of_rows(scene.gaussians, rows[members])
+    members = _with_unseen(gaussians, votes, members)
 
-    # Those that straddle the outline are split, and their children vote for themselves.
-    spread = gaussians.scales.max(axis=1) * detail[:, None]
-    near_outline = (votes.weight * (np.abs(votes.distance) < STRADDLES * spread)).sum(axis=0) > votes.total / 2
-    cut = near_outline & (spread.max(axis=0) > WORTH_SPLITTING) & (votes.total > LEAST_WEIGHT)
-    cut[cut] = _touching(gaussians[cut], gaussians[members])
+    # Those that straddle the edge of a surface that goes on are split, and their children vote for themselves.
+    cut = _straddling(gaussians, votes, members, detail)
     children = split(gaussians[cut])
-    taken = Votes.cast(masks, trust, children.means, np.repeat(visibility[:, cut], CHILDREN, axis=1)).balance > 0
+    taken = Votes.cast(witnesses, children.means, np.repeat(visibility[:, cut], CHILDREN, axis=1)).balance > 0
     by_parent = taken.reshape(-1, CHILDREN)
     mixed = by_parent.any(axis=1) & ~by_parent.all(axis=1)
     cut[cut], of_mixed = mixed, np.repeat(mixed, CHILDREN)
-    own = Gaussians.concatenate([gaussians[members & ~cut], children[of_mixed & taken]])
+    whole = gaussians[members & ~cut]
+    if len(whole):
+        whole = outlines.tightened(whole, witnesses)
+    own = Gaussians.concatenate([whole, children[of_mixed & taken]])
     return Selection(own, rows[members | cut], children[of_mixed & ~taken])
 
 
-def _rows_near(scene: Scene, mask: Mask) -> Ints:
-    rows = scene.sight(mask.crop).raster.rows
-    distance, _, inside = mask.crop.camera.sample(mask.distance, scene.gaussians.means.take(rows, axis=0))
-    return rows[inside & (distance > -NEAR_MASK)]
+def _rows_near(scene: Scene, witness: Witness) -> Ints:
+    rows = scene.sight(witness.mask.crop).raster.rows
+    return rows[witness.read(scene.gaussians.means.take(rows, axis=0))[0] > -NEAR_MASK]
 
 
-def _agreement(scene: Scene, masks: Sequence[Mask], rows: Ints) -> Floats:
-    """(V,) how well each mask fits the majority's choice. Fewer than three have no majority."""
-    if len(masks) < 3:
-        return np.ones(len(masks))
-    return np.array([iou(scene.sight(mask.crop).outline(rows), mask.pixels) for mask in masks]).clip(0.1, 1)
+def _examined(scene: Scene, masks: Sequence[Mask], rows: Ints, detail: Floats) -> list[Witness]:
+    """Each mask aligned to the first vote's result, and trusted for its detail and for agreeing with a majority."""
+    shifts, fits = zip(*(outlines.align(mask, scene.sight(mask.crop).share(rows)) for mask in masks), strict=True)
+    trust = detail * (np.clip(fits, 0.1, 1) ** 2 if len(masks) >= MAJORITY else 1)
+    return list(map(Witness, masks, shifts, trust / trust.max()))
 
 
 def _without_crumbs(gaussians: Gaussians, votes: Votes) -> Bools:
@@ -80,37 +81,33 @@ def _without_crumbs(gaussians: Gaussians, votes: Votes) -> Bools:
     if not members.any():
         return members
     chosen, confirmations = gaussians[members], votes.confirmations[members]
-    pieces = _pieces(chosen.means, LINK * float(np.median(chosen.scales.max(axis=1))))
+    pieces = surfaces.pieces(chosen.means, LINK * float(np.median(chosen.scales.max(axis=1))))
     area = chosen.scales.prod(axis=1)
     support = np.bincount(pieces, area * (confirmations + 0.01))
     repeated = np.bincount(pieces, area * (confirmations > 1)) > np.bincount(pieces, area) / 2
-    members[members] = ((support >= MAJOR * support.max()) | (repeated & (support >= MAJOR**3 * support.max())))[pieces]
+    members[members] = (support >= np.where(repeated, MINOR, MAJOR) * support.max())[pieces]
     return members
-
-
-def _pieces(points: Floats, link: float) -> Ints:
-    """(N,) labels of the connected pieces of points that are about `link` apart or less."""
-    _, first, cell = np.unique(cell_keys(points, link / 2), return_index=True, return_inverse=True)
-    pairs = KDTree(points[first]).query_pairs(link, output_type="ndarray")
-    graph = coo_array((np.ones(len(pairs), bool), pairs.T), (len(first),) * 2)
-    return csgraph.connected_components(graph, directed=False)[1][cell]
 
 
 def _with_unseen(gaussians: Gaussians, votes: Votes, members: Bools) -> Bools:
-    """Add the Gaussians that no view shows, that lie within every outline, and whose nearest seen one is a member."""
-    if not members.any():
-        return members
-    seen = members | (votes.total > LEAST_WEIGHT)
+    """Add the Gaussians that no view rules on, that lie within the outlines, and whose surface leads to a member."""
     low, high = gaussians.means[members].min(axis=0), gaussians.means[members].max(axis=0)
-    slack = 0.15 * (high - low).max()
-    close = ((gaussians.means > low - slack) & (gaussians.means < high + slack)).all(axis=1)
-    unseen = ~seen & close & ~(votes.distance < -HULL_SLACK).any(axis=0)
-    tree = KDTree(gaussians.means[seen & close], balanced_tree=False, compact_nodes=False)
-    nearest = tree.query(gaussians.means[unseen], distance_upper_bound=slack)[1]
-    members[unseen] = np.append(members[seen & close], False)[nearest]
+    slack = 0.3 * (high - low).max()
+    close = np.flatnonzero(((gaussians.means > low - slack) & (gaussians.means < high + slack)).all(axis=1))
+    ruled_out = (votes.measured & (votes.distance < -1)).any(axis=0) & (votes.balance < 0)
+    undecided = ~(members | ruled_out | (votes.distance < -HULL_SLACK).any(axis=0))[close]
+    if undecided.any():
+        nearest = surfaces.nearest_along_surface(gaussians[close], undecided)
+        members[close[undecided]] = (nearest >= 0) & members[close[nearest]]
     return members
 
 
-def _touching(candidates: Gaussians, members: Gaussians) -> Bools:
-    distances = KDTree(members.means, balanced_tree=False).query(candidates.means)[0]
-    return distances < 2.5 * candidates.scales.max(axis=1)
+def _straddling(gaussians: Gaussians, votes: Votes, members: Bools, detail: Floats) -> Bools:
+    """The Gaussians beside the members that are large enough to split, on an outline that runs over measured surface."""
+    size = gaussians.scales.max(axis=1)
+    on_outline = (votes.weight * (np.abs(votes.distance) < STRADDLES * size * detail[:, None])).sum(axis=0)
+    cut = (on_outline > votes.total / 2) & (size * detail.max() > WORTH_SPLITTING) & (votes.total > LEAST_WEIGHT)
+    others = ~members & (votes.measured & (votes.distance < -2)).any(axis=0)
+    for side in (members, others):
+        cut[cut] = surfaces.tree_of(gaussians.means[side]).query(gaussians.means[cut])[0] < 4 * size[cut]
+    return cut

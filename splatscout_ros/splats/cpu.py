@@ -1,19 +1,20 @@
 """The renderer's CPU back end, in Numba: Gaussians are binned into tiles, and threads share the tiles."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from splatscout_ros.geometry.arrays import Floats, Ints
 from splatscout_ros.geometry.camera import Camera
+from splatscout_ros.splats.blending import INDEX_BITS, TILE, blender
 from splatscout_ros.splats.culling import rows_in_view
 from splatscout_ros.splats.gaussians import Gaussians
-from splatscout_ros.splats.renderer import FILTER_PRECISION, MAX_ALPHA, MIN_ALPHA, MIN_TRANSMITTANCE
+from splatscout_ros.splats.renderer import FILTER_PRECISION, MIN_ALPHA
 from splatscout_ros.splats.threads import on_each_core
 from splatscout_ros.splats.vectors import cross, dot, inline, kernel, moved, quaternion_axes, scaled, turned
 
-TILE = 32  # pixels
-THREADED_FROM = 4000  # Gaussians in view
+THREADED_FROM = 10_000  # Gaussians in view
 
 # A Gaussian in the picture. A pixel (dx, dy) from its centre lies at (u, v) / w standard deviations in its plane,
 # where u = ux dx + uy dy, v = vx dx + vy dy and w = wx dx + wy dy + w0.
@@ -38,24 +39,25 @@ class CpuRaster:
 
     def composite(self, values: Floats) -> Floats:
         picture = np.zeros((*self._size, values.shape[1]), np.float32)
-        self._blend(np.ascontiguousarray(values, np.float32), picture, adjoint=False)
+        self._blend(blender(values.shape[1], adjoint=False), np.ascontiguousarray(values, np.float32), picture)
         return picture
 
     def accumulate(self, picture: Floats) -> Floats:
         # A sum for each tile and Gaussian, so that no two threads write to one place.
-        sums = np.zeros((len(self._members), picture.shape[2]), np.float32)
-        self._blend(sums, np.ascontiguousarray(picture, np.float32), adjoint=True)
-        return _gather(sums, self._members, len(self.rows))
+        sums, totals = np.empty((len(self._members), 1), np.float32), []
+        for channel in range(picture.shape[2]):
+            self._blend(blender(1, adjoint=True), sums, np.ascontiguousarray(picture[..., channel, None], np.float32))
+            totals.append(np.bincount(self._members & INDEX_BITS, sums[:, 0], len(self.rows)))
+        return np.stack(totals, axis=1, dtype=np.float32)
 
     def _sort_tiles(self, share: int, shares: int) -> None:
         # Each member's depth is in its upper half, so NumPy's vectorised integer sort orders a tile front to back.
         for start, stop in zip(self._starts[share:-1:shares], self._starts[share + 1 :: shares], strict=True):
             self._members[start:stop].sort()
 
-    def _blend(self, values: Floats, picture: Floats, adjoint: bool) -> None:
+    def _blend(self, blend: Callable, values: Floats, picture: Floats) -> None:
         tiles = self._splats, self._starts, self._members
-        channels = (0,) * picture.shape[2]  # a tuple's length is part of its type, so the channel loop is unrolled
-        on_each_core(lambda *share: _blend(tiles, values, picture, channels, adjoint, share), self._threaded)
+        on_each_core(lambda *share: blend(tiles, values, picture, share), self._threaded)
 
 
 @kernel
@@ -117,52 +119,3 @@ def _bin(splats: np.ndarray, width: int, height: int) -> tuple[Ints, Ints]:
             starts[1:] = np.cumsum(cursor[:-1])
             members = np.empty(starts[-1], np.int64)
     return starts, members
-
-
-@inline
-def _alpha(splat: np.record, dx: float, dy: float) -> float:
-    u, v = splat.ux * dx + splat.uy * dy, splat.vx * dx + splat.vy * dy
-    w = splat.wx * dx + splat.wy * dy + splat.w0
-    distance = min((u * u + v * v) / (w * w + np.float32(1e-30)), np.float32(FILTER_PRECISION) * (dx * dx + dy * dy))
-    if distance > splat.limit:
-        return np.float32(0)  # type: ignore[return-value]
-    return min(splat.opacity * math.exp(np.float32(-0.5) * distance), np.float32(MAX_ALPHA))
-
-
-@kernel
-def _blend(tiles: tuple, values: Floats, picture: Floats, channels: tuple, adjoint: bool, share: tuple) -> None:
-    splats, starts, members = tiles
-    columns = (picture.shape[1] + TILE - 1) // TILE
-    light = np.empty((TILE, TILE), np.float32)
-    for tile in range(share[0], len(starts) - 1, share[1]):
-        left, top = tile % columns * TILE, tile // columns * TILE
-        light[:] = 1
-        for member in range(starts[tile], starts[tile + 1]):
-            index = members[member] & 0xFFFFFFFF
-            splat = splats[index]
-            for y in range(max(splat.y0, top), min(splat.y1, top + TILE)):
-                dy = np.float32(y + 0.5) - splat.y
-                for x in range(max(splat.x0, left), min(splat.x1, left + TILE)):
-                    before = light[np.uint64(y - top), np.uint64(x - left)]
-                    alpha = _alpha(splat, np.float32(x + 0.5) - splat.x, dy) if before > 0 else np.float32(0)
-                    if alpha == 0:
-                        continue
-                    weight = before * alpha
-                    if before - weight <= MIN_TRANSMITTANCE:
-                        light[np.uint64(y - top), np.uint64(x - left)] = 0
-                        continue
-                    light[np.uint64(y - top), np.uint64(x - left)] = before - weight
-                    for channel in range(len(channels)):
-                        if adjoint:
-                            values[np.uint64(member), channel] += weight * picture[np.uint64(y), np.uint64(x), channel]
-                        else:
-                            picture[np.uint64(y), np.uint64(x), channel] += weight * values[np.uint64(index), channel]
-
-
-@kernel
-def _gather(sums: Floats, members: Ints, count: int) -> Floats:
-    totals = np.zeros((count, sums.shape[1]), np.float32)
-    for member in range(len(members)):
-        for channel in range(sums.shape[1]):
-            totals[members[member] & 0xFFFFFFFF, channel] += sums[member, channel]
-    return totals

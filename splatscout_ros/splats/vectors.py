@@ -9,7 +9,7 @@ from splatscout_ros.geometry.arrays import Floats
 
 Vector: TypeAlias = tuple[float, float, float]
 
-inline = numba.njit(inline="always", fastmath=True, error_model="numpy")
+inline = numba.njit(inline="always", error_model="numpy")
 kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
