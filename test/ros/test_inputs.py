@@ -17,7 +17,7 @@ def test_each_camera_follows_its_publishers_and_silent_topics_are_named(tmp_path
         peer.expect(
             lambda: all(name in peer.log for name in ("/wrist/color/image", "/head/depth/image", "/elsewhere/rgb"))
         )
-        assert "/wrist/color/image" in peer.status.message
+        peer.expect(lambda: "/wrist/color/image" in peer.status.message)
 
         peer.node.create_publisher(Image, "/wrist/color/image", qos_profile_sensor_data)
         peer.node.create_publisher(CompressedImage, "/head/color/image", topics.RELIABLE)
