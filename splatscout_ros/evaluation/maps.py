@@ -38,7 +38,8 @@ class SceneMap:
         self.case = case
         self.tools = tools
         self.splat = Path(source.splat.replace(SCENE_FIELD, case.id)) if source.splat else None
-        self._source, self._settings = source, settings
+        self._source = source
+        self._settings = settings.updated({"training.live": False})  # answers are drawn on the map that gave them
         self._supplied = source.folder / f"{case.id}.map"
         self.is_supplied = self._supplied.is_file() and not self.splat
 

@@ -91,11 +91,14 @@ class Bench:
         return Thorough(policy, bool(recipe.oracle)) if recipe.lifter == "paper-thorough" else policy
 
     def _chat_policy(self, recipe: Recipe) -> Policy:
-        from splatscout_ros.evaluation.paper_tools import chat_policy
-
         if recipe not in self._chat_policies:
-            vlm = self.settings.updated({"vlm.model": recipe.model}).vlm
-            self._chat_policies[recipe] = chat_policy(vlm, recipe.tools, recipe.ablate)
+            settings = self.settings.updated({"vlm.model": recipe.model})
+            if recipe.tools == "ours" and not recipe.ablate:
+                self._chat_policies[recipe] = Toolkit(settings).policy
+            else:
+                from splatscout_ros.evaluation.paper_tools import chat_policy
+
+                self._chat_policies[recipe] = chat_policy(settings.vlm, recipe.tools, recipe.ablate)
         return self._chat_policies[recipe]
 
     def _toolkit(self, recipe: Recipe, policy: Policy, room: SceneMap, query: Query) -> Toolkit:

@@ -1,12 +1,14 @@
 """PartRef's label files: queries, and the vertices of the things that they name."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, FiniteFloat
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, FiniteFloat, StringConstraints
 
 from splatscout_ros.captures.datasets import read_json
 from splatscout_ros.captures.scannetpp import ScanNetPPScene
@@ -17,6 +19,7 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Ints
 
 Vector = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
+_Keyword = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 
 
 class _Entry(BaseModel):
@@ -24,7 +27,7 @@ class _Entry(BaseModel):
 
 
 class _Reference(_Entry):
-    kind: str
+    kind: _Keyword
     obj_id: int | None = None
     part_id: str | None = Field(None, validation_alias=AliasChoices("part_id", "partId"))
     vertices: list[int] = Field([], validation_alias=AliasChoices("vertices", "vert_indices"))
@@ -33,8 +36,8 @@ class _Reference(_Entry):
 class _Query(_Entry):
     qid: str
     text: str
-    role: str
-    status: str
+    role: _Keyword
+    status: _Keyword
     targets: list[_Reference]
     depthless: bool = False
 
@@ -76,7 +79,10 @@ class Labels:
 
     def queries(self, notes: list[str]) -> Iterator[MeshQuery]:
         """The active queries. One whose targets cannot all be found is left out, with a note."""
-        for entry in read_json(self._folder / "queries" / f"{self._id}.json", _Queries).queries:
+        entries = read_json(self._folder / "queries" / f"{self._id}.json", _Queries).queries
+        inactive = Counter(entry.status for entry in entries if entry.status != "active")
+        notes.extend(f"{count} left out with the status '{status}', not 'active'" for status, count in inactive.items())
+        for entry in entries:
             if entry.status != "active":
                 continue
             parts = [part for part in map(self._resolve, entry.targets) if part and part.vertices]
