@@ -1,6 +1,6 @@
 """What is scored: a piece of the map or of the mesh, with the boxes and the cost of the goal that gave it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
@@ -127,16 +127,7 @@ class Answer:
 
 def region_of(scene: Scene, things: list[Gaussians]) -> Selected | None:
     """The union of things lifted from one map. A Gaussian that several share is drawn once."""
-    gaussians = Gaussians.concatenate(things)
-    if not len(gaussians):
-        return None
-    if len(things) > 1:
-        first = np.unique(np.hstack([gaussians.means, gaussians.scales]), axis=0, return_index=True)[1]
-        gaussians = gaussians[np.sort(first)]
-    selection = Selection.of_gaussians(scene.gaussians, gaussians)
-    # A Gaussian none of whose children is in the answer was reshaped, not split, and leaves nothing behind.
-    _, parent, left_out = np.unique(selection.remainder.ids, return_inverse=True, return_counts=True)
-    return Selected(scene, replace(selection, remainder=selection.remainder[left_out[parent] < CHILDREN]))
+    return Selected(scene, Selection.of_union(scene.gaussians, things)) if any(map(len, things)) else None
 
 
 def _reach(gaussians: Gaussians) -> Floats:

@@ -25,6 +25,8 @@ class Measurement(NamedTuple):
     """Metres, 0 where unknown."""
     nearest: Floats
     """The least known depth among each pixel and its eight neighbours; `FAR` if there is none."""
+    least: Floats
+    """The same within `EDGE_REACH` pixels."""
     stride: Bytes
     """The wanted distance between Gaussians, in pixels."""
     color: Bytes
@@ -52,6 +54,7 @@ def measure(frame: Frame, depth: Floats, settings: MapSettings, min_spacing: flo
     measurement = Measurement(
         depth,
         cv2.erode(unknown_is_far, None),
+        extremes[0],
         stride,
         cv2.resize(frame.color, (width, height), interpolation=cv2.INTER_AREA),
         np.ascontiguousarray(camera.world_from_camera, np.float64),

@@ -73,7 +73,9 @@ def _survives(record: np.record, seen: Measurement, covered: Bools, vanished: Fl
     tolerance = 3 * math.sqrt(variance + 1 / record.precision) + POSE_SLACK * z
     size = min(record.scale[0], record.scale[1]) / SCALE_PER_SPACING
     if nearest - z > tolerance:
-        if measured == 0 or (pixel > RESOLVING * size and nearest - z < CLEAR_GAP):
+        # A coarser view may miss a thin part, or place it a few pixels off, so it must see well clear of it.
+        gap = seen.least[row, column] - z if pixel > size or record.streak != 1 else nearest - z
+        if measured == 0 or gap < tolerance or (pixel > RESOLVING * size and gap < CLEAR_GAP):
             return True
         if not 0 < record.streak < ESTABLISHED and record.streak > 1 - MISSES_TO_REMOVE:
             record.streak = min(record.streak, 0) - 1

@@ -16,7 +16,6 @@ from splatscout_ros.perception.navigator import Navigator
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.segmenter import Prompt, Segmenter
 from splatscout_ros.perception.selection import Selection
-from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import render
 
 LEAST_FIT = 0.4  # of a new view's mask with what is known of the thing
@@ -73,11 +72,8 @@ class Cutter:
             for rows in [np.concatenate([other.selection.rows for other in instances if other is not piece])]
             for mask in piece.masks
         ]
-        joined = Gaussians.concatenate([piece.selection.gaussians for piece in instances])
-        distinct = joined[np.unique(np.hstack([joined.means, joined.scales]), axis=0, return_index=True)[1]]
-        return Instance(
-            self.scene, instances[0].label, tuple(masks), Selection.of_gaussians(self.scene.gaussians, distinct)
-        )
+        union = Selection.of_union(self.scene.gaussians, [piece.selection.gaussians for piece in instances])
+        return Instance(self.scene, instances[0].label, tuple(masks), union)
 
     def _candidates(self, crop: Crop, expected: Bools) -> list[Mask]:
         box, points = Box.around_mask(expected), inner_points(expected, 3)

@@ -1,5 +1,6 @@
 """A subset of the map's Gaussians, exact at its edge."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,7 +25,7 @@ def split(parents: Gaussians) -> Gaussians:
 @dataclass(frozen=True, eq=False)
 class Selection:
     gaussians: Gaussians
-    """The thing itself: whole Gaussians of the map, and children of those that straddle its edge."""
+    """The thing itself: the map's Gaussians, drawn in to its outline, and children of those that straddle it."""
     rows: Ints
     """The map's rows that `gaussians` and `remainder` replace."""
     remainder: Gaussians
@@ -35,13 +36,14 @@ class Selection:
         return cls(everything[rows], rows, Gaussians.empty())
 
     @classmethod
-    def of_gaussians(cls, everything: Gaussians, gaussians: Gaussians) -> "Selection":
-        """Recover a selection from the `gaussians` of one or more parts of the same map, in the map's frame."""
+    def of_union(cls, everything: Gaussians, things: Sequence[Gaussians]) -> "Selection":
+        """Recover one selection from the `gaussians` of parts of the same map, in the map's frame."""
+        gaussians = Gaussians.concatenate(things)
+        if len(things) > 1:
+            first = np.unique(np.hstack([gaussians.means, gaussians.scales]), axis=0, return_index=True)[1]
+            gaussians = gaussians[np.sort(first)]
         rows = np.flatnonzero(np.isin(everything.ids, gaussians.ids))
-        tree = KDTree(np.hstack([gaussians.means, gaussians.scales]))
-
-        def others(candidates: Gaussians) -> Gaussians:
-            distances = tree.query(np.hstack([candidates.means, candidates.scales]), distance_upper_bound=_SAME)[0]
-            return candidates[np.isinf(distances)]
-
-        return cls(gaussians, rows, others(split(others(everything[rows]))))
+        children, tree = split(everything[rows]), KDTree(np.hstack([gaussians.means, gaussians.scales]))
+        distances = tree.query(np.hstack([children.means, children.scales]), distance_upper_bound=_SAME)[0]
+        taken = np.isfinite(distances).reshape(-1, CHILDREN)
+        return cls(gaussians, rows, children[(~taken & taken.any(axis=1, keepdims=True)).ravel()])

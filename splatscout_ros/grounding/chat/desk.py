@@ -61,10 +61,10 @@ class Desk:
         return f"F{self.frames.index(keyframe) + 1}"
 
     def frame(self, name: str) -> Keyframe:
-        return _named({self.frame_name(keyframe): keyframe for keyframe in self.frames}, name, "frame")
+        return named({self.frame_name(keyframe): keyframe for keyframe in self.frames}, name, "frame")
 
     def instance(self, name: str) -> Instance:
-        return _named(self.instances, name, "instance")
+        return named(self.instances, name, "instance")
 
     def show(self, tiles: Sequence[tuple[Bytes, Crop]], columns: int = 2) -> Picture:
         """Lay out drawn crops as the next picture, each captioned with the picture's name and its frame's."""
@@ -80,7 +80,7 @@ class Desk:
 
     def locate(self, name: str, numbers: Sequence[float]) -> tuple[Keyframe, Box]:
         """The keyframe and the pixels of a box that the model drew on a picture."""
-        picture = _named(self._pictures, name, "picture")
+        picture = named(self._pictures, name, "picture")
         box = self._convention.to_pixels(numbers, Box(0, 0, *picture.pixels.shape[1::-1]))
         tile, crop = max(picture.tiles, key=lambda entry: entry[0].intersection(box).area)
         if not box.area or tile.intersection(box).area < IN_ONE_TILE * box.area:
@@ -115,7 +115,7 @@ class Desk:
         reply.add("; ".join(notes) + ".", picture)
 
 
-def _named(things: Mapping[str, T], name: str, kind: str) -> T:
+def named(things: Mapping[str, T], name: str, kind: str) -> T:
     if name.strip().upper() not in things:
         raise MisuseError(f"there is no {kind} '{name}'; so far there are: {', '.join(things) or 'none'}")
     return things[name.strip().upper()]

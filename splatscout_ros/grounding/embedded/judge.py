@@ -12,7 +12,7 @@ from splatscout_ros.grounding.embedded.sentence import Description
 from splatscout_ros.grounding.embedded.vision import Vision
 
 WORDS = tuple(dict.fromkeys(lexicon.SURFACES + lexicon.THINGS + lexicon.PARTS))
-SYNONYMS = 0.925  # cosine of two phrases' vectors
+SYNONYMS = 0.935  # cosine of two phrases' vectors
 PATCH_SOFTNESS = 0.5  # a patch alone is a noisy witness
 
 
@@ -53,13 +53,14 @@ class Judge:
         head = thing.noun.partition(" of ")[0].split()[-1]
         # "Mug" is no rival to "cup", nor "lamp" to "desk lamp"; but "desk" is.
         same = np.array([word == head or word.endswith(f" {head}") for word in WORDS])
-        alike = ~same & (self.vocabulary @ name[0] > SYNONYMS) & np.array([w not in thing.noun.split() for w in WORDS])
-        if whole:
-            others = np.isin(WORDS, lexicon.PARTS + lexicon.SURFACES) & ~same
-            rivals = np.vstack([self.vocabulary[others], self.vision.texts([whole, f"{whole} {thing.noun}"])[:1]])
-            return Question(name, rivals, [*np.array(WORDS)[others], whole])
-        others = np.isin(WORDS, lexicon.THINGS + lexicon.SURFACES) & ~same & ~alike
-        return Question(name, self.vocabulary[others], list(np.array(WORDS)[others]))
+        alike = (
+            (not whole)
+            & (self.vocabulary @ name[0] > SYNONYMS)
+            & np.array([w not in thing.noun.split() for w in WORDS])
+        )
+        others = np.isin(WORDS, (lexicon.PARTS if whole else lexicon.THINGS) + lexicon.SURFACES) & ~same & ~alike
+        names = np.vstack([name, self.vocabulary[same]]) if head == thing.noun else name
+        return Question(names, self.vocabulary[others], list(np.array(WORDS)[others]))
 
     def quality_margin(self, region: Floats, quality: str, noun: str) -> float:
         """Logits by which a (D,) region is a `noun` of this colour or material rather than of another."""

@@ -18,8 +18,8 @@ from splatscout_ros.perception.instance import Instance
 from splatscout_ros.settings.grounding import EmbeddedSettings
 
 OUTCLASSED = 3.5  # logits by which a candidate may trail the best before it is taken for a look-alike
-MAX_PARENTS = 8
-PARENT_VIEWS = 3
+MAX_PARENTS = 12
+PARENT_VIEWS = 2
 ON_THE_FLOOR = 0.2  # metres
 
 
@@ -66,7 +66,9 @@ class _Inquiry:
     def _resolve(self, thing: Description) -> list[Found]:
         """Everything that meets all of a description's conditions. There is at least one."""
         if thing.parent:
-            parents = [self._whole(each) for each in self._resolve(thing.parent)[:MAX_PARENTS]]
+            parents = [each.instance for each in self._resolve(_owner(thing.parent))]
+            if len(parents) > MAX_PARENTS:
+                raise GoalError(Code.AMBIGUOUS, f"{len(parents)} things fit '{thing.parent.phrase}'; say which")
             self._budget.step()
             found = _once_each([each for parent in parents for each in self._search.find(thing, parent)])
         else:
@@ -108,6 +110,12 @@ class _Inquiry:
         if not found:
             raise GoalError(Code.NOT_FOUND, otherwise)
         self._budget.candidates = [each.instance for each in found]
+
+
+def _owner(parent: Description) -> Description:
+    """A door or lid that nothing more is said of may be all of the front or top: the search goes to what has it."""
+    is_bare = parent.noun in ("door", "lid") and not (parent.ranks or parent.relations or parent.qualities)
+    return parent.parent if is_bare and parent.parent else parent
 
 
 def _only(found: list[Found], kept: list[Instance]) -> list[Found]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,14 +16,15 @@ from safetensors.numpy import load_file, save_file
 from torch.nn import functional
 from transformers import AutoTokenizer, SiglipModel
 
-from splatscout_ros.geometry.arrays import Bools, Floats
-from splatscout_ros.perception.crop import Crop
+from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
+from splatscout_ros.perception.crop import Crop, Mask
 from splatscout_ros.perception.models import Kept, inference, load_pretrained
 from splatscout_ros.settings.grounding import EmbeddedSettings
 
 TEMPLATE = "a photo of a {}."
 TEXT_LENGTH = 64  # tokens: SigLIP was trained on text padded to this, and reads the last position
 TEXT_MEGABYTES = 20
+BACKDROP = 170  # grey
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +81,19 @@ class Vision:
 
     def features(self, crop: Crop, patches: int) -> Features:
         """The crop, seen as about so many patches."""
-        return self._pictures.get((crop, patches), lambda: self._encode_picture(crop, patches))
+        return self._pictures.get((crop, patches), lambda: self._encode_picture(self._pixels(crop, patches)))
+
+    def cut_out(self, mask: Mask, patches: int) -> Floats:
+        """(D,) a mask's thing alone. Its surroundings are faded out, since patches take on their neighbours' meaning."""
+
+        def encode() -> Features:
+            pixels = self._pixels(mask.crop, patches)
+            keep = cv2.resize(cv2.dilate(mask.pixels.astype(np.float32), None), pixels.shape[1::-1])[..., None]
+            faded = 0.25 * cv2.blur(pixels, (41, 41)) + 0.75 * BACKDROP
+            return self._encode_picture((keep * pixels + (1 - keep) * faded).astype(np.uint8))
+
+        features = self._pictures.get((mask.crop, patches, zlib.crc32(mask.pixels.tobytes())), encode)
+        return self.regions(features, [np.ones(mask.pixels.shape, bool)])[0]
 
     def regions(self, features: Features, masks: Sequence[Bools]) -> Floats:
         """(M, D): the picture with the pooling head's attention confined to each of its masks."""
@@ -99,12 +113,16 @@ class Vision:
             vectors = torch.cat([self._model.text_model(input_ids=batch).pooler_output for batch in batches])
             return functional.normalize(vectors.float(), dim=-1).cpu().numpy()
 
-    def _encode_picture(self, crop: Crop, patches: int) -> Features:
-        tower, attention = self._model.vision_model, self._head.attention
+    def _pixels(self, crop: Crop, patches: int) -> Bytes:
         columns = max(round((patches * crop.box.width / crop.box.height) ** 0.5), 1)
-        rows, side = max(round(patches / columns), 1), tower.embeddings.patch_size
+        side = self._model.vision_model.embeddings.patch_size
+        return crop.color((columns * side, max(round(patches / columns), 1) * side))
+
+    def _encode_picture(self, picture: Bytes) -> Features:
+        tower, attention = self._model.vision_model, self._head.attention
+        rows, columns = (side // tower.embeddings.patch_size for side in picture.shape[:2])
         with inference(self._device):
-            pixels = torch.from_numpy(crop.color((columns * side, rows * side))).to(self._device) / 127.5 - 1
+            pixels = torch.from_numpy(picture).to(self._device) / 127.5 - 1
             embedded = tower.embeddings(pixels.permute(2, 0, 1)[None], interpolate_pos_encoding=True)
             tokens = tower.post_layernorm(tower.encoder(inputs_embeds=embedded).last_hidden_state)[0]
             projections = zip(attention.in_proj_weight.chunk(3), attention.in_proj_bias.chunk(3), strict=True)
