@@ -20,7 +20,8 @@ class Refinement:
 
     @classmethod
     def of(cls, snapshot: MapSnapshot, course: Course) -> "Refinement":
-        return cls(snapshot.records, train(snapshot.gaussians, snapshot.keyframes, REFINEMENT, course))
+        before = snapshot.records
+        return cls(before, train(snapshot.gaussians, snapshot.keyframes, REFINEMENT, course, before["seen"]))
 
     def applied(self, now: np.ndarray, next_id: int) -> tuple[np.ndarray, int]:
         """The records `now` after this refinement, and the next unused id.

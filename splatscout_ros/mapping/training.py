@@ -10,7 +10,9 @@ import cv2
 import numpy as np
 
 from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.mapping.album import BLANK
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.recipes import Recipe, Trained
@@ -30,13 +32,16 @@ class Course:
     """Given the progress, from 0 to 1. It may raise, or block for a time that is not counted."""
 
 
-def train(start: Gaussians, keyframes: Sequence[Keyframe], recipe: Recipe, course: Course) -> Trained:
+def train(
+    start: Gaussians, keyframes: Sequence[Keyframe], recipe: Recipe, course: Course, seen: Ints | None = None
+) -> Trained:
+    """(N,) `seen` stamps say when each Gaussian was last measured, if they were."""
     import torch
 
     from splatscout_ros.splats.trainer import Trainer
 
     try:
-        trainer, frames, spent = Trainer(start, recipe, course.most), _shuffled_frames(keyframes), 0.0
+        trainer, frames, spent = Trainer(start, recipe, course.most, seen), _shuffled_frames(keyframes), 0.0
         while spent < course.seconds:
             course.between_steps(spent / course.seconds)
             began = time.monotonic()
@@ -60,10 +65,12 @@ def _shuffled_frames(keyframes: Sequence[Keyframe]) -> Iterator[Frame]:
 
 
 def _decoded(keyframe: Keyframe, with_depth: bool) -> Frame:
-    """With depth at the size of the colour, or none."""
+    """With depth at the size of the colour, or none. It is negative where a thing that has gone was painted out."""
     frame, k = keyframe.frame(), keyframe.camera.intrinsics
     zoom = min(LONGEST_SIDE / max(k.width, k.height), 1)
     size = round(k.width * zoom), round(k.height * zoom)
     color = cv2.resize(frame.color, size, interpolation=cv2.INTER_AREA)
     depth = cv2.resize(frame.depth, size, interpolation=cv2.INTER_NEAREST_EXACT) if with_depth else None
+    if depth is not None:
+        depth[(cv2.inRange(color, (BLANK - 2,) * 3, (BLANK + 2,) * 3) > 0) & (depth == 0)] = -1
     return replace(frame, camera=frame.camera.resized(*size), color=color, depth=depth)

@@ -23,7 +23,7 @@ def inference(device: str) -> Iterator[None]:
     """Scope for one model call. bfloat16 ends with it, so that it never reaches geometry."""
     import torch
 
-    with torch.inference_mode(), torch.autocast("cuda", torch.bfloat16, enabled=device == "cuda"):
+    with torch.inference_mode(), torch.autocast("cuda", torch.bfloat16, enabled=device == "cuda", cache_enabled=False):
         yield
 
 

@@ -15,6 +15,7 @@ from splatscout_ros.perception.crop import Crop, Mask
 from splatscout_ros.perception.models import Kept, inference, load_pretrained, load_weights
 from splatscout_ros.perception.segmenter import Prompt
 from splatscout_ros.settings.grounding import SegmenterSettings
+from splatscout_ros.splats.replay import Replayed
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 BATCH = 4  # crops encoded at once
@@ -31,6 +32,7 @@ class Sam2Segmenter:
         self._model = model.to(device).eval()
         self._device = device
         self._side = model.config.prompt_encoder_config.image_size
+        self._encoder, self._decoder = Replayed(self._encode, device), Replayed(self._decode, device)
         self.embeddings = Kept[Embedding](cache_megabytes, lambda levels: sum(level.nbytes for level in levels))
 
     @classmethod
@@ -48,8 +50,8 @@ class Sam2Segmenter:
         for start in range(0, len(new), BATCH):
             batch = new[start : start + BATCH]
             with inference(self._device):
-                levels = self._encode(torch.cat([self._pixels(crop) for crop in batch]))
-                for row, crop in enumerate(batch):  # copies, since a view would keep its whole batch alive
+                levels = self._encoder(pixels=torch.cat([self._pixels(crop) for crop in batch]))
+                for row, crop in enumerate(batch):
                     found[crop] = self.embeddings[crop] = [level[row : row + 1].clone() for level in levels]
         return [found[crop] for crop in crops]
 
@@ -58,11 +60,10 @@ class Sam2Segmenter:
         batches = defaultdict(list)
         for prompt in prompts:
             batches[prompt.box is None, len(prompt.points)].append(prompt)
-        # The decoder runs in float32: bfloat16 would round a prompt's position by a pixel or more.
-        masks, levels = {}, [level.float() for level in self.encode([crop])[0][:LEVELS]]
+        masks, (fine, middle, coarse) = {}, self.encode([crop])[0][:LEVELS]
         for batch in batches.values():
-            output = self._model(image_embeddings=levels, multimask_output=True, **self._inputs(crop, batch))
-            logits, scores = output.pred_masks[0].cpu().numpy(), output.iou_scores[0].tolist()
+            output = self._decoder(fine=fine, middle=middle, coarse=coarse, **self._inputs(crop, batch))
+            logits, scores = output[0].cpu().numpy(), output[1].tolist()
             for prompt, its_logits, its_scores in zip(batch, logits, scores, strict=True):
                 masks[prompt] = [to_mask(crop, *pair) for pair in zip(its_logits, its_scores, strict=True)]
         return [masks[prompt] for prompt in prompts]
@@ -72,6 +73,14 @@ class Sam2Segmenter:
 
     def _encode(self, pixels: torch.Tensor) -> list[torch.Tensor]:
         return self._model.get_image_embeddings(pixels)
+
+    def _decode(
+        self, fine: torch.Tensor, middle: torch.Tensor, coarse: torch.Tensor, **prompts: torch.Tensor
+    ) -> list[torch.Tensor]:
+        """Logits and scores, in float32: bfloat16 would round a prompt's position by a pixel or more."""
+        levels = [fine.float(), middle.float(), coarse.float()]
+        output = self._model(image_embeddings=levels, multimask_output=True, **prompts)
+        return [output.pred_masks[0], output.iou_scores[0]]
 
     def _pixels(self, crop: Crop) -> torch.Tensor:
         picture = torch.from_numpy(crop.color((self._side, self._side))).to(self._device) / 255

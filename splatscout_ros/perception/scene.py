@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.mapping.snapshot import MapSnapshot
@@ -14,6 +13,7 @@ from splatscout_ros.perception.selection import Selection
 from splatscout_ros.splats.culling import rows_in_view, rows_within
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import SOLID, Raster, Renderer, render_mask
+from splatscout_ros.splats.vectors import dot, kernel, moved, normalized, quaternion_axes, turned
 
 KEPT_SIGHTS = 32
 FULLY_VISIBLE = 0.12  # share of its own integral that a Gaussian keeps among the neighbours on its surface
@@ -62,9 +62,20 @@ def _look(renderer: Renderer, gaussians: Gaussians, crop: Crop) -> Sight:
     camera = crop.camera
     raster = renderer(gaussians, camera)
     weight = raster.accumulate(np.ones((*crop.size[::-1], 1), np.float32))[:, 0]
-    seen = gaussians[raster.rows]
-    offsets = seen.means - camera.position.astype(np.float32)
-    facing = np.abs(np.einsum("ij,ij->i", seen.normals, pose.unit(offsets)))
-    area = seen.scales[:, 0] * seen.scales[:, 1] * facing * (camera.intrinsics.fx / (offsets @ camera.forward)) ** 2
-    visibility = weight / (FULLY_VISIBLE * 2 * np.pi * seen.opacities * area + 1e-6)
-    return Sight(raster, weight, np.minimum(visibility, 1).astype(np.float32))
+    shapes = gaussians.means, gaussians.rotations, gaussians.scales, gaussians.opacities
+    view = camera.camera_from_world, float(camera.intrinsics.fx)
+    return Sight(raster, weight, _visibility(shapes, raster.rows, np.ascontiguousarray(weight), *view))
+
+
+@kernel
+def _visibility(shapes: tuple, rows: Ints, weight: Floats, camera_from_world: Floats, focal: float) -> Floats:
+    """(M,) each Gaussian's weight against what it would have in the open."""
+    means, rotations, scales, opacities = shapes
+    visibility = np.empty(len(rows), np.float32)
+    for index, row in enumerate(rows):
+        point = moved(camera_from_world, (means[row, 0], means[row, 1], means[row, 2]))
+        normal = quaternion_axes(rotations[row, 0], rotations[row, 1], rotations[row, 2], rotations[row, 3])[2]
+        facing = abs(dot(turned(camera_from_world, normal), normalized(point)))
+        area = scales[row, 0] * scales[row, 1] * facing * (focal / point[2]) ** 2
+        visibility[index] = min(weight[index] / (FULLY_VISIBLE * 2 * np.pi * opacities[row] * area + 1e-6), 1)
+    return visibility

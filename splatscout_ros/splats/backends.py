@@ -3,6 +3,7 @@
 import ctypes
 import logging
 import sys
+import threading
 from contextlib import redirect_stdout
 from functools import cache
 from importlib.util import find_spec
@@ -16,6 +17,8 @@ from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import Renderer, render
 
 NO_GPU = "this machine has no NVIDIA GPU"
+WHOLE_DEVICE = threading.Lock()
+"""Held to record a CUDA graph, and for gsplat's backward pass, whose wait on the device would spoil the recording."""
 
 _log = logging.getLogger(__name__)
 

@@ -65,7 +65,9 @@ class Tiles:
         sums = picture.new_zeros(len(splats.depths), channels)
         tiles = splats.transforms, splats.centres, splats.opacities, self._starts, self._members
         if total := len(self._members):
-            kernels.accumulate[(self._starts.numel(),)](*tiles, picture, sums, total, *self._size, channels)
+            kernels.accumulate[(self._starts.numel(),)](
+                *tiles, picture, sums, total, *self._size, channels, num_warps=8
+            )
         return sums
 
 

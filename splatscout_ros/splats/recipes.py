@@ -9,7 +9,7 @@ from splatscout_ros.splats.gaussians import Gaussians
 @dataclass(frozen=True)
 class Recipe:
     is_refinement: bool
-    """The Gaussians were measured. Each then stays near its start, and only pixels that still show the map count."""
+    """The Gaussians were measured. Each then stays near its start, and none is cloned."""
     move_rate: float
     """Adam's first step for positions, in median standard deviations."""
     depth_weight: float
@@ -25,7 +25,7 @@ class Recipe:
 
 
 FROM_POINTS = Recipe(False, 0.03, 0.5, 0.05, 0.1, 0.2, 0.05)
-REFINEMENT = Recipe(True, 0.02, 1.0, 0.01, 0.1, 0.005, 0.1)
+REFINEMENT = Recipe(True, 0.05, 2.0, 0.01, 0.1, 0.005, 0.1)
 
 
 @dataclass(frozen=True, eq=False)

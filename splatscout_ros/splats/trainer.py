@@ -1,6 +1,7 @@
 """Photometric training of planar Gaussians with gsplat, one photograph to a step."""
 
 import math
+from functools import lru_cache, partial
 
 import gsplat
 import numpy as np
@@ -8,30 +9,35 @@ import torch
 from gsplat.strategy import ops
 from torch import Tensor
 
-from splatscout_ros.geometry.camera import Camera
+from splatscout_ros.geometry.arrays import Ints
+from splatscout_ros.geometry.camera import Intrinsics
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.splats.backends import WHOLE_DEVICE
 from splatscout_ros.splats.cuda import Projection, Tiles, rows_in_view, upload
 from splatscout_ros.splats.culling import FILTER_MARGIN
 from splatscout_ros.splats.gaussians import Gaussians
-from splatscout_ros.splats.losses import Layers, total_loss
+from splatscout_ros.splats.losses import Layers, gradients
 from splatscout_ros.splats.recipes import Recipe, Trained
 from splatscout_ros.splats.renderer import NEAR_PLANE
+from splatscout_ros.splats.replay import Replayed
 
-RATES = {"scales": 0.005, "quats": 0.001, "opacities": 0.05, "colors": 0.005}  # Adam's first steps
+RATES = {"scales": 0.015, "quats": 0.003, "opacities": 0.15, "colors": 0.01}  # Adam's first steps
 LAST_RATE = 0.05  # share of its first step that each ends with
 THICKNESS = 1e-9  # gsplat wants a third scale, and scatters the halves of a split Gaussian by it
 ROUND = 100  # steps between rounds of densifying and pruning
+CONFINED_EVERY = 10  # steps
 GROWING_UNTIL = 0.6  # share of the training
 SHAPING_FROM = 0.2  # likewise, for Gaussians that start as points
 LEAST_PULL = 0.0002  # mean gradient, by position in half pictures, at which a Gaussian is densified
 SPLIT_FROM = 1.5  # pixels of standard deviation in the closest view; smaller ones are cloned
-LEASH = 1.0  # standard deviations that refinement may move a Gaussian along each axis
-MAX_SWELL = 1.5  # and the factor by which it may widen one
+LEASH = 3.0  # standard deviations that refinement may move a Gaussian along each axis
+MAX_SWELL = 3.0  # and the factor by which it may widen one
+IN_FRONT = 0.015  # metres, for each metre of range, by which a Gaussian may stand before a measurement that shows it
 
 
 class Trainer:
-    def __init__(self, start: Gaussians, recipe: Recipe, most: int) -> None:
-        """Densifying stops at `most` Gaussians."""
+    def __init__(self, start: Gaussians, recipe: Recipe, most: int, seen: Ints | None = None) -> None:
+        """Densifying stops at `most` Gaussians. (N,) `seen` stamps say when each was last measured, if they were."""
         self._recipe, self._most, self._ids, self._steps = recipe, most, start.ids, 0
         values = {
             "means": upload(start.means),
@@ -47,26 +53,39 @@ class Trainer:
         # gsplat carries these along when it adds and removes Gaussians.
         self._state = {name: torch.zeros_like(values["opacities"]) for name in ("pull", "views", "pixels", "is_new")}
         self._state["source"] = torch.arange(len(start), device=self._homes.device)
+        self._gradients = Replayed(partial(gradients, recipe), self._homes.device.type)
+        self._seen = None if seen is None else torch.tensor(seen, device=self._homes.device)
 
     def step(self, frame: Frame, progress: float) -> None:
         """Fit `frame` a little better. `progress` runs from 0 to 1 over the training."""
         means, camera = self._params["means"], frame.camera
         sizes = self._params["scales"].detach().amax(dim=1).exp()
         rows = rows_in_view(means.detach(), sizes, camera)
+        view, k = upload(camera.camera_from_world), camera.intrinsics
+        target = {"color": torch.from_numpy(frame.color).to(rows.device), "rays": _rays(k)}
+        if frame.depth is not None:
+            target["depth"] = upload(frame.depth)
+            if self._seen is not None:  # a thing that came after the photograph must not be faded away to fit it
+                later = self._seen[self._state["source"][rows]] > frame.stamp
+                rows = rows[~(later & _seen_through(means.detach()[rows], view, k, target["depth"]))]
         if not len(rows):
             return
-        shaping = self._recipe.is_refinement or progress > SHAPING_FROM
-        total_loss(self._draw(rows, camera), frame, self._recipe, shaping).backward()
+        shaping = view.new_full((), self._recipe.is_refinement or progress > SHAPING_FROM)
+        drawn = self._draw(rows, view, k)
+        with torch.no_grad():
+            slopes = self._gradients(shaping=shaping, **target, **drawn._asdict())
+        with WHOLE_DEVICE:
+            torch.autograd.backward(drawn, slopes)
         with torch.no_grad():
             if progress < GROWING_UNTIL:
-                self._note_pull(rows, sizes[rows], camera)
+                self._note_pull(rows, sizes[rows], view, k)
             self._descend(rows, progress)
             self._steps += 1
-            if self._steps % ROUND == 0:
+            if self._steps % CONFINED_EVERY == 0:
                 self._confine()
-                if progress < GROWING_UNTIL:
-                    self._prune()
-                    self._densify()
+            if self._steps % ROUND == 0 and progress < GROWING_UNTIL:
+                self._prune()
+                self._densify()
 
     @torch.no_grad()
     def finish(self) -> Trained:
@@ -78,10 +97,9 @@ class Trainer:
         gaussians = Gaussians(*[value.detach().cpu().numpy() for value in values] + [self._ids[sources]])
         return Trained(gaussians, sources, self._state["is_new"].bool().cpu().numpy(), self._steps)
 
-    def _draw(self, rows: Tensor, camera: Camera) -> Layers:
+    def _draw(self, rows: Tensor, view: Tensor, k: Intrinsics) -> Layers:
         """As `renderer.render` draws them, so that what is fitted is the depth of the ray's hit."""
         seen = {name: param.index_select(0, rows) for name, param in self._params.items()}
-        k, view = camera.intrinsics, upload(camera.camera_from_world)
         shapes = seen["means"], seen["quats"], seen["scales"].exp()
         projected = gsplat.fully_fused_projection_2dgs(
             *shapes, view[None], upload(k.matrix[None]), k.width, k.height, near_plane=NEAR_PLANE
@@ -92,14 +110,13 @@ class Trainer:
         local = seen["means"] @ view[:3, :3].T + view[:3, 3]
         offsets = (normals * local).sum(dim=1, keepdim=True)
         tiles = Tiles(Projection(transforms, centres, depths, seen["opacities"].sigmoid(), centres, radii), k)
-        picture, alpha, distortion = tiles.composite(torch.cat([seen["colors"], normals, offsets, local[:, 2:]], dim=1))
-        return Layers(picture[..., :3], picture[..., 3:6], picture[..., 6], picture[..., 7], alpha, distortion)
+        return Layers(*tiles.composite(torch.cat([seen["colors"], normals, offsets, local[:, 2:]], dim=1)))
 
-    def _note_pull(self, rows: Tensor, sizes: Tensor, camera: Camera) -> None:
+    def _note_pull(self, rows: Tensor, sizes: Tensor, view: Tensor, k: Intrinsics) -> None:
         """Sum the gradients by position in the picture. gsplat's own figure for them is written in a race."""
-        means, state, view = self._params["means"], self._state, upload(camera.camera_from_world)
-        pixel = (means[rows] @ view[2, :3] + view[2, 3]) / camera.intrinsics.fx
-        pull = (means.grad[rows] @ view[:2, :3].T).norm(dim=1) * pixel * (camera.intrinsics.width / 2)
+        means, state = self._params["means"], self._state
+        pixel = (means[rows] @ view[2, :3] + view[2, 3]) / k.fx
+        pull = (means.grad[rows] @ view[:2, :3].T).norm(dim=1) * pixel * (k.width / 2)
         shown = pull > 0
         state["pull"].index_add_(0, rows, pull.nan_to_num(0, 0))
         state["views"].index_add_(0, rows, shown.float())
@@ -138,3 +155,16 @@ class Trainer:
         ops.split(self._params, self._optimizers, state, torch.cat([halved, halved.new_zeros(int(cloned.sum()))]))
         for name in ("pull", "views", "pixels"):
             state[name].zero_()
+
+
+def _seen_through(points: Tensor, camera_from_world: Tensor, k: Intrinsics, depth: Tensor) -> Tensor:
+    """(M,) which of (M, 3) `points` before the camera lie clearly in front of its (H, W) measured `depth`."""
+    x, y, z = torch.addmm(camera_from_world[:3, 3], points, camera_from_world[:3, :3].T).T
+    columns, rows = (x / z * k.fx + k.cx).clamp(0, k.width - 1), (y / z * k.fy + k.cy).clamp(0, k.height - 1)
+    return depth[rows.long(), columns.long()] > z * (1 + IN_FRONT)
+
+
+@lru_cache(4)
+def _rays(k: Intrinsics) -> Tensor:
+    """(H, W, 3) with z = 1."""
+    return upload(k.rays(k.pixel_centres()))

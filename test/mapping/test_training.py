@@ -74,7 +74,7 @@ def scripted_training(monkeypatch):
     """In place of the GPU: all turns white, the first Gaussian is pruned and the second is split. Lists each step."""
     steps = []
 
-    def train(start, keyframes, recipe, course):
+    def train(start, keyframes, recipe, course, seen):
         for _ in range(3):
             course.between_steps(0.5)
             steps.append(time.monotonic())
@@ -206,7 +206,9 @@ def test_a_colmap_capture_is_trained_into_a_map_that_grounds(tmp_path):
     assert color < 0.02
     assert depth < 0.01
     assert len(np.unique(scout.snapshot().gaussians.ids)) == scout.snapshot().size
-    (part,) = scout.ground("cube").parts
+    outcome = scout.ground("cube")
+    assert outcome.code == Code.NONE, outcome.message
+    (part,) = outcome.parts
     assert np.linalg.norm(part.pose[:3, 3] - room.CUBE_CENTRE) < 0.03
 
 

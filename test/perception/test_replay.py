@@ -8,11 +8,11 @@ from transformers import Sam2Config, Sam2Model
 
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.mapping.keyframe import Keyframe
-from splatscout_ros.perception import replay
 from splatscout_ros.perception.crop import Crop
 from splatscout_ros.perception.sam import Sam2Segmenter
 from splatscout_ros.perception.segmenter import Prompt
 from splatscout_ros.settings.grounding import SegmenterSettings
+from splatscout_ros.splats import replay
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

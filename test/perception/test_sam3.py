@@ -110,8 +110,13 @@ def test_a_batch_equals_its_crops_alone_and_stays_within_the_budget(checkpoint, 
 def test_the_gpu_agrees_with_the_cpu_and_keeps_bfloat16_to_itself(checkpoint, crops, monkeypatch):
     monkeypatch.setattr(sam3, "LEAST_SCORE", 0)
     cpu, gpu = load(checkpoint), load(checkpoint, "cuda")
-    for first, second in zip(*(each.segment(crops[0], [Prompt(BOX)])[0] for each in (cpu, gpu)), strict=True):
-        assert np.mean(first.pixels == second.pixels) > 0.97
+    gpu.encode(crops[1:])
+    for number, crop in enumerate([*crops, crops[0]]):  # later calls replay the graphs that the first recorded
+        prompts = [Prompt(BOX.padded(number)), Prompt(BOX, POINTS + 9 * number), Prompt(None, POINTS - 9 * number)]
+        first, second = (
+            [[mask.pixels for mask in masks] for masks in each.segment(crop, prompts)] for each in (cpu, gpu)
+        )
+        assert np.equal(first, second).mean() > 0.97
     assert gpu.find(crops[0], "cup", BOX)[0].score == pytest.approx(cpu.find(crops[0], "cup", BOX)[0].score, abs=0.03)
     assert not torch.is_autocast_enabled()
 

@@ -1,4 +1,4 @@
-"""Replays a model's calls as CUDA graphs. SAM launches so many small kernels that Python would set its pace."""
+"""Replays calls as CUDA graphs, where they launch so many small kernels that Python would set their pace."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,0 +1,1 @@
+"""The GPU table of docs/gpu.md: python -m benchmarks.gpu"""
