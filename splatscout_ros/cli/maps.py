@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from splatscout_ros.scout import Scout
 
 LONGEST_REFINEMENT = 86_400  # seconds
+TRAINED_NOTE = "a trained map holds no measured depth, so a part's box may be centimetres off along the line of sight"
 
 app = typer.Typer()
 
@@ -105,7 +106,7 @@ def _train(scout: "Scout", capture: "Capture", why: str) -> list[str]:
     def frames() -> Iterator[Frame]:
         return (item for item in capture if isinstance(item, Frame))
 
-    model, settings, notes = find_model(capture.source), scout.settings, []
+    model, settings, notes = find_model(capture.source), scout.settings, [TRAINED_NOTE]
     if not (capture.depth_from_mesh or model):
         raise BadInputError(f"{why} needs a COLMAP model or a ScanNet++ mesh to start from, and there is none")
     require_cuda(settings.compute.device, why)

@@ -30,8 +30,9 @@ GROWING_UNTIL = 0.6  # share of the training
 SHAPING_FROM = 0.2  # likewise, for Gaussians that start as points
 LEAST_PULL = 0.0002  # mean gradient, by position in half pictures, at which a Gaussian is densified
 SPLIT_FROM = 1.5  # pixels of standard deviation in the closest view; smaller ones are cloned
-LEASH = 3.0  # standard deviations that refinement may move a Gaussian along each axis
-MAX_SWELL = 3.0  # and the factor by which it may widen one
+LEASH = 1.0  # how far refinement may move a Gaussian along each axis, in its smaller standard deviations
+MAX_SWELL = 1.5  # and the factor by which it may widen one; more gives better pictures, but moves small parts' boxes
+SHOWN_FROM = 0.01  # share of its integral that a Gaussian must show in a view for refinement to change it
 IN_FRONT = 0.015  # metres, for each metre of range, by which a Gaussian may stand before a measurement that shows it
 
 
@@ -46,8 +47,8 @@ class Trainer:
             "opacities": upload(start.opacities).logit(1e-4),
             "colors": upload(start.colors),
         }
-        self._homes, self._sizes = values["means"].clone(), values["scales"].amax(dim=1, keepdim=True).exp()
-        self._rates = RATES | {"means": recipe.move_rate * float(self._sizes.median())}
+        self._homes, self._sizes = values["means"].clone(), values["scales"].exp()
+        self._rates = RATES | {"means": recipe.move_rate * float(self._sizes.amax(dim=1).median())}
         self._params = {name: torch.nn.Parameter(value) for name, value in values.items()}
         self._optimizers = {name: gsplat.SelectiveAdam([p], 1e-15, (0.9, 0.99)) for name, p in self._params.items()}
         # gsplat carries these along when it adds and removes Gaussians.
@@ -71,7 +72,7 @@ class Trainer:
         if not len(rows):
             return
         shaping = view.new_full((), self._recipe.is_refinement or progress > SHAPING_FROM)
-        drawn = self._draw(rows, view, k)
+        drawn, shown = self._draw(rows, view, k)
         with torch.no_grad():
             slopes = self._gradients(shaping=shaping, **target, **drawn._asdict())
         with WHOLE_DEVICE:
@@ -79,7 +80,7 @@ class Trainer:
         with torch.no_grad():
             if progress < GROWING_UNTIL:
                 self._note_pull(rows, sizes[rows], view, k)
-            self._descend(rows, progress)
+            self._descend(rows, shown, progress)
             self._steps += 1
             if self._steps % CONFINED_EVERY == 0:
                 self._confine()
@@ -97,8 +98,8 @@ class Trainer:
         gaussians = Gaussians(*[value.detach().cpu().numpy() for value in values] + [self._ids[sources]])
         return Trained(gaussians, sources, self._state["is_new"].bool().cpu().numpy(), self._steps)
 
-    def _draw(self, rows: Tensor, view: Tensor, k: Intrinsics) -> Layers:
-        """As `renderer.render` draws them, so that what is fitted is the depth of the ray's hit."""
+    def _draw(self, rows: Tensor, view: Tensor, k: Intrinsics) -> tuple[Layers, Tensor]:
+        """As `renderer.render` draws them, with the depth of the ray's hit; and (M,) which may be changed."""
         seen = {name: param.index_select(0, rows) for name, param in self._params.items()}
         shapes = seen["means"], seen["quats"], seen["scales"].exp()
         projected = gsplat.fully_fused_projection_2dgs(
@@ -109,8 +110,14 @@ class Trainer:
         normals, radii = torch.where(drawn, normals, 0), (radii + math.floor(FILTER_MARGIN)) * drawn
         local = seen["means"] @ view[:3, :3].T + view[:3, 3]
         offsets = (normals * local).sum(dim=1, keepdim=True)
-        tiles = Tiles(Projection(transforms, centres, depths, seen["opacities"].sigmoid(), centres, radii), k)
-        return Layers(*tiles.composite(torch.cat([seen["colors"], normals, offsets, local[:, 2:]], dim=1)))
+        opacities, shown = seen["opacities"].sigmoid(), drawn[:, 0]
+        tiles = Tiles(Projection(transforms, centres, depths, opacities, centres, radii), k)
+        if self._recipe.is_refinement:
+            # Adam takes full steps on the faint gradients of hidden Gaussians, and would wreck what no keyframe shows.
+            with torch.no_grad():
+                integral = 2 * math.pi * k.fx**2 * opacities * shapes[2][:, :2].prod(dim=1) / local[:, 2] ** 2
+                shown = tiles.accumulate(view.new_ones(k.height, k.width, 1))[:, 0] > SHOWN_FROM * integral
+        return Layers(*tiles.composite(torch.cat([seen["colors"], normals, offsets, local[:, 2:]], dim=1))), shown
 
     def _note_pull(self, rows: Tensor, sizes: Tensor, view: Tensor, k: Intrinsics) -> None:
         """Sum the gradients by position in the picture. gsplat's own figure for them is written in a race."""
@@ -122,8 +129,8 @@ class Trainer:
         state["views"].index_add_(0, rows, shown.float())
         state["pixels"][rows] = torch.maximum(state["pixels"][rows], shown * sizes / pixel)
 
-    def _descend(self, rows: Tensor, progress: float) -> None:
-        visible = torch.zeros_like(self._state["pull"], dtype=torch.bool).index_fill_(0, rows, True)
+    def _descend(self, rows: Tensor, shown: Tensor, progress: float) -> None:
+        visible = torch.zeros_like(self._state["pull"], dtype=torch.bool).index_copy_(0, rows, shown)
         for name, optimizer in self._optimizers.items():
             self._params[name].grad.nan_to_num_(0, 0, 0)  # a ray may lie in a Gaussian's plane
             optimizer.param_groups[0]["lr"] = self._rates[name] * LAST_RATE ** (progress**2)
@@ -134,7 +141,8 @@ class Trainer:
         self._params["colors"].clamp_(0, 1)
         if self._recipe.is_refinement:
             homes, sizes = self._homes[self._state["source"]], self._sizes[self._state["source"]]
-            self._params["means"].clamp_(homes - LEASH * sizes, homes + LEASH * sizes)
+            leash = LEASH * sizes[:, :2].amin(dim=1, keepdim=True)
+            self._params["means"].clamp_(homes - leash, homes + leash)
             self._params["scales"].clamp_(max=(MAX_SWELL * sizes).log())
 
     def _prune(self) -> None:
