@@ -23,7 +23,7 @@ from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
 from splatscout_ros.splats.renderer import SOLID, render
 
-SECONDS = 50.0
+SECONDS = 54.0
 
 
 class Lounge:
