@@ -72,7 +72,8 @@ setup(
         "datasets": ["av", "embreex", "pycolmap", "trimesh"],
         "gpu": ["gsplat==1.5.3"],
         "providers": ["pydantic-ai-slim[anthropic,google]"],
-        "dev": ["import-linter", "mypy", "ruff", "types-PyYAML", f"{NAME}[test]"],
+        "viewer": ["viser>=1.1,<2", "websockets>=15"],
+        "dev": ["import-linter", "mypy", "playwright", "pre-commit", "ruff", "types-PyYAML", f"{NAME}[test,viewer]"],
         # colcon runs pytest for a package whose `test` extra names it. launch_testing's plugin needs pytest 8.
         "test": ["hypothesis", "pytest<9"],
     },

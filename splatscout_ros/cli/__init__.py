@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from splatscout_ros.cli import bags, evaluate, ground, maps, robot
+from splatscout_ros.cli import bags, doctor, evaluate, ground, maps, robot, view
 from splatscout_ros.cli.common import EXIT_BAD_INPUT, EXIT_NO_PART, stderr, stdout
 from splatscout_ros.errors import GoalError, SplatScoutError
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (maps, ground, evaluate, bags, robot):
+for module in (maps, ground, view, evaluate, bags, robot, doctor):
     app.add_typer(module.app)
 
 
