@@ -10,6 +10,7 @@ import numpy as np
 
 from splatscout_ros.captures.capture import MapShift
 from splatscout_ros.errors import BadInputError, Code, GoalError
+from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding import run
 from splatscout_ros.grounding.goal import Goal, Outcome, Progress
@@ -36,7 +37,7 @@ from splatscout_ros.splats.gaussians import Gaussians
 
 RECENT_FRAMES = 8
 REMEMBERED_PARTS = 32
-HARMLESS_SHIFT = 0.002  # metres that a loop closure may move a part during its goal
+HARMLESS_SHIFT = 0.02  # metres by which corrections during a goal may move its part, which then moves with them
 
 
 class Scout:
@@ -184,9 +185,12 @@ class Scout:
     ) -> tuple[Part, ...]:
         """The parts, remembered for `refresh`, unless what has happened since the goal began makes them wrong."""
         with self._map_lock:
-            shift = self._anchor @ np.linalg.inv(anchor) - np.eye(4)
-            if epoch != self._epoch or any(np.linalg.norm(shift @ part.pose[:, 3]) > HARMLESS_SHIFT for part in parts):
+            shift = self._anchor @ pose.invert(anchor)
+            farthest = max(pose.separation(shift @ part.pose, part.pose)[0] for part in parts)
+            if epoch != self._epoch or farthest > HARMLESS_SHIFT:
                 raise GoalError(Code.MAP_CHANGED, "the map was replaced or re-anchored during the goal; send it again")
+            if self._anchor is not anchor:
+                parts = tuple(part.transformed(shift) for part in parts)
             recent = list(self._recent)
             new = [keyframe for keyframe in self.snapshot().keyframes if keyframe.stamp > then.newest_stamp]
             self._parts.update((part.id, part) for part in parts)

@@ -42,6 +42,7 @@ def ground(
     goal = Goal(query, hints=_hints(frame or [], box or []))
     scout = Scout.open(map_file, load_settings(config, assignments, flags))
     check_folder(output)
+    scout.tools.renderer  # noqa: B018 (a GPU's kernels compile on first use, which is not the goal's time)
     with showing_progress() as show:
         outcome = scout.ground(goal, show)
     gaussians = scout.snapshot().gaussians

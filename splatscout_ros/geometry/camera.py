@@ -65,6 +65,9 @@ class Camera:
     def forward(self) -> Floats:
         return self.world_from_camera[:3, 2]
 
+    def moved(self, new_from_old: Floats) -> "Camera":
+        return replace(self, world_from_camera=new_from_old @ self.world_from_camera)
+
     def resized(self, width: int, height: int) -> "Camera":
         return replace(self, intrinsics=self.intrinsics.resized(width, height))
 

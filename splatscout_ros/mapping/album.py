@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.geometry.frame import Frame
@@ -12,8 +13,10 @@ from splatscout_ros.mapping.keyframe import HIDDEN_BY, Keyframe, sharpness, sket
 from splatscout_ros.settings.mapping import MapSettings
 
 SHARPER = 1.5  # a frame this much sharper than the keyframe from the same place replaces it
-CHANGED_SHARE = 0.002  # of the picture, in patches, whose depth must differ for a new keyframe from the same place
-GONE_REACH = 0.03  # metres within which a keyframe's depth is taken to show a vanished point
+NEW_SHARE = 0.002  # of the picture that something new must fill to make a keyframe
+SAME_PLACE = 0.35  # share of the keyframe distance within which a new keyframe takes the old one's place
+SAME_TIME = 1_000_000  # nanoseconds
+GONE_REACH = 0.04  # metres within which a keyframe's depth is taken to show a vanished point
 RETIRED_FROM = 0.3  # share of a keyframe that shows vanished things
 BLANK = 128
 
@@ -23,15 +26,18 @@ class Album:
         self._settings = settings
         self._set(keyframes)
 
-    def offer(self, frame: Frame, depth: Floats) -> bool:
+    def offer(self, frame: Frame, depth: Floats, changed: bool = False) -> bool:
         """Keep `frame`, with `depth` as its depth, if it is from a new place, shows a change, or is sharper."""
         keyframes = list(self.keyframes)
-        if not self._settings.keep_all_frames:
+        if keyframes and not self._settings.keep_all_frames:
             distances = self._distances(frame.camera.world_from_camera[None])[0]
-            if len(keyframes) and distances.min() < 1:
-                if not _improves(frame, depth, keyframes[distances.argmin()]):
+            distance, nearest = distances.min(), keyframes[distances.argmin()]
+            if distance < 1:
+                is_sharper = distance < SAME_PLACE and sharpness(frame.color) > SHARPER * nearest.sharpness
+                if not (changed or is_sharper or _shows_news(frame, depth, nearest)):
                     return False
-                del keyframes[distances.argmin()]
+            if distance < SAME_PLACE:
+                keyframes.remove(nearest)
             elif len(keyframes) >= self._settings.max_keyframes:
                 del keyframes[self._most_redundant()]
         names, name = {keyframe.name for keyframe in keyframes}, frame.name
@@ -40,15 +46,13 @@ class Album:
         self._set((*keyframes, Keyframe.encode(name, frame.stamp, frame.camera, frame.color, depth)))
         return True
 
-    def forget(self, points: Floats) -> None:
-        """Paint out the things at (N, 3) `points`, and retire the keyframes that show little else."""
-        edited = (_without(keyframe, points) for keyframe in self.keyframes)
+    def forget(self, points: Floats, last_seen: int) -> None:
+        """Paint out the things that were at (N, 3) `points`, and retire the keyframes that show little else."""
+        edited = (_without(each, points) if each.stamp <= last_seen + SAME_TIME else each for each in self.keyframes)
         self._set(tuple(keyframe for keyframe in edited if keyframe))
 
     def move(self, new_from_old: Floats) -> None:
-        cameras = (keyframe.camera for keyframe in self.keyframes)
-        moved = (replace(camera, world_from_camera=new_from_old @ camera.world_from_camera) for camera in cameras)
-        self._set(tuple(replace(old, camera=camera) for old, camera in zip(self.keyframes, moved, strict=True)))
+        self._set(tuple(replace(old, camera=old.camera.moved(new_from_old)) for old in self.keyframes))
 
     def _set(self, keyframes: tuple[Keyframe, ...]) -> None:
         self.keyframes = keyframes
@@ -69,14 +73,13 @@ class Album:
         return int(distances.argmin() // len(distances))
 
 
-def _improves(frame: Frame, depth: Floats, keyframe: Keyframe) -> bool:
+def _shows_news(frame: Frame, depth: Floats, keyframe: Keyframe) -> bool:
+    """Whether a frame has surface where the keyframe saw free space."""
     sketch = sketch_of(depth)
     camera = frame.camera.resized(*sketch.shape[::-1])
-    before, now, _ = keyframe.sketch_camera.sample(keyframe.sketch, camera.surface(sketch))
-    differs = np.zeros(sketch.shape, np.uint8)
-    differs[sketch > 0] = (before > 0) & (np.abs(before - now) > HIDDEN_BY * np.maximum(now, 1))
-    changed = cv2.morphologyEx(differs, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)).mean() > CHANGED_SHARE
-    return changed or sharpness(frame.color) > SHARPER * keyframe.sharpness
+    nearest = cv2.erode(np.where(keyframe.sketch > 0, keyframe.sketch, np.inf), None)
+    before, now, _ = keyframe.sketch_camera.sample(np.nan_to_num(nearest, posinf=0), camera.surface(sketch))
+    return bool(np.count_nonzero(before - now > HIDDEN_BY * np.maximum(now, 1)) > NEW_SHARE * sketch.size)
 
 
 def _without(keyframe: Keyframe, points: Floats) -> Keyframe | None:
@@ -92,10 +95,9 @@ def _without(keyframe: Keyframe, points: Floats) -> Keyframe | None:
 
 
 def _showing(keyframe: Keyframe, points: Floats) -> Bools:
-    """The pixels of a keyframe's sketch that show `points`, with a margin."""
-    measured, depth, _ = keyframe.sketch_camera.sample(keyframe.sketch, points)
-    shown = points[(measured > 0) & (np.abs(measured - depth) < GONE_REACH * np.maximum(depth, 1))]
+    """The pixels of a keyframe's sketch that show `points` or the surface right beside them, with a margin."""
     mask = np.zeros(keyframe.sketch.shape, np.uint8)
-    columns, rows = keyframe.sketch_camera.project(shown)[0].astype(np.intp).T
-    mask[rows, columns] = 1
+    if len(shown := points[keyframe.sees(points)]):
+        surface = keyframe.sketch_camera.surface(keyframe.sketch)
+        mask[keyframe.sketch > 0] = np.isfinite(KDTree(shown).query(surface, distance_upper_bound=GONE_REACH)[0])
     return cv2.dilate(mask, None) > 0

@@ -44,7 +44,7 @@ def meet(records: np.ndarray, seen: Measurement, covered: Bools, vanished: Float
     """Update, in place, the records that `seen` shows, move the survivors to the front and return their number.
 
     Pixels whose surface the survivors stand for are set in (h, w) `covered`. Where an established Gaussian has gone,
-    its depth is written to (h, w) `vanished`.
+    its depth, and the seconds since it was last seen, are written to (2, h, w) `vanished`.
     """
     kept = 0
     for index in range(len(records)):
@@ -81,7 +81,7 @@ def _survives(record: np.record, seen: Measurement, covered: Bools, vanished: Fl
             record.streak = min(record.streak, 0) - 1
             return True
         if record.streak < 0:
-            vanished[row, column] = z
+            vanished[0, row, column], vanished[1, row, column] = z, (seen.stamp - record.seen) / 1e9
         return False
     if record.precision * variance > OUTRANKS and abs(measured - z) < BIAS * tolerance:
         tolerance *= BIAS

@@ -4,25 +4,27 @@ import uuid
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
 
+from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.mapping import fusion, records
 from splatscout_ros.mapping.album import Album
 from splatscout_ros.mapping.chunks import Chunks
-from splatscout_ros.mapping.depth import Measurement, measure
+from splatscout_ros.mapping.depth import measure
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.settings.mapping import MapSettings
 from splatscout_ros.splats.cloud import cell_keys
 
 THINNING = 1.3  # growth of the finest spacing at each round of thinning
 THINNED_TO = 0.85  # share of `max_gaussians`
-CHANGE_GAP = 0.05  # metres of free space, for each metre of range, behind a surface that has really gone
-CHANGE_CELL = 0.008  # radians; a change spans at least three cells each way, which a misplaced edge does not
+CHANGE_CELL = 0.008  # radians
+CHANGE_CELLS = 20  # that hang together in a real change; fewer are a misplaced edge
 
 
 def empty_map(frame_id: str) -> MapSnapshot:
@@ -34,17 +36,20 @@ class Mapper:
 
     def __init__(self, settings: MapSettings, start: MapSnapshot) -> None:
         self._settings = settings
-        self._state = start
+        self._state, self._unsorted = start, start.chunks
         self._current = True  # whether `_state` holds the chunks and keyframes as they are
         self._album = Album(settings, start.keyframes)
+        self._world_from_chunks: Floats = np.eye(4)
 
     @cached_property
     def _chunks(self) -> Chunks:
         # Built on first use: a map that is opened only to be queried is never sorted into chunks.
-        return Chunks(self._state.chunks)
+        chunks, self._unsorted = Chunks(self._unsorted), ()
+        return chunks
 
     def snapshot(self) -> MapSnapshot:
         if not self._current:
+            self._settle()
             self._state = replace(self._state, chunks=self._chunks.freeze(), keyframes=self._album.keyframes)
             self._current = True
         return self._state
@@ -52,33 +57,39 @@ class Mapper:
     def add(self, frame: Frame, depth: Floats) -> bool:
         """Fuse `frame` with `depth` as its depth, and say whether it became a keyframe."""
         min_spacing = max(self._settings.min_spacing, self._state.min_spacing)
-        seen, camera = measure(frame, depth, self._settings, min_spacing)
-        covered, vanished = np.zeros(depth.shape, bool), np.zeros(depth.shape, np.float32)
+        anchored = frame.camera.moved(pose.invert(self._world_from_chunks))
+        seen, camera = measure(replace(frame, camera=anchored), depth, self._settings, min_spacing)
+        covered, vanished = np.zeros(depth.shape, bool), np.zeros((2, *depth.shape), np.float32)
         reach = float(seen.depth.max()) * 1.1
         self._chunks.edit(camera, reach, lambda chunk: fusion.meet(chunk, seen, covered, vanished))
         new = fusion.sow(seen, covered, self._state.next_id)
         self._chunks.add(new)
-        if len(gone := _gone_surfaces(vanished, seen, camera)):
-            self._album.forget(gone)
+        gone, age = _gone_surfaces(vanished, camera)
+        if len(gone):
+            self._album.forget(pose.apply(self._world_from_chunks, gone), frame.stamp - round(age * 1e9))
         self._changed(newest_stamp=frame.stamp, next_id=self._state.next_id + len(new))
         if self._chunks.count > self._settings.max_gaussians:
             self._thin(min_spacing)
-        return self._album.offer(frame, seen.depth)
+        return self._album.offer(frame, seen.depth, changed=len(gone) > 0)
 
     def move(self, new_from_old: Floats) -> None:
-        """Re-anchor the whole map."""
-        everything = records.join(list(self._chunks.freeze()))
-        moved = records.to_gaussians(everything).transformed(new_from_old)
-        everything["mean"], everything["rotation"] = moved.means, moved.rotations
-        self._chunks = Chunks([everything])
+        """Re-anchor the whole map. The Gaussians follow at the next snapshot, so that a run of corrections is cheap."""
+        self._world_from_chunks = new_from_old @ self._world_from_chunks
         self._album.move(new_from_old)
         self._changed()
 
     def rewrite(self, change: Callable[[np.ndarray, int], tuple[np.ndarray, int]]) -> None:
         """Replace all the records, and the next unused id, with what `change` makes of them."""
-        everything, next_id = change(records.join(list(self._chunks.freeze())), self._state.next_id)
+        everything, next_id = change(records.join(list(self.snapshot().chunks)), self._state.next_id)
         self._chunks = Chunks([everything])
         self._changed(next_id=next_id)
+
+    def _settle(self) -> None:
+        if not np.array_equal(self._world_from_chunks, np.eye(4)):
+            everything = records.join(list(self._chunks.freeze()))
+            moved = records.to_gaussians(everything).transformed(self._world_from_chunks)
+            everything["mean"], everything["rotation"] = moved.means, moved.rotations
+            self._chunks, self._world_from_chunks = Chunks([everything]), np.eye(4)
 
     def _thin(self, spacing: float) -> None:
         """Coarsen the finest Gaussians until the map has room to grow again."""
@@ -94,21 +105,20 @@ class Mapper:
         self._chunks = Chunks([everything])
         self._changed(min_spacing=spacing)
 
-    def _changed(self, **fields: float) -> None:
-        # The old chunks are let go, so that copies made on write do not double the memory.
-        self._state = replace(self._state, revision=self._state.revision + 1, chunks=(), **fields)  # type: ignore[arg-type]
+    def _changed(self, **fields: Any) -> None:
+        # The old snapshot's chunks are let go, so that copies made on write do not double the memory.
+        self._state = replace(self._state, revision=self._state.revision + 1, chunks=(), **fields)
         self._current = False
 
 
-def _gone_surfaces(vanished: Floats, seen: Measurement, camera: Camera) -> Floats:
-    """(N, 3) points of the things that have gone, out of all the Gaussians at depths `vanished` that were removed."""
-    rows, columns = np.divmod(np.flatnonzero(vanished), vanished.shape[1])
-    depth = vanished[rows, columns]
-    clear = seen.nearest[rows, columns] - depth > CHANGE_GAP * np.maximum(depth, 1)
-    rows, columns, depth = rows[clear], columns[clear], depth[clear]
+def _gone_surfaces(vanished: Floats, camera: Camera) -> tuple[Floats, float]:
+    """(N, 3) points of whole things among the Gaussians in `vanished`, and the seconds since they were last seen."""
+    rows, columns = np.divmod(np.flatnonzero(vanished[0] > 0), vanished.shape[2])
     cell = max(round(CHANGE_CELL * camera.intrinsics.fx), 1)
-    cells = np.zeros((vanished.shape[0] // cell + 1, vanished.shape[1] // cell + 1), np.uint8)
+    cells = np.zeros((vanished.shape[1] // cell + 1, vanished.shape[2] // cell + 1), np.uint8)
     cells[rows // cell, columns // cell] = 1
-    cells = cv2.morphologyEx(cells, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8), borderValue=0)
-    wide = cells[rows // cell, columns // cell] > 0
-    return camera.unproject(np.column_stack([columns[wide], rows[wide]]) + 0.5, depth[wide])
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(cells)
+    large = stats[labels[rows // cell, columns // cell], cv2.CC_STAT_AREA] >= CHANGE_CELLS
+    depth, age = vanished[:, rows[large], columns[large]]
+    points = camera.unproject(np.column_stack([columns[large], rows[large]]) + 0.5, depth)
+    return points, float(np.median(age)) if len(age) else 0.0

@@ -1,4 +1,4 @@
-"""A part's box: +X along its long side, +Z from free space towards what carries it. docs/conventions.md has the rules."""
+"""A part's box: +X along its long side, +Z from free space towards what carries it (see docs/conventions.md)."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.splats.cloud import Cloud
 
 DOWN = np.array([0.0, 0.0, -1.0])
@@ -17,6 +17,8 @@ LEAST_THICKNESS = 0.002  # metres
 STANDOFF = 0.06  # metres: the farthest a part may stand from its carrier, on posts too thin to be mapped
 CONTACT = 0.006  # metres beyond the nearest neighbour within which the carrier touches
 PLANE_TOLERANCE = 0.004  # metres
+PLANE_SUPPORT = 0.4  # share of the nearby surface that makes a flat carrier
+LOOP_SUPPORT = 0.6  # the same for a loop, which has a plane of its own to go by
 EDGE = 0.5  # percent of the points at each end that do not count towards the box
 
 
@@ -59,14 +61,15 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats) -> tuple[Floats,
 
     towards = surroundings.points[touching].mean(axis=0) - centre
     is_rod = extents[0] > ROD * extents[1]
-    plane = _flat_carrier(points, surroundings, gaps, touching)
+    is_loop = extents[1] > 1.5 * extents[2] and abs(towards @ axes[1]) > abs(towards @ axes[2])
+    plane = _flat_carrier(points, surroundings, gaps, touching, LOOP_SUPPORT if is_loop else PLANE_SUPPORT)
     if plane is not None and not (is_rod and abs(plane[1] @ axes[0]) > 0.5):
         return -plane[1], True, plane[0]
     if is_rod and abs(towards @ axes[0]) > 0.3 * extents[0]:
         # Carried by one end, as a pan's handle or a standing bottle is.
         is_level = abs(axes[0] @ DOWN) < 0.7
         return _across(DOWN if is_level else sight, axes[0]), bool(is_level), None
-    if extents[1] > 1.5 * extents[2] and abs(towards @ axes[1]) > abs(towards @ axes[2]):
+    if is_loop:
         # A loop, whose own plane is known better than the few points where it meets its carrier.
         normal = axes[2]
         ends = _principal(surroundings.points[touching].astype(float))
@@ -82,7 +85,7 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats) -> tuple[Floats,
 
 
 def _flat_carrier(
-    points: Floats, surroundings: Cloud, gaps: Floats, touching: np.ndarray
+    points: Floats, surroundings: Cloud, gaps: Floats, touching: Bools, least_support: float
 ) -> tuple[Floats, Floats] | None:
     """A point and the outward normal of the plane that the part stands on, if it stands on one."""
     near = surroundings[np.isfinite(gaps)]
@@ -102,7 +105,7 @@ def _flat_carrier(
             support = closeness[on].sum() / closeness.sum()
             if support > best_support and np.percentile(heights, 5) > -2 * PLANE_TOLERANCE:
                 best, best_support = (origin, normal), support
-    if best is None or best_support < 0.4:
+    if best is None or best_support < least_support:
         return None
     # A mug's handle hangs over the table, but touches the mug.
     off_plane = np.abs((surroundings.points[touching] - best[0]) @ best[1]) > 2 * PLANE_TOLERANCE

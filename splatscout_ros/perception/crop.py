@@ -41,6 +41,11 @@ class Crop:
         return cls(keyframe, Box(x, y, x, y).square(side, k.box))
 
     @property
+    def content(self) -> tuple[bytes, Box]:
+        """A key for what models compute from its pixels, which outlasts a change of the keyframe's pose."""
+        return self.keyframe.jpeg, self.box
+
+    @property
     def zoom(self) -> float:
         return min(WORKING_SIDE / max(self.box.width, self.box.height), MAX_ZOOM)
 

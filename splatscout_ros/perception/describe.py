@@ -9,12 +9,15 @@ from splatscout_ros.perception.axes import STANDOFF, fit_box
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.selection import split
+from splatscout_ros.perception.surfaces import pieces, tree_of
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
 
 FINEST_SPACING = 0.002  # metres between the points of a cloud
 MAX_POINTS = 30_000  # about, in the part's cloud
 MAX_SCENE_POINTS = 100_000  # about, in its surroundings
+LINK = 6  # spacings across which points hang together
+MAIN_PIECE = 0.1  # share of the largest
 LEAST_GAUSSIANS = 8
 LEAST_DEPTH_SUPPORT = 0.15
 LEAST_AGREEMENT = 0.3
@@ -30,7 +33,7 @@ def describe(instance: Instance, context_radius: float) -> Part:
         return _even_cloud(Gaussians.concatenate([scene.gaussians[rows], selection.remainder]), most)
 
     best_first = [instance.masks[view].crop.keyframe for view in np.argsort(-instance.agreements, kind="stable")]
-    box = fit_box(cloud, surroundings(STANDOFF, MAX_POINTS), best_first[0].camera.position)
+    box = fit_box(_main_pieces(cloud), surroundings(STANDOFF, MAX_POINTS), best_first[0].camera.position)
     name = re.sub(r"[^a-z0-9]+", "_", instance.label.lower())[:32].strip("_")
     return Part(
         id=f"{name or 'part'}_{uuid.uuid4().hex[:8]}",
@@ -55,9 +58,19 @@ def geometry_fault(instance: Instance) -> str:
         return "the map holds no surface for it"
     if instance.depth_support < LEAST_DEPTH_SUPPORT:
         return f"only {instance.depth_support:.0%} of it has measured depth"
+    if instance.floats_before_its_surface:
+        return "the measured depth is of the surface behind it"
     if instance.agreements.mean() < LEAST_AGREEMENT or instance.refused > 2 * len(instance.masks):
         return "the views disagree about where it is"
     return ""
+
+
+def _main_pieces(cloud: Cloud) -> Cloud:
+    """Without the few stray points that would stretch its box."""
+    spacing = float(np.median(tree_of(cloud.points).query(cloud.points[:: len(cloud) // 200 + 1], [2])[0]))
+    labels = pieces(cloud.points, min(LINK * spacing, 1.0))
+    sizes = np.bincount(labels)
+    return cloud[sizes[labels] >= MAIN_PIECE * sizes.max()]
 
 
 def _even_cloud(gaussians: Gaussians, most: int) -> Cloud:

@@ -5,15 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
+from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.perception.crop import Mask, iou
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
-from splatscout_ros.perception.votes import depth_tolerance
+from splatscout_ros.perception.votes import Witness, depth_tolerance
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.renderer import render
 
 OUTLINE_POINTS = 1500
+STANDOFFS = np.array([0, 0.025, 0.035, 0.045, 0.06])  # metres towards the camera
+CLEARLY_BETTER = 0.08  # share of a mask that falls outside the others
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +72,19 @@ class Instance:
                 np.mean((depth > 0) & (np.abs(mask.crop.depth[mask.pixels] - depth) < depth_tolerance(depth)))
             )
         return float(np.mean(shares)) if shares else 0.0
+
+    @cached_property
+    def floats_before_its_surface(self) -> bool:
+        """Whether the masks meet well in front of the measured depth, as when a sensor sees past a thin handle."""
+        first, *others = (mask for mask in self.masks if mask.area)
+        points = first.crop.camera.surface(first.crop.depth, first.pixels)
+        if not others or not len(points):
+            return False
+        points = points[:: len(points) // 300 + 1]
+        lifted = points + STANDOFFS[:, None, None] * pose.unit(first.crop.camera.position - points)
+        distances = [Witness(mask).read(lifted.reshape(-1, 3))[0].reshape(len(STANDOFFS), -1) for mask in others]
+        outside = np.mean(np.array(distances) < -1, axis=(0, 2))
+        return bool(outside[1:].min() < min(outside[0] - CLEARLY_BETTER, outside[0] / 2))
 
     def overlap(self, other: "Instance") -> float:
         """The share of this thing's Gaussians that are also the other's."""

@@ -10,17 +10,21 @@ from splatscout_ros.perception import outlines, surfaces
 from splatscout_ros.perception.crop import Mask
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import CHILDREN, Selection, split
-from splatscout_ros.perception.votes import Votes, Witness, visibility_of
+from splatscout_ros.perception.votes import OUTLINE_DOUBT, Votes, Witness, visibility_of
 from splatscout_ros.splats.gaussians import Gaussians
 
 NEAR_MASK = 8.0  # pixels outside a mask within which Gaussians are judged
 LEAST_WEIGHT = 0.1  # of votes, below which a Gaussian counts as unseen
 HULL_SLACK = 4.0  # pixels that an unseen member may lie outside a mask
 LINK = 5.0  # standard deviations across which Gaussians still touch
-MAJOR = 0.15  # share of the best-supported piece's support that keeps another piece
+MAJOR = 0.05  # share of the best-supported piece's support that keeps another piece
 MINOR = 0.003  # the same for a piece that several views measured
 STRADDLES = 1.3  # standard deviations from an outline within which a Gaussian is split
 WORTH_SPLITTING = 0.8  # pixels of standard deviation in the finest view
+LEAST_BALANCE = -0.2  # a mask leaves some of a thing out more often than it takes something else in
+FAINT_BALANCE = 0.4
+SEED_TRUST = 2.0  # the first mask is the one that was asked for
+OUTVOTED = 0.4  # share of the usual agreement below which a mask is ignored
 MAJORITY = 3  # views
 
 
@@ -35,7 +39,9 @@ def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
     rows = np.unique(np.concatenate([_rows_near(scene, witness) for witness in witnesses]))
     gaussians, visibility = scene.gaussians[rows], visibility_of(scene, masks, rows)
     votes = Votes.cast(witnesses, gaussians.means, visibility)
-    inside = (votes.balance > 0) & (votes.total > LEAST_WEIGHT / 2)
+    inside = _voted_in(votes)
+    if len(masks) >= MAJORITY:
+        inside &= ((votes.distance > 0) & (votes.weight > 0)).sum(axis=0) > 1
     if not inside.any():
         return Selection.of_rows(scene.gaussians, rows[inside])
 
@@ -72,12 +78,22 @@ def _examined(scene: Scene, masks: Sequence[Mask], rows: Ints, detail: Floats) -
     """Each mask aligned to the first vote's result, and trusted for its detail and for agreeing with a majority."""
     shifts, fits = zip(*(outlines.align(mask, scene.sight(mask.crop).share(rows)) for mask in masks), strict=True)
     trust = detail * (np.clip(fits, 0.1, 1) ** 2 if len(masks) >= MAJORITY else 1)
+    trust[0] *= SEED_TRUST
+    if len(masks) >= MAJORITY:
+        trust[np.array(fits) < OUTVOTED * np.median(fits)] = 0
     return list(map(Witness, masks, shifts, trust / trust.max()))
+
+
+def _voted_in(votes: Votes) -> Bools:
+    """At an outline, the background is half inside each mask too. So a faint vote needs a second view behind it."""
+    is_deep = ((votes.distance > OUTLINE_DOUBT) & (votes.weight > LEAST_WEIGHT)).any(axis=0)
+    least = np.where(is_deep, LEAST_BALANCE, np.where(votes.confirmations > 1, 0, FAINT_BALANCE))
+    return (votes.balance > least) & (votes.total > LEAST_WEIGHT / 2)
 
 
 def _without_crumbs(gaussians: Gaussians, votes: Votes) -> Bools:
     """The Gaussians voted in, less the stray pieces that measured depth does not tie to the masks."""
-    members = (votes.balance > 0) & (votes.total > LEAST_WEIGHT / 2)
+    members = _voted_in(votes)
     if not members.any():
         return members
     chosen, confirmations = gaussians[members], votes.confirmations[members]

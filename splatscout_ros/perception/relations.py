@@ -53,14 +53,31 @@ def under(a: Instance, b: Instance) -> bool:
 
 
 def is_part_of(a: Instance, b: Instance) -> bool:
-    """Whether `a` is a small piece of `b` or stands on it. If `b` is flat, as a door is, `a` lies within its outline."""
+    """Whether `a` is a smaller piece of `b`, joins it, or stands on it. On something flat, it is within the outline."""
     if a.diameter > 1.1 * b.diameter or b.overlap(a) > 0.8 or gap(a, b) > 2 * TOUCHING:
         return False
-    axes = np.linalg.eigh(np.cov(b.points.T, bias=True))[1]
-    low, high = np.percentile(b.points @ axes, [1, 99], axis=0)
-    is_flat = np.ptp(np.percentile(b.points @ axes[:, 0], [10, 90])) < 0.1 * (high - low)[1]
-    reach = np.array([0.1, 0.01, 0.01]) if is_flat else min(a.diameter / 2, 0.15) + 0.01
-    return bool(((a.centre @ axes > low - reach) & (a.centre @ axes < high + reach)).all())
+    axes, low, high, is_flat = _slab(b)
+    reach = np.array([0.1, 0.01, 0.01])
+    within = ((a.centre @ axes > low - reach) & (a.centre @ axes < high + reach)).all()
+    return bool(within or (not is_flat and (a.overlap(b) > 0.3 or gap(a, b) < TOUCHING / 2)))
+
+
+def places_beside(panel: Instance) -> list[Floats]:
+    """Where a flat thing's twins would lie along its shorter side, as (N, 3) points, if the map has a surface there."""
+    axes, low, high, is_flat = _slab(panel)
+    if not is_flat or high[1] - low[1] < 2 * TOUCHING:
+        return []
+    places = [panel.points + side * (high[1] - low[1] + 0.008) * axes[:, 1] for side in (1, -1)]
+    surfaces = [panel.scene.gaussians.means[panel.scene.near(points, TOUCHING)] for points in places]
+    gaps = [KDTree(surface).query(points)[0] for surface, points in zip(surfaces, places, strict=True)]
+    return [points for points, apart in zip(places, gaps, strict=True) if np.mean(apart < TOUCHING / 2) > 0.7]
+
+
+def _slab(thing: Instance) -> tuple[Floats, Floats, Floats, bool]:
+    """Its principal axes as columns, the thinnest first, its ends along them, and whether it is flat."""
+    axes = np.linalg.eigh(np.cov(thing.points.T, bias=True))[1]
+    low, high = np.percentile(thing.points @ axes, [1, 99], axis=0)
+    return axes, low, high, np.ptp(np.percentile(thing.points @ axes[:, 0], [15, 85])) < 0.12 * (high - low)[1]
 
 
 def between(a: Instance, b: Instance, c: Instance) -> bool:

@@ -45,14 +45,14 @@ class Sam2Segmenter:
 
     def encode(self, crops: Sequence[Crop]) -> list[Embedding]:
         """Each crop's embedding. Those that are not kept are computed in batches."""
-        found = {crop: self.embeddings[crop] for crop in crops if crop in self.embeddings}
+        found = {crop: self.embeddings[crop.content] for crop in crops if crop.content in self.embeddings}
         new = [crop for crop in dict.fromkeys(crops) if crop not in found]
         for start in range(0, len(new), BATCH):
             batch = new[start : start + BATCH]
             with inference(self._device):
                 levels = self._encoder(pixels=torch.cat([self._pixels(crop) for crop in batch]))
                 for row, crop in enumerate(batch):
-                    found[crop] = self.embeddings[crop] = [level[row : row + 1].clone() for level in levels]
+                    found[crop] = self.embeddings[crop.content] = [level[row : row + 1].clone() for level in levels]
         return [found[crop] for crop in crops]
 
     @torch.inference_mode()

@@ -20,6 +20,7 @@ SAMPLES = 120
 LEAST_IN_VIEW = 0.25  # share of a part that a frame must measure to have a say
 MAX_PULL = 0.35  # metres against the approach
 MAX_SLIDE = 0.12  # metres in any other direction
+IN_THE_WAY = 0.25  # metres before a part, which the default `scene_cloud` covers
 STEP = 0.02  # metres between trial positions
 ON_SURFACE = 0.006  # metres
 LEAST_MATCH = 0.6  # share of the part, and of its carrier, that lies on the new surface
@@ -27,41 +28,46 @@ COLOR_WEIGHT = 0.01 / 120  # metres of distance that one level of colour is wort
 
 
 def is_contradicted(part: Part, frames: Sequence[Frame]) -> bool:
-    """Whether the newest of `frames` that measures the part's place, since it was last seen, sees through it."""
-    points = _sample(part.cloud).points
+    """Whether the newest of `frames` to show the part's place sees through it, or finds a new surface just before it.
+
+    The second is how a pulled drawer looks from the front.
+    """
+    points, known = _sample(part.cloud).points, KDTree(part.scene_cloud.points, balanced_tree=False)
     for frame in sorted(frames, key=lambda frame: -frame.stamp):
         if frame.stamp <= part.last_seen or frame.depth is None:
             continue
+        camera = frame.camera.resized(*frame.depth.shape[::-1])
         nearest = cv2.erode(np.where(frame.depth > 0, frame.depth, np.inf), np.ones((5, 5), np.uint8))
-        (rows, columns), depth, inside = frame.camera.resized(*frame.depth.shape[::-1]).locate(points)
-        beyond = np.where(inside & (frame.depth[rows, columns] > 0), nearest[rows, columns] - depth, -np.inf)
-        measured = beyond > -2 * depth_tolerance(depth)
-        if measured.mean() >= LEAST_IN_VIEW:
-            return bool((beyond > 2 * depth_tolerance(depth))[measured].mean() > 0.5)
+        sensed, depth, _ = camera.sample(frame.depth, points)
+        beyond, slack = nearest[camera.locate(points)[0]] - depth, 1.5 * depth_tolerance(depth)
+        hits = camera.position + (points - camera.position) * (sensed / depth)[:, None]
+        is_new = (sensed < depth) & (depth - sensed < IN_THE_WAY) & (known.query(hits)[0] > slack)
+        judged = (sensed > 0) & (is_new | (sensed > depth - slack))
+        if judged.mean() >= LEAST_IN_VIEW:
+            return bool((is_new | (beyond > slack))[judged].mean() > 0.5)
     return False
 
 
 def find_motion(part: Part, scene: Scene) -> Floats | None:
     """The (4, 4) transform that lays a part, and what carries it, on the map as it is now. None if there is none."""
-    others = np.ones(len(part.scene_cloud), bool)
-    others[part.target_indices] = False
-    around = part.scene_cloud[others]
+    around = part.scene_cloud[np.setdiff1d(np.arange(len(part.scene_cloud)), part.target_indices)]
     gaps = KDTree(part.cloud.points).query(around.points, distance_upper_bound=STANDOFF)[0]
     pieces = [_sample(cloud) for cloud in (part.cloud, around[np.isfinite(gaps)]) if len(cloud)]
-    now = Cloud.from_gaussians(scene.gaussians[scene.near(part.cloud.points, MAX_PULL + STANDOFF)])
-    if not len(now):
-        return None
-    if _match(pieces[:1], np.eye(4), now, KDTree(now.points)) > LEAST_MATCH:
-        return np.eye(4)
+    rows = scene.near(part.cloud.points, MAX_PULL + STANDOFF)
+    mapped = Cloud.from_gaussians(scene.gaussians[rows])
+    fresh = mapped[scene.snapshot.records["seen"][rows] > part.last_seen]
 
     # Only surfaces that were not there before can be the moved part: its twin on the next drawer stayed where it was.
-    new = now[KDTree(around.points).query(now.points)[0] > 2 * ON_SURFACE] if len(around) else now
-    if len(new) < SAMPLES:
-        return None
-    tree = KDTree(new.points)
-    motions = [_settle(pieces, start, new, tree) for start in _starts(part, pieces, tree)]
-    best = max(motions, key=lambda motion: _match(pieces, motion, new, tree))
-    return best if _match(pieces, best, new, tree) > LEAST_MATCH else None
+    new = fresh[KDTree(around.points).query(fresh.points)[0] > 2 * ON_SURFACE]
+    elsewhere = new[KDTree(part.cloud.points).query(new.points)[0] > 2 * ON_SURFACE]
+    if len(elsewhere) >= SAMPLES:
+        tree = KDTree(new.points)
+        motions = [_settle(pieces, start, new, tree) for start in _starts(part, pieces, KDTree(elsewhere.points))]
+        best = max(motions, key=lambda motion: _match(pieces, motion, new, tree))
+        if _match(pieces, best, new, tree) > LEAST_MATCH:
+            return best
+    in_place = len(mapped) and _match(pieces[:1], np.eye(4), mapped, KDTree(mapped.points)) > LEAST_MATCH
+    return np.eye(4) if in_place else None
 
 
 def _sample(cloud: Cloud, count: int = SAMPLES) -> Cloud:

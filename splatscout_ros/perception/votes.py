@@ -13,8 +13,8 @@ from splatscout_ros.perception.scene import Scene
 from splatscout_ros.splats.vectors import moved
 
 OUTLINE_DOUBT = 1.5  # pixels from a mask's outline within which its vote weakens, since poses and outlines both err
-UNMEASURED = 0.3  # weight of a vote through a pixel that has no depth
-CONTRADICTED = 0.05  # and through one whose depth shows another surface
+UNMEASURED = 0.5  # weight of a vote through a pixel that has no depth
+CONTRADICTED = 0.12  # and through one whose depth shows another surface
 
 
 def depth_tolerance(depth: Floats) -> Floats:

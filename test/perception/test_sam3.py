@@ -102,7 +102,7 @@ def test_a_batch_equals_its_crops_alone_and_stays_within_the_budget(checkpoint, 
     alone = load(checkpoint).encode(crops[-2:-1])[0]
     segmenter = load(checkpoint, megabytes=2.5 * sum(level.nbytes for level in alone) / 1e6)
     torch.testing.assert_close(segmenter.encode([*crops, crops[0]])[-3], alone, atol=1e-4, rtol=1e-4)
-    assert [crop in segmenter.embeddings for crop in crops] == [False] * 4 + [True] * 2
+    assert [crop.content in segmenter.embeddings for crop in crops] == [False] * 4 + [True] * 2
     assert segmenter.embeddings.computed == len(crops)
 
 

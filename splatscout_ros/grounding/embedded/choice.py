@@ -15,6 +15,7 @@ NEAR = 0.35  # metres, plus half the smaller thing's size
 CLEARLY_NEARER = 1.25
 LEVEL = 0.4  # share of their own extent within which two things are level with each other
 CLEARLY_LARGER = 0.15
+UNEVEN = 1.7  # ratio between the steps of a row that suggests a gap in it
 
 
 def related(kind: str, candidates: Sequence[Instance], anchors: Sequence[Sequence[Instance]]) -> list[Instance]:
@@ -42,6 +43,9 @@ def ranked(rank: Rank, candidates: Sequence[Instance]) -> list[Instance]:
     if len(tiers) == 1 and rank.order in ("top", "bottom", "left", "right") and len(candidates) == 1:
         # The sentence says that there are others. If they were missed, this one may be any of them.
         raise GoalError(Code.AMBIGUOUS, f"only one {candidates[0].label} was found, so the {rank.order} one is unknown")
+    steps = np.linalg.norm(np.diff([tier[0].centre for tier in tiers[: rank.place + 2]], axis=0), axis=1)
+    if rank.place and len(steps) > 1 and steps.max() > UNEVEN * steps.min():
+        raise GoalError(Code.AMBIGUOUS, f"a {candidates[0].label} may have been missed, so they cannot be counted")
     return tiers[rank.place] if rank.place < len(tiers) else []
 
 

@@ -1,6 +1,6 @@
 """Finds the things of one kind in one crop: the VLM points, SAM offers masks, and the VLM chooses among them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ from splatscout_ros.grounding.embedded.figure import Figures, standing_out
 from splatscout_ros.grounding.embedded.heat import WARM, hot_spots, spot_box, textured
 from splatscout_ros.grounding.embedded.judge import Question
 from splatscout_ros.grounding.embedded.vision import Vision
-from splatscout_ros.perception.crop import Crop, Mask, iou
+from splatscout_ros.perception.crop import Crop, Mask, inner_points, iou
 from splatscout_ros.perception.segmenter import Prompt, Segmenter
 
 CLOSE_PATCHES = 256
@@ -19,7 +19,10 @@ OBJECT_POINTS, PART_POINTS = 5, 10
 LEAST_SCORE = 0.55  # SAM's own
 LEAST_AREA = 40  # pixels
 LEAST_MARGIN = -2.5
-LEAST_CLOSURE = 0.5
+LEAST_CLOSURE = {False: 0.5, True: 0.35}  # by whether it is a part, whose outline may be a faint gap
+POWERS = {False: (1.5, 2, 0.8, 0.2, 1), True: (1.5, 1.5, 0.3, 0.5, 1)}  # of the factors of a mask's worth
+THIN = 0.04  # half the thickness of a bar, over its crop's width
+MAX_OBJECTS = 3  # in one crop: each costs a further encoding
 TRAILING = 0.9  # worth by which a further thing in the crop may trail the best
 
 
@@ -29,6 +32,7 @@ class Detection:
     region: Floats
     """(D,) how the VLM sees it."""
     margin: float
+    closure: float
     worth: float
     """A logarithm: higher for a clean, closed mask that holds the heat and little else."""
 
@@ -46,19 +50,64 @@ def detect(
     prompts = _prompts(crop, heat, raw, warmth, figures if is_part else None)
     masks = _distinct([mask for masks in segmenter.segment(crop, prompts) for mask in masks])
     masks = [mask for mask in masks if region is None or region[mask.pixels].mean() > 0.8]
+    masks = [mask for mask in masks if not is_part or _is_one_piece(mask)]
     found = []
     for mask, seen in zip(masks, vision.regions(features, [m.pixels for m in masks]) if masks else (), strict=True):
-        margin, held = float(question.margin(seen[None])[0]), warmth[mask.pixels]
-        if margin > LEAST_MARGIN and held.mean() > WARM / 4 and (closure := figures.closure(mask)) > LEAST_CLOSURE:
+        margin, held = question.verdict(seen)[0], warmth[mask.pixels]
+        is_likely = margin > LEAST_MARGIN and held.mean() > WARM / 4
+        if is_likely and (closure := figures.closure(mask)) > LEAST_CLOSURE[is_part]:
             factors = mask.score, closure, held.sum(), held.mean(), 0.7 if mask.is_cut_off else 1
-            powers = (1.5, 1.5, 0.3, 0.5, 1) if is_part else (1.5, 2, 0.8, 0.2, 1)
-            found.append(Detection(mask, seen, margin, float(np.log(factors) @ powers + 0.1 * min(margin, 5))))
+            worth = np.log(factors) @ POWERS[is_part] + 0.1 * min(margin, 5)
+            found.append(Detection(mask, seen, margin, closure, float(worth)))
     chosen: list[Detection] = []
     for each in sorted(found, key=lambda each: -each.worth):
+        each = _completed(each, found) if is_part else each
         is_new = all(_is_apart(each.mask, other.mask) and each.worth > other.worth - TRAILING for other in chosen)
-        if is_new and not _is_group(each, found, is_part):
+        if is_new and not _is_group(each.mask, masks, is_part):
             chosen.append(each)
-    return chosen
+    return chosen if is_part else chosen[:MAX_OBJECTS]
+
+
+def confirm(vision: Vision, segmenter: Segmenter, crop: Crop, question: Question, expected: Bools) -> Detection | None:
+    """The thing that fills (H, W) `expected`, if there is one with an outline of its own."""
+    box = Box.around_mask(expected)
+    prompts = [Prompt(box), Prompt(box, inner_points(expected, 4)), Prompt(None, inner_points(expected, 4))]
+    masks = [mask for masks in segmenter.segment(crop, prompts) for mask in masks]
+    mask = max(masks, key=lambda mask: iou(mask.pixels, expected))
+    if iou(mask.pixels, expected) < 0.6 or (closure := Figures(crop).closure(mask)) < LEAST_CLOSURE[True]:
+        return None
+    region = vision.regions(vision.features(crop, CLOSE_PATCHES), [mask.pixels])[0]
+    return Detection(mask, region, question.verdict(region)[0], closure, 0.0)
+
+
+def _completed(piece: Detection, found: list[Detection]) -> Detection:
+    """A highlight can cut a bar in two. This is the longest mask that holds `piece`, is as thin, and is as closed."""
+    wholes = [
+        each
+        for each in found
+        if each.mask.area > piece.mask.area
+        and _shared(each.mask, piece.mask) > 0.8
+        and each.mask.distance.max() < min(1.4 * piece.mask.distance.max(), THIN * each.mask.crop.box.width)
+        and each.closure > piece.closure - 0.1
+    ]
+    return replace(max([piece, *wholes], key=lambda each: each.mask.area), worth=piece.worth)
+
+
+def enclosing(segmenter: Segmenter, crop: Crop, inner: Bools) -> list[Mask]:
+    """Closed masks that hold (H, W) `inner` and clearly more: the best two of what it may be a fragment of."""
+    box, points, picture = Box.around_mask(inner), inner_points(inner, 3), crop.camera.intrinsics.box
+    wider = [box.padded(share * max(box.width, box.height)).intersection(picture) for share in (0.25, 0.6)]
+    prompts = [Prompt(points=points), Prompt(points=points[:1]), *(Prompt(each, points[:1]) for each in wider)]
+    figures, least = Figures(crop), 1.25 * np.count_nonzero(inner)
+    masks = _distinct([mask for masks in segmenter.segment(crop, prompts) for mask in masks])
+    masks = [mask for mask in masks if mask.area > least and mask.pixels[inner].mean() > 0.75]
+    closed = sorted(masks, key=lambda mask: -mask.score * figures.closure(mask) ** 2 * (0.8 if mask.is_cut_off else 1))
+    return [mask for mask in closed[:2] if figures.closure(mask) > 0.6 and mask.score > 0.7 and _is_one_piece(mask)]
+
+
+def _is_one_piece(mask: Mask) -> bool:
+    areas = cv2.connectedComponentsWithStats(mask.pixels.view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
+    return bool(areas.max() > 0.8 * mask.area)
 
 
 def _prompts(crop: Crop, heat: Floats, raw: Floats, warmth: Floats, figures: Figures | None) -> list[Prompt]:
@@ -109,13 +158,14 @@ def _is_apart(new: Mask, chosen: Mask) -> bool:
     )
 
 
-def _is_group(whole: Detection, found: list[Detection], is_part: bool) -> bool:
-    """Whether a mask is several things of the kind, of about one size, as a chest of drawers is for "drawer"."""
+def _is_group(whole: Mask, masks: list[Mask], is_part: bool) -> bool:
+    """Whether a mask is several things of about one size, as a chest of drawers is for "drawer"."""
     members: list[Mask] = []
-    for each in sorted(found, key=lambda each: -each.mask.score):
-        share = each.mask.area / whole.mask.area
-        fits = (0.1 if is_part else 0.3) < share < 0.65 and each.margin > whole.margin - (3 if is_part else 1)
-        alike = all(_shared(each.mask, other) < 0.1 and 0.6 < each.mask.area / other.area < 1.7 for other in members)
-        if fits and alike and each.mask.score > 0.8 and _shared(each.mask, whole.mask) > 0.85:
-            members.append(each.mask)
-    return len(members) > 1 and sum(member.area for member in members) > (0.4 if is_part else 0.75) * whole.mask.area
+    for each in masks:
+        fits = (0.12 if is_part else 0.35) < each.area / whole.area < 0.65 and each.score > 0.75
+        alike = all(_shared(each, other) < 0.1 and 0.6 < each.area / other.area < 1.7 for other in members)
+        if fits and alike and _shared(each, whole) > 0.85:
+            members.append(each)
+    covered = sum(member.area for member in members) / whole.area
+    is_thin = whole.distance.max() < THIN * whole.crop.box.width
+    return not is_thin and (covered > 0.35 if is_part else len(members) > 1 and covered > 0.85)

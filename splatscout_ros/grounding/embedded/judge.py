@@ -12,7 +12,9 @@ from splatscout_ros.grounding.embedded.sentence import Description
 from splatscout_ros.grounding.embedded.vision import Vision
 
 WORDS = tuple(dict.fromkeys(lexicon.SURFACES + lexicon.THINGS + lexicon.PARTS))
-SYNONYMS = 0.935  # cosine of two phrases' vectors
+FAMILIES = lexicon.COLORS, lexicon.MATERIALS, (*lexicon.FINISHES, "black", "white", "wooden")
+SYNONYMS = 0.925  # cosine of two phrases' vectors
+SYNONYM_HANDICAP = 3.0  # logits by which "sofa" must beat "couch" to count as something else
 PATCH_SOFTNESS = 0.5  # a patch alone is a noisy witness
 
 
@@ -25,18 +27,18 @@ class Question:
     rivals: Floats
     """(R, D)."""
     rival_words: list[str]
+    handicaps: Floats
+    """(R,) logits taken off each rival."""
 
     def heat(self, patches: Floats) -> Floats:
         """(...) from 0 to 1, for (..., D) patches."""
         own = (patches @ self.names.T).max(axis=-1) * PATCH_SOFTNESS
-        return expit(own - logsumexp(patches @ self.rivals.T * PATCH_SOFTNESS, axis=-1))
+        return expit(own - logsumexp((patches @ self.rivals.T - self.handicaps) * PATCH_SOFTNESS, axis=-1))
 
-    def margin(self, regions: Floats) -> Floats:
-        """(M,) logits by which it beats its best rival, for (M, D) regions."""
-        return (regions @ self.names.T).max(axis=-1) - (regions @ self.rivals.T).max(axis=-1)
-
-    def best_rival(self, region: Floats) -> str:
-        return self.rival_words[int((self.rivals @ region).argmax())]
+    def verdict(self, region: Floats) -> tuple[float, str]:
+        """The logits by which it beats its best rival for a (D,) region, and that rival."""
+        rivals = self.rivals @ region - self.handicaps
+        return float((self.names @ region).max() - rivals.max()), self.rival_words[int(rivals.argmax())]
 
 
 class Judge:
@@ -51,19 +53,18 @@ class Judge:
         """Whether something is a `thing`. For a part, `whole` is the noun of what it belongs to."""
         name = self.vision.texts([thing.noun])
         head = thing.noun.partition(" of ")[0].split()[-1]
-        # "Mug" is no rival to "cup", nor "lamp" to "desk lamp"; but "desk" is.
-        same = np.array([word == head or word.endswith(f" {head}") for word in WORDS])
-        alike = (
-            (not whole)
-            & (self.vocabulary @ name[0] > SYNONYMS)
-            & np.array([w not in thing.noun.split() for w in WORDS])
-        )
-        others = np.isin(WORDS, (lexicon.PARTS if whole else lexicon.THINGS) + lexicon.SURFACES) & ~same & ~alike
+        # "Lamp" is no rival to "desk lamp", nor "bread" to "loaf of bread"; but "desk" is.
+        heads = {head, thing.noun.split()[-1]}
+        same = np.array([word.split()[-1] in heads for word in WORDS])
+        others = np.isin(WORDS, (lexicon.PARTS if whole else lexicon.THINGS) + lexicon.SURFACES) & ~same
+        if not thing.is_part:  # a cabinet is no less one for showing drawers and handles
+            others &= ~np.isin(WORDS, lexicon.PARTS)
         names = np.vstack([name, self.vocabulary[same]]) if head == thing.noun else name
-        return Question(names, self.vocabulary[others], list(np.array(WORDS)[others]))
+        alike = (self.vocabulary[others] @ name[0] > SYNONYMS) & (not whole)
+        return Question(names, self.vocabulary[others], list(np.array(WORDS)[others]), alike * SYNONYM_HANDICAP)
 
     def quality_margin(self, region: Floats, quality: str, noun: str) -> float:
         """Logits by which a (D,) region is a `noun` of this colour or material rather than of another."""
-        family = lexicon.COLORS if quality in lexicon.COLORS else lexicon.MATERIALS
+        family = next(family for family in FAMILIES if quality in family)
         logits = self.vision.texts([f"{each} {noun}" for each in family]) @ region
         return float(logits[family.index(quality)] - np.delete(logits, family.index(quality)).max())

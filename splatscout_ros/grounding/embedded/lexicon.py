@@ -12,7 +12,7 @@ PARTS = _phrases(
 )
 """Nouns that name a part of the noun before them: a "kettle handle" is the handle of a kettle."""
 
-SURFACES = _phrases("wall, floor, ceiling, countertop, tiled wall, carpet, window, curtain, shadow, blurry background")
+SURFACES = _phrases("wall, floor, ceiling, countertop, tiled wall, carpet, window, curtain")
 
 THINGS = _phrases(
     """table, desk, chair, stool, bench, sofa, bed, cabinet, bookshelf, wardrobe, door, drawer, shelf, handle, knob,
@@ -26,8 +26,15 @@ THINGS = _phrases(
 )
 """What else a room may hold. The named thing has to look more like itself than like any of these."""
 
+ALIASES = _phrases(
+    "fridge, freezer, cooker, cupboard, closet, dresser, locker, couch, tap, cup, jug, saucepan, bin, case"
+)
+"""Other names of things that have parts."""
+
 COLORS = _phrases("red, orange, yellow, green, blue, purple, pink, brown, beige, black, grey, white")
-SPELLINGS = {"gray": "grey", "colored": "coloured"}
+FINISHES = _phrases("brass, silver, copper")
+"""In "brass door handle", these describe the part, where a colour describes the whole."""
+SPELLINGS = {"gray": "grey", "golden": "brass", "gold": "brass", "chrome": "silver"}
 MATERIALS = _phrases("wooden, metal, plastic, glass, fabric, leather, paper, ceramic")
 
 VAGUE = _phrases(

@@ -14,6 +14,7 @@ from splatscout_ros.grounding.embedded.vision import Vision
 from splatscout_ros.grounding.goal import State
 from splatscout_ros.grounding.session import Session
 from splatscout_ros.perception import pictures
+from splatscout_ros.perception.crop import Crop
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.settings.grounding import EmbeddedSettings
 
@@ -38,14 +39,15 @@ class EmbeddedPolicy:
     def __call__(self, session: Session) -> Sequence[Instance]:
         thing, before = parse(session.query), self._judge.vision.encodings
         try:
-            return _Inquiry(session, Search(session, self._judge, self._survey_frames)).answer(thing)
+            return _Inquiry(session, self._judge, self._survey_frames).answer(thing)
         finally:
             session.budget.encodings = self._judge.vision.encodings - before
 
 
 class _Inquiry:
-    def __init__(self, session: Session, search: Search) -> None:
-        self._session, self._search, self._budget = session, search, session.budget
+    def __init__(self, session: Session, judge: Judge, survey_frames: int) -> None:
+        self._session, self._judge, self._budget = session, judge, session.budget
+        self._survey = [Crop.whole(keyframe) for keyframe in session.navigator.overview(survey_frames)[0]]
 
     def answer(self, thing: Description) -> list[Instance]:
         found = self._resolve(thing)
@@ -70,10 +72,10 @@ class _Inquiry:
             if len(parents) > MAX_PARENTS:
                 raise GoalError(Code.AMBIGUOUS, f"{len(parents)} things fit '{thing.parent.phrase}'; say which")
             self._budget.step()
-            found = _once_each([each for parent in parents for each in self._search.find(thing, parent)])
+            found = _once_each([each for parent in parents for each in self._find(thing, parent)])
         else:
             self._budget.step()
-            found = self._search.find(thing)
+            found = self._find(thing)
         where = f" on the {thing.parent.phrase}" if thing.parent else ""
         self._expect(found, f"no {thing.phrase} was seen{where}")
         best = max(each.margin for each in found)
@@ -94,13 +96,16 @@ class _Inquiry:
                 raise GoalError(Code.VLM_CONFIG, "this sentence needs the chat policy (set vlm.model) for its 'with'")
             self._budget.step()
             least = anchor.count or 1 + anchor.plural
-            return [each for each in candidates if len(self._search.find(anchor, each)) >= least]
+            return [each for each in candidates if len(self._find(anchor, each)) >= least]
         if relation.kind == "on" and anchor == Description("floor"):
             floor = np.percentile(self._session.scene.gaussians.means[::50, 2], 1)
             wholes = {each: self._session.cutter.follow(each, PARENT_VIEWS) for each in candidates}
             return [each for each, whole in wholes.items() if whole.bounds[0, 2] < floor + ON_THE_FLOOR]
         anchors = [[self._whole(each) for each in self._resolve(anchor)] for anchor in relation.anchors]
         return choice.related(relation.kind, candidates, anchors)
+
+    def _find(self, thing: Description, parent: Instance | None = None) -> list[Found]:
+        return Search(self._session, self._judge, thing, parent).run(self._survey)
 
     def _whole(self, found: Found) -> Instance:
         whole = self._session.cutter.follow(found.instance, PARENT_VIEWS)

@@ -1,16 +1,17 @@
 """Finds every thing of one kind in the room, or on another thing: look where it is warm, cut, lift, and check."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.geometry.box import Box
-from splatscout_ros.grounding.embedded.detector import CLOSE_PATCHES, Detection, detect
-from splatscout_ros.grounding.embedded.heat import hot_spots, spot_box, textured
-from splatscout_ros.grounding.embedded.judge import Judge, Question
+from splatscout_ros.geometry.arrays import Bools, Floats
+from splatscout_ros.grounding.embedded.detector import CLOSE_PATCHES, Detection, confirm, detect, enclosing
+from splatscout_ros.grounding.embedded.heat import textured
+from splatscout_ros.grounding.embedded.judge import Judge
+from splatscout_ros.grounding.embedded.leads import leads_in
 from splatscout_ros.grounding.embedded.sentence import Description
 from splatscout_ros.grounding.goal import State
 from splatscout_ros.grounding.session import Session
@@ -21,14 +22,17 @@ from splatscout_ros.perception.instance import Instance
 SURVEY_PATCHES = 400
 CHECK_PATCHES = 196
 LOOKS = 6  # close looks for one noun
-WORTH_A_LOOK = 0.45  # of the warmest spot's heat
-LEAST_HEAT = 0.15
 PARENT_VIEWS = 2
-LOOK_CONTEXT = 1.6
-PEAK_WEIGHTS = 0.5, 0.3, 0.2  # of a spot's warmest patches: one alone is often noise
+WIDENINGS = 2
+MAX_FOUND = 24
 TILE = 240  # pixels
-BELIEVED = 0.0  # margin from which a thing counts as what was asked for
-QUALITY_SLACK = 0.5  # logits by which a colour or material may trail another
+
+# Margins, in logits over the best rival.
+BELIEVED = 0.0
+BELIEVED_PART = -1.0  # on a known whole, where the rivals are close kin: handle, lever, knob
+HOPELESS, CONVINCING = -6.5, 5.0  # between these, a wider cut is tried
+WORTH_WIDENING = 1.0
+QUALITY_SLACK = 0.5  # by which a colour or material may trail another
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,134 +43,137 @@ class Found:
     region: Floats
     """(D,) how the VLM sees it."""
 
-
-@dataclass(frozen=True, eq=False)
-class _Lead:
-    """A warm spot in a wide picture."""
-
-    crop: Crop
-    box: Box
-    """In the keyframe's pixels."""
-    points: Floats
-    heat: float
+    @property
+    def standing(self) -> float:
+        """Of two cuts of one thing, the larger is the more complete, unless the VLM clearly prefers the other."""
+        return self.margin + 1.5 * float(np.log(self.instance.diameter + 1e-3))
 
 
 class Search:
-    def __init__(self, session: Session, judge: Judge, survey_frames: int) -> None:
-        self._session, self._judge, self._vision = session, judge, judge.vision
-        self._survey = [Crop.whole(keyframe) for keyframe in session.navigator.overview(survey_frames)[0]]
+    """For one description's noun and qualities."""
 
-    def find(self, thing: Description, parent: Instance | None = None) -> list[Found]:
-        """Each thing that the noun and the qualities fit, the most convincing first."""
-        budget = self._session.budget
-        budget.report(
-            State.EXPLORING, f"Looking for each {thing.phrase}" + (f" of the {parent.label}" if parent else "")
-        )
-        question = self._judge.question(thing, parent.label if parent else "")
+    def __init__(self, session: Session, judge: Judge, thing: Description, parent: Instance | None = None) -> None:
+        self._session, self._judge, self._vision = session, judge, judge.vision
+        self._thing, self._parent = thing, parent
+        self._question = judge.question(thing, parent.label if parent else "")
+        self._as_part = thing.is_part and (parent is not None or thing.noun != "door")  # a room's door stands alone
+        self._found: list[Found] = []
+
+    def run(self, survey: Sequence[Crop]) -> list[Found]:
+        """Each thing that fits, the most convincing first. With a parent, its views stand in for the `survey`."""
+        session, parent, patches = self._session, self._parent, SURVEY_PATCHES
+        of = f" of the {parent.label}" if parent else ""
+        session.budget.report(State.EXPLORING, f"Looking for each {self._thing.phrase}{of}")
         if parent:
-            views = self._session.navigator.views(parent.points, PARENT_VIEWS)
-            crops = [Crop.around(view.keyframe, view.box, 1.3) for view in views] or [parent.masks[0].crop]
-            leads = [lead for crop in crops for lead in self._leads(crop, CLOSE_PATCHES, question, parent)]
-        else:
-            leads = [lead for crop in self._survey for lead in self._leads(crop, SURVEY_PATCHES, question, None)]
-        leads.sort(key=lambda lead: -lead.heat)
-        leads = [lead for lead in leads if lead.heat > max(WORTH_A_LOOK * leads[0].heat, LEAST_HEAT)]
-        found: list[Found] = []
-        for _ in range(LOOKS):
-            if not leads:
-                break
-            crop = self._close_look(leads.pop(0), parent)
-            region = self._session.cutter.region(parent, crop) if parent else None
-            for detection in detect(
-                self._vision, self._session.cutter.segmenter, crop, question, thing.is_part, region
-            ):
-                found = self._with(detection, found, thing, question, parent)
-            leads = [lead for lead in leads if not _is_settled(lead, crop, found)]
-        believed = [each for each in found if each.margin > BELIEVED and self._has_qualities(each, thing)]
+            views = session.navigator.views(parent.points, PARENT_VIEWS)
+            survey = [Crop.around(view.keyframe, view.box, 1.3) for view in views] or [parent.masks[0].crop]
+            patches = CLOSE_PATCHES
+        leads = leads_in([(crop, self._heat(crop, patches)) for crop in survey])
+        looked: set[Crop] = set()
+        while leads and len(looked) < LOOKS:
+            crop = leads.pop(0).magnified() if parent else leads.pop(0).closest_look(session.navigator)
+            if crop not in looked:
+                looked.add(crop)
+                segmenter, region = session.cutter.segmenter, self._region(crop)
+                for detection in detect(self._vision, segmenter, crop, self._question, self._as_part, region):
+                    self._consider(detection)
+            leads = [lead for lead in leads if not lead.is_settled(crop, [each.instance for each in self._found])]
+        if self._as_part:
+            self._walk_rows()
+        believed = [each for each in self._believed() if self._has_qualities(each)]
         return sorted(believed, key=lambda each: -each.margin)
 
-    def _leads(self, crop: Crop, patches: int, question: Question, parent: Instance | None) -> list[_Lead]:
+    def _believed(self) -> list[Found]:
+        least = BELIEVED_PART if self._as_part and self._parent else BELIEVED
+        return [each for each in self._found if each.margin > least]
+
+    def _region(self, crop: Crop) -> Bools | None:
+        return self._session.cutter.region(self._parent, crop) if self._parent else None
+
+    def _heat(self, crop: Crop, patches: int) -> Floats:
         self._session.budget.check()
-        region = self._session.cutter.region(parent, crop) if parent else None
-        heat = textured(question.heat(self._vision.features(crop, patches).patches), crop, region)
-        leads = []
-        for spot in hot_spots(heat):
-            where = cv2.resize(spot.view(np.uint8), crop.size, interpolation=cv2.INTER_NEAREST) > 0
-            points = crop.camera.surface(crop.depth, where)
-            points = points[:: len(points) // 200 + 1]
-            if len(points):  # the background that shows around a thing is not part of it
-                depth = crop.camera.project(points)[1]
-                box = spot_box(spot, crop)
-                reach = max(box.width, box.height) / crop.camera.intrinsics.fx
-                points = points[depth < np.percentile(depth, 30) * (1 + reach)]
-            warmest = np.sort(heat[spot])[::-1][: len(PEAK_WEIGHTS)]
-            score = float(warmest @ PEAK_WEIGHTS[: len(warmest)])
-            leads.append(_Lead(crop, crop.to_keyframe(spot_box(spot, crop)), points, score))
-        return leads
+        return textured(self._question.heat(self._vision.features(crop, patches).patches), crop, self._region(crop))
 
-    def _close_look(self, lead: _Lead, parent: Instance | None) -> Crop:
-        if parent:  # its views are already the closest there are, and a part is told by what is around it
-            is_small = max(lead.box.width, lead.box.height) < lead.crop.box.width / 4 and lead.crop.zoom < 1.3
-            return Crop.around(lead.crop.keyframe, lead.box, 3) if is_small else lead.crop
-        views = self._session.navigator.views(lead.points, 1) if len(lead.points) > 10 else []
-        keyframe, box = (views[0].keyframe, views[0].box) if views else (lead.crop.keyframe, lead.box)
-        return Crop.around(keyframe, box, LOOK_CONTEXT)
+    def _consider(self, detection: Detection) -> Found | None:
+        """Add a detection if it is new, or put it in the place of a fragment of itself."""
+        instance = self._session.cutter.lift(self._thing.noun, [detection.mask])
+        if instance.is_empty or any(instance.overlap(other.instance) > 0.6 for other in self._found):
+            return None
+        if self._parent and not relations.is_part_of(instance, self._parent):
+            return None
+        if self._as_part:  # it is judged among its surroundings, where it was found
+            new = replace(self._judged(instance, detection.region, detection.mask), margin=detection.margin)
+        else:
+            new = self._widened(self._alone(instance))
+            # Some things, such as a sink, are unlike themselves once cut out, so the first sight counts as well.
+            new = replace(new, margin=max(new.margin, (new.margin + min(detection.margin, CONVINCING + 1)) / 2))
+        twins = [other for other in self._found if _is_same(new.instance, other.instance)]
+        if any(twin.standing > new.standing for twin in twins):
+            return None
+        self._found = [new, *(other for other in self._found if other not in twins)]
+        return new
 
-    def _with(
-        self, detection: Detection, found: list[Found], thing: Description, question: Question, parent: Instance | None
-    ) -> list[Found]:
-        """`found`, with a detection added if it is new, or put in the place of a fragment of itself."""
-        cutter = self._session.cutter
-        instance = cutter.lift(thing.noun, [detection.mask])
-        if instance.is_empty or any(instance.overlap(other.instance) > 0.6 for other in found):
-            return found
-        if parent and not relations.is_part_of(instance, parent):
-            return found
-        if detection.mask.is_cut_off and not parent:
-            instance = cutter.follow(instance, 2)
-            if instance.is_empty:
-                return found
-        # A part is judged among its surroundings, where it was found; a whole thing is shown again, alone.
-        mask, region = (detection.mask, detection.region) if thing.is_part else self._alone(instance)
-        new = Found(instance, float(question.margin(region[None])[0]), region)
-        note = f"{instance.label}? {new.margin:+.1f} against '{question.best_rival(region)}'"
-        tiles = [pictures.located(mask, TILE)[0], pictures.highlighted(pictures.fitted(mask.crop, TILE), mask.pixels)]
-        self._session.budget.report(State.CHECKING, note, pictures.sheet(tiles, 2)[0])
-        twins = [other for other in found if _is_same(instance, other.instance)]
-        if any(_standing(twin) > _standing(new) for twin in twins):
-            return found
-        return [new, *(other for other in found if other not in twins)]
+    def _walk_rows(self) -> None:
+        """Look for the twins beside each drawer or door, since a rank is wrong if one of a row is missed."""
+        waiting = self._believed()
+        while waiting and len(self._found) < MAX_FOUND:
+            panel = waiting.pop(0)
+            for points in relations.places_beside(panel.instance):
+                taken = KDTree(np.vstack([each.instance.points for each in self._found])).query(points)[0] < 0.015
+                views = self._session.navigator.views(points, 1) if taken.mean() < 0.4 else []
+                if not views:
+                    continue
+                self._session.budget.check()
+                crop = Crop.around(views[0].keyframe, views[0].box)
+                corners = cv2.convexHull(crop.camera.project(points)[0].clip(-1e3, 1e3).astype(np.int32))
+                expected = cv2.fillConvexPoly(np.zeros(crop.size[::-1], np.uint8), corners, 1) > 0
+                twin = confirm(self._vision, self._session.cutter.segmenter, crop, self._question, expected)
+                if twin and twin.margin > HOPELESS / 2:
+                    # The same shape in the same row speaks for it as much as its looks do.
+                    new = self._consider(replace(twin, margin=max(twin.margin, panel.margin)))
+                    waiting += [new] if new else []
 
-    def _alone(self, instance: Instance) -> tuple[Mask, Floats]:
-        mask = next((mask for mask in instance.masks if not mask.is_cut_off), instance.masks[-1])
+    def _widened(self, found: Found) -> Found:
+        """Step back while the thing may be a fragment, and keep the larger cut if the VLM believes in it more."""
+        cutter, scene = self._session.cutter, self._session.scene
+        for _ in range(WIDENINGS):
+            inner = found.instance
+            around = scene.gaussians.means[scene.near(inner.points, 0.3 * inner.diameter)]
+            points = np.vstack([around[:: len(around) // 1000 + 1], inner.points])
+            if not (HOPELESS < found.margin < CONVINCING and (views := self._session.navigator.views(points, 1))):
+                break
+            crop = Crop.around(views[0].keyframe, views[0].box, 1.25)
+            shown = scene.sight(crop).outline(inner.selection.rows)
+            masks = enclosing(cutter.segmenter, crop, shown) if shown.any() else []
+            wholes = [cutter.lift(inner.label, [mask]) for mask in masks]
+            judged = [self._alone(each) for each in wholes if not each.is_empty]
+            wider = max(judged, key=lambda each: each.margin, default=found)
+            if wider.margin < found.margin + WORTH_WIDENING:
+                break
+            found = wider
+        return found
+
+    def _alone(self, instance: Instance) -> Found:
+        """Show the VLM the thing cut out, filling the picture."""
+        mask = instance.masks[0]
         crop = Crop.around(mask.crop.keyframe, mask.crop.to_keyframe(mask.box), 1.2)
         mask = Mask(crop, mask.seen_in(crop))
-        return mask, self._vision.cut_out(mask, CHECK_PATCHES)
+        return self._judged(instance, self._vision.cut_out(mask, CHECK_PATCHES), mask)
 
-    def _has_qualities(self, found: Found, thing: Description) -> bool:
-        head = thing.noun.split()[-1]
-        return all(self._judge.quality_margin(found.region, each, head) > -QUALITY_SLACK for each in thing.qualities)
+    def _judged(self, instance: Instance, region: Floats, shown: Mask) -> Found:
+        margin, rival = self._question.verdict(region)
+        close = pictures.highlighted(pictures.fitted(shown.crop, TILE), shown.pixels)
+        picture = pictures.sheet([pictures.located(shown, TILE)[0], close], 2)[0]
+        self._session.budget.report(State.CHECKING, f"{instance.label}? {margin:+.1f} against '{rival}'", picture)
+        return Found(instance, margin, region)
 
-
-def _standing(found: Found) -> float:
-    """Of two cuts of one thing, the larger is the more complete, unless the VLM clearly prefers the other."""
-    return found.margin + 4 * float(np.log(found.instance.diameter + 1e-3))
+    def _has_qualities(self, found: Found) -> bool:
+        head = self._thing.noun.split()[-1]
+        margins = (self._judge.quality_margin(found.region, each, head) for each in self._thing.qualities)
+        return all(margin > -QUALITY_SLACK for margin in margins)
 
 
 def _is_same(first: Instance, second: Instance) -> bool:
     """Two cuts of one thing share surface or, if they show its opposite sides, space."""
-    apart = np.linalg.norm(first.centre - second.centre)
-    return max(first.overlap(second), second.overlap(first)) > 0.25 or apart < 0.15 * min(
-        first.diameter, second.diameter
-    )
-
-
-def _is_settled(lead: _Lead, looked: Crop, found: list[Found]) -> bool:
-    """Whether a lead lies on something already found, or well inside a picture already examined."""
-    if not len(lead.points):
-        return lead.crop.keyframe is looked.keyframe and lead.box.intersection(looked.box).area > 0.7 * lead.box.area
-    pixels = looked.camera.project(lead.points)[0] / looked.size
-    shown = (np.abs(pixels - 0.5) < 0.45).all(axis=1) & looked.keyframe.sees(lead.points)
-    for each in found:
-        shown |= KDTree(each.instance.points).query(lead.points)[0] < 0.03 + 0.15 * each.instance.diameter
-    return bool(shown.mean() > 0.7)
+    is_concentric = np.linalg.norm(first.centre - second.centre) < 0.15 * min(first.diameter, second.diameter)
+    return bool(is_concentric) or max(first.overlap(second), second.overlap(first)) > 0.25

@@ -178,19 +178,23 @@ class _Reader:
 def _compound(words: list[str], ranks: tuple[Rank, ...]) -> Description:
     """A noun with its qualities. In "top drawer handle", the handle is the part and the drawer is the top one."""
     head = words.index("of") - 1 if "of" in words else len(words) - 1
+    if head < 0:
+        raise _beyond(" ".join(words))
     noun = _singular(words[head])
-    known = (*lexicon.COLORS, *lexicon.MATERIALS) if "and" not in words[:head] else ()
+    known = (*lexicon.COLORS, *lexicon.MATERIALS, *lexicon.FINISHES) if "and" not in words[:head] else ()
     qualities = tuple(word for word in words[:head] if word in known)
     before = [word for word in words[:head] if word not in known]
     if (noun in lexicon.VAGUE and not before) or (noun in lexicon.RANKS and noun not in lexicon.PARTS) or noun == "and":
         raise _beyond(" ".join(words))
     thing = Description(" ".join([*before, noun, *words[head + 1 :]]), qualities, noun != words[head], ranks=ranks)
-    owners = (*lexicon.THINGS, *lexicon.PARTS)
+    owners = (*lexicon.THINGS, *lexicon.PARTS, *lexicon.ALIASES)
     if thing.is_part and before and any(before[-1] == owner.split()[-1] for owner in owners):
         # A rank goes with the part unless the owner is itself a part, of which there are usually several.
         passed = ranks if before[-1] in lexicon.PARTS else ()
-        parent = replace(_compound(before, passed), plural=thing.plural and not passed)
-        return replace(thing, noun=noun, ranks=() if passed else ranks, parent=parent)
+        own = tuple(word for word in qualities if word in lexicon.FINISHES)
+        parent = _compound([word for word in words[:head] if word not in own], passed)
+        parent = replace(parent, plural=thing.plural and not passed)
+        return replace(thing, noun=noun, qualities=own, ranks=() if passed else ranks, parent=parent)
     return thing
 
 

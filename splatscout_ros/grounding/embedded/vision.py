@@ -81,7 +81,7 @@ class Vision:
 
     def features(self, crop: Crop, patches: int) -> Features:
         """The crop, seen as about so many patches."""
-        return self._pictures.get((crop, patches), lambda: self._encode_picture(self._pixels(crop, patches)))
+        return self._pictures.get((crop.content, patches), lambda: self._encode_picture(self._pixels(crop, patches)))
 
     def cut_out(self, mask: Mask, patches: int) -> Floats:
         """(D,) a mask's thing alone. Its surroundings are faded out, since patches take on their neighbours' meaning."""
@@ -92,7 +92,7 @@ class Vision:
             faded = 0.25 * cv2.blur(pixels, (41, 41)) + 0.75 * BACKDROP
             return self._encode_picture((keep * pixels + (1 - keep) * faded).astype(np.uint8))
 
-        features = self._pictures.get((mask.crop, patches, zlib.crc32(mask.pixels.tobytes())), encode)
+        features = self._pictures.get((mask.crop.content, patches, zlib.crc32(mask.pixels.tobytes())), encode)
         return self.regions(features, [np.ones(mask.pixels.shape, bool)])[0]
 
     def regions(self, features: Features, masks: Sequence[Bools]) -> Floats:

@@ -1,0 +1,92 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.grounding.embedded import lexicon
+from splatscout_ros.grounding.embedded.sentence import parse
+
+
+def outline(thing):
+    words = [f"{rank.order}{rank.place or ''}:" for rank in thing.ranks]
+    words += [thing.phrase + (f"*{thing.count or ''}" if thing.plural else "")]
+    words += [f"of({outline(thing.parent)})"] if thing.parent else []
+    words += [f"{each.kind}({', '.join(map(outline, each.anchors))})" for each in thing.relations]
+    return " ".join(words)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("Please find the gray frying pan.", "grey frying pan"),
+        ("the handle of the top drawer", "handle of(top: drawer)"),
+        ("The top drawer\N{RIGHT SINGLE QUOTATION MARK}s handle", "handle of(top: drawer)"),
+        ("top drawer handle", "handle of(top: drawer)"),
+        ("handle of top drawer", "handle of(top: drawer)"),
+        ('"kettle handle"', "handle of(kettle)"),
+        ("the red mug handle", "handle of(red mug)"),
+        ("the left stove knob", "left: knob of(stove)"),
+        ("the upper fridge door", "top: door of(fridge)"),
+        ("the knob on the lid of the pot", "knob of(lid of(pot))"),
+        ("the second drawer from the bottom", "bottom1: drawer"),
+        ("the third highest shelf", "top2: shelf"),
+        ("the mug on the left", "left: mug"),
+        ("the mug to the left of the sink", "mug left of(sink)"),
+        ("the handle of the mug that is nearest the sink", "handle of(mug nearest(sink))"),
+        ("the box standing between the sofa and the lamp", "box between(sofa, lamp)"),
+        ("the wooden top of the cabinet", "wooden top of(cabinet)"),
+        ("a loaf of bread", "loaf of bread"),
+        ("the basket of yellow and green apples", "basket of yellow and green apples"),
+        ("both handles of the fridge", "handle*2 of(fridge)"),
+        ("all the drawer handles", "handle* of(drawer*)"),
+        ("the three knives on the shelves", "knife*3 on(shelf*)"),
+        ("the glass", "glass"),
+        ("the scissors", "scissors"),
+        ("the pot with two black handles", "pot with(black handle*2)"),
+    ],
+)
+def test_sentences(sentence, expected):
+    assert outline(parse(sentence)) == expected
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "the mug that is not red",
+        "the mug without a handle",
+        "the other mug",
+        "the open drawer",
+        "the second drawer",
+        "the mug and the kettle",
+        "what the tap pours into",
+        "something to drink from",
+        "the thing on the table",
+        "the mug 20 cm from the sink",
+        "the mug I used yesterday",
+        "the mug next to",
+        "the left side of the table",
+        "杯子",
+        "the a of " * 30 + "the mug",
+    ],
+)
+def test_what_cannot_be_checked_asks_for_the_chat_policy(sentence):
+    with pytest.raises(GoalError, match="needs the chat policy") as caught:
+        parse(sentence)
+    assert caught.value.code == Code.VLM_CONFIG
+
+
+GRAMMAR = [*lexicon.RELATIONS, *lexicon.RANKS, *lexicon.COUNTS, "the", "of", "and", "'s", "second", "from the top"]
+
+
+@settings(max_examples=600)
+@given(st.lists(st.sampled_from(GRAMMAR) | st.sampled_from(["the", "of", "mug", "handle", "zork", "red"]), max_size=9))
+def test_any_words_are_either_refused_or_all_kept(words):
+    sentence = " ".join(words)
+    try:
+        read = outline(parse(sentence))
+    except GoalError:
+        return
+    for word in ("mug", "handle", "zork", "red"):
+        assert len(re.findall(word, read)) == sentence.count(word)

@@ -1,0 +1,131 @@
+import multiprocessing
+import os
+import resource
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import room
+from support.scripted import scripted_scout
+
+from splatscout_ros.errors import BadInputError
+from splatscout_ros.mapping import store
+from splatscout_ros.mapping.store import load_map, save_map
+
+FORMAT_1 = Path(__file__).with_name("format-1.map")
+
+
+@pytest.fixture(scope="module")
+def maps():
+    return [scripted_scout(frames=room.frames(count)).snapshot() for count in (2, 4)]
+
+
+def contents(snapshot):
+    keyframes = [
+        (
+            k.name,
+            k.stamp,
+            k.camera.intrinsics,
+            k.camera.world_from_camera.tolist(),
+            k.jpeg,
+            k.depth_png,
+            k.sketch.tolist(),
+        )
+        for k in snapshot.keyframes
+    ]
+    fields = snapshot.map_id, snapshot.revision, snapshot.frame_id, snapshot.newest_stamp, snapshot.next_id
+    return fields, snapshot.records.tobytes(), keyframes
+
+
+def test_a_map_comes_back_whole_and_can_grow(maps, tmp_path):
+    save_map(maps[0], tmp_path / "new folder" / "a.map")
+    assert contents(load_map(tmp_path / "new folder" / "a.map")) == contents(maps[0])
+    scout = scripted_scout()
+    scout.load(tmp_path / "new folder" / "a.map")
+    scout.add(room.frames()[3])
+    assert len(np.unique(scout.snapshot().gaussians.ids)) == scout.snapshot().size > maps[0].size
+
+
+def test_an_empty_map_comes_back(tmp_path):
+    save_map(scripted_scout().snapshot(), tmp_path / "a.map")
+    assert load_map(tmp_path / "a.map").size == 0
+
+
+def test_a_map_of_format_1_still_opens_and_answers():
+    """The file is never regenerated: it stands for the maps that users have saved."""
+    scout = scripted_scout()
+    scout.load(FORMAT_1)
+    assert (scout.snapshot().size, len(scout.snapshot().keyframes)) == (12434, 3)
+    np.testing.assert_allclose(scout.ground("cube").parts[0].pose[:3, 3], room.CUBE_CENTRE, atol=0.015)
+
+
+def test_any_damage_is_refused_by_name_and_leaves_the_live_map(maps, tmp_path):
+    path, rng, scout = tmp_path / "a.map", np.random.default_rng(0), scripted_scout(frames=room.frames(1))
+    save_map(maps[0], path)
+    whole, live = path.read_bytes(), scout.snapshot()
+    places = [*rng.integers(0, 300, 15), *rng.integers(0, len(whole), 15)]
+    flipped = [whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :] for at in places]
+    for data in [*flipped, *(whole[:at] for at in places), b""]:
+        path.write_bytes(data)
+        with pytest.raises(BadInputError, match=r"a\.map"):
+            scout.load(path)
+    assert scout.snapshot() is live
+
+
+def test_a_newer_format_is_named(maps, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "VERSION", 99)
+        save_map(maps[0], tmp_path / "a.map")
+    with pytest.raises(BadInputError, match="format 99"):
+        load_map(tmp_path / "a.map")
+
+
+def test_only_a_map_is_ever_replaced(maps, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    for path in (tmp_path / "notes.txt", tmp_path):
+        with pytest.raises(BadInputError, match="not a SplatScout map"):
+            save_map(maps[0], path)
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def in_a_fork(work):
+    process = multiprocessing.get_context("fork").Process(target=work)
+    process.start()
+    return process
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_killed_at_any_moment_a_save_leaves_the_old_map_or_the_new(maps, tmp_path):
+    path, rng, wanted, seen = tmp_path / "a.map", np.random.default_rng(0), list(map(contents, maps)), set()
+
+    def keep_saving():
+        while True:
+            for snapshot in maps[::-1]:
+                save_map(snapshot, path)
+
+    save_map(maps[0], path)
+    for _ in range(50):
+        process = in_a_fork(keep_saving)
+        time.sleep(rng.uniform(0.01, 0.15))
+        os.kill(process.pid, signal.SIGKILL)
+        process.join()
+        seen.add(wanted.index(contents(load_map(path))))
+    assert seen == {0, 1}
+    assert len(list(tmp_path.iterdir())) <= 2
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_full_disk_leaves_the_old_map(maps, tmp_path):
+    def save_without_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+        with pytest.raises(OSError, match="too large"):
+            save_map(maps[1], tmp_path / "a.map")
+
+    save_map(maps[0], tmp_path / "a.map")
+    process = in_a_fork(save_without_room)
+    process.join()
+    assert process.exitcode == 0
+    assert contents(load_map(tmp_path / "a.map")) == contents(maps[0])
+    assert len(list(tmp_path.iterdir())) == 1

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.perception.axes import fit_box
+from splatscout_ros.splats.cloud import Cloud
+
+X, Y, Z = np.eye(3)
+
+
+def cloud(points, normals):
+    normals = np.broadcast_to(normals, points.shape).reshape(-1, 3)
+    points = points.reshape(-1, 3)
+    noise = np.random.default_rng(0).normal(0, 0.0005, points.shape)
+    return Cloud((points + noise).astype("f4"), np.zeros(points.shape, np.uint8), normals.astype("f4"))
+
+
+def sheet(centre, u, v, half=0.12):
+    a, b = np.meshgrid(*[np.arange(-half, half, 0.003)] * 2)
+    return cloud(centre + a[..., None] * u + b[..., None] * v, np.cross(u, v))
+
+
+def tube(path, across, radius):
+    """Rings about an (N, 3) path that stays at right angles to `across`."""
+    side = np.cross(pose.unit(np.gradient(path, axis=0)), across)[:, None]
+    angles = np.linspace(0, 2 * np.pi, max(int(radius * 2500), 12), endpoint=False)[:, None]
+    normals = np.cos(angles) * across + np.sin(angles) * side
+    return cloud(path[:, None] + radius * normals, normals)
+
+
+def line(start, end):
+    return np.linspace(start, end, int(np.linalg.norm(np.subtract(end, start)) / 0.002))
+
+
+ARC = np.linspace(-np.pi / 2, np.pi / 2, 45)[:, None]
+DRAWER, MUG = sheet(0.035 * Y, X, Z), tube(line(0.04 * X - 0.05 * Z, 0.04 * X + 0.05 * Z), X, 0.04)
+SHAPES = {
+    "bar": (tube(line(-0.08 * X, 0.08 * X), Z, 0.006), DRAWER, Y, X),
+    "upright bar": (tube(line(-0.08 * Z, 0.08 * Z), X, 0.006), DRAWER, Y, Z),
+    "knob": (tube(line(0.01 * Y, 0.033 * Y), X, 0.016), DRAWER, Y, None),
+    "mug handle": (
+        tube(0.03 * (np.sin(ARC) * Z - np.cos(ARC) * X), Y, 0.005),
+        Cloud.concatenate([MUG, sheet(-0.05 * Z, X, Y)]),
+        X,
+        Z,
+    ),
+    "pan handle": (
+        tube(line(-0.16 * X + 0.03 * Z, 0.03 * Z), Z, 0.01),
+        Cloud.concatenate([MUG, sheet(-0.05 * Z, X, Y)]),
+        -Z,
+        X,
+    ),
+    "square panel": (sheet(0 * X, X, Z, 0.08), sheet(0.002 * Y, X, Z), Y, None),
+}
+
+
+@pytest.mark.parametrize("name", SHAPES)
+@settings(max_examples=4)
+@given(heading=st.floats(0, 360))
+def test_axes_come_from_the_carrier_whichever_way_it_faces(name, heading):
+    part, around, approach, long_axis = SHAPES[name]
+    turn = pose.from_rotation(Rotation.from_euler("z", heading, degrees=True).as_matrix(), (1, 2, 3))
+    box = fit_box(part.transformed(turn), around.transformed(turn), pose.apply(turn, np.array([-0.3, -0.8, 0.4])))
+    axes = turn[:3, :3].T @ box.pose[:3, :3]
+    assert np.linalg.det(axes) == pytest.approx(1)
+    assert box.approach_valid
+    assert axes[:, 2] @ approach > np.cos(np.radians(5))
+    assert box.long_axis_valid == (long_axis is not None)
+    assert long_axis is None or abs(axes[:, 0] @ long_axis) > np.cos(np.radians(5))
+    assert box.size.min() >= 0.002
+
+
+def test_a_bars_box_reaches_its_drawer():
+    box = fit_box(*SHAPES["bar"][:2], -Y)
+    np.testing.assert_allclose(box.size, [0.16, 0.012, 0.041], atol=0.003)
+
+
+def test_a_thing_that_nothing_carries_has_no_approach():
+    assert not fit_box(SHAPES["bar"][0], DRAWER[:0], -Y).approach_valid

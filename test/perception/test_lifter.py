@@ -1,0 +1,106 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import room
+from support.scripted import ColorSegmenter, painted, scripted_scout
+
+from splatscout_ros.geometry.box import Box
+from splatscout_ros.perception.crop import Crop, Mask, iou
+from splatscout_ros.perception.cutter import Cutter
+from splatscout_ros.perception.lifter import lift
+from splatscout_ros.perception.navigator import Navigator
+from splatscout_ros.perception.scene import Scene
+from splatscout_ros.perception.selection import Selection
+from splatscout_ros.splats.cpu import CpuRaster
+
+
+def scene_of(frames):
+    return Scene(scripted_scout(frames=frames).snapshot(), CpuRaster)
+
+
+@pytest.fixture(scope="module")
+def scene():
+    return scene_of(room.frames())
+
+
+def masks_of(scene, color, keyframes=None):
+    masks = []
+    for keyframe in keyframes or scene.keyframes[1::2]:
+        crop = Crop.around(keyframe, Box.around_mask(painted(keyframe.color(), color)))
+        masks.append(Mask(crop, painted(crop.color(), color)))
+    return masks
+
+
+def score(scene, selection, color, blocks=None):
+    camera = room.cameras(5)[1].resized(640, 480)
+    return iou(scene.draw(selection, camera), painted(room.shoot(camera, blocks or room.furniture())[0], color))
+
+
+def on_the_drawer(selection):
+    """The share of a handle's Gaussians that lie on the face behind it, away from its posts."""
+    x, y, _ = selection.gaussians.means.T
+    return np.mean((y > 0.79) & (np.abs(x) < 0.05))
+
+
+@pytest.mark.parametrize(("color", "least"), [(room.RED, 0.8), (room.GREEN, 0.9)])
+def test_true_masks_give_the_thing_in_a_new_view(scene, color, least):
+    assert score(scene, lift(scene, masks_of(scene, color)), color) > least
+
+
+def test_a_bad_mask_and_a_wrong_pose_do_not_spoil_it(scene):
+    masks = masks_of(scene, room.RED, scene.keyframes[1:7])
+    masks[0] = replace(masks[0], pixels=np.ones_like(masks[0].pixels))
+    masks[1] = replace(masks[1], pixels=np.roll(masks[1].pixels, 6, axis=0))
+    selection = lift(scene, masks)
+    assert score(scene, selection, room.RED) > 0.75
+    assert on_the_drawer(selection) < 0.01
+
+
+def test_an_occluder_takes_nothing_away_and_is_not_taken():
+    blocks = [*room.furniture(), room.block((0, 0.6, 0.5), (0.03, 0.03, 1), (90, 90, 90))]
+    scene = scene_of(room.frames(blocks=blocks))
+    selection = lift(scene, masks_of(scene, room.RED))
+    assert selection.gaussians.means[:, 1].min() > 0.74
+    assert score(scene, selection, room.RED, blocks) > 0.7
+
+
+def test_an_empty_mask_lifts_nothing(scene):
+    mask = masks_of(scene, room.RED)[0]
+    assert len(lift(scene, [replace(mask, pixels=mask.pixels & False)] * 2).gaussians) == 0
+
+
+def test_a_painted_edge_splits_gaussians_and_the_selection_can_be_recovered(scene):
+    masks = []
+    for keyframe in scene.keyframes[2:5]:
+        crop = Crop.whole(keyframe)
+        x, y, z = np.moveaxis(crop.camera.unproject(crop.camera.intrinsics.pixel_centres(), crop.depth), -1, 0)
+        masks.append(Mask(crop, (np.hypot(x - 0.17, z - 0.5) < 0.05) & (y < 0.81)))
+    selection = lift(scene, masks)
+    assert len(selection.remainder) > 20
+    assert np.isin(selection.remainder.ids, selection.gaussians.ids).all()
+    assert np.hypot(*(selection.gaussians.means[:, ::2] - (0.17, 0.5)).T).max() < 0.055
+    recovered = Selection.of_union(scene.gaussians, [selection.gaussians])
+    np.testing.assert_array_equal(recovered.rows, selection.rows)
+    np.testing.assert_array_equal(recovered.remainder.means, selection.remainder.means)
+
+
+def test_a_part_is_confined_to_its_parent(scene):
+    cutter = Cutter(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
+    handle, cube = (cutter.lift("", masks_of(scene, color)) for color in (room.RED, room.GREEN))
+    keyframe = scene.keyframes[3]
+    box = Box.around_mask(painted(keyframe.color(), room.RED))
+    assert cutter.seed(keyframe, box, handle).area > 500
+    assert cutter.seed(keyframe, box, cube) is None
+
+
+def test_the_navigator_covers_the_room_and_spreads_its_views(scene):
+    navigator = Navigator(scene.keyframes)
+    first, coverage = navigator.overview(2)
+    more, full = navigator.overview(20, first)
+    assert 0.4 < coverage < full == pytest.approx(1)
+    assert not set(first) & set(more)
+    assert scene.keyframes[3] not in navigator.neighbours(scene.keyframes[3], 3) != []
+    a, b = navigator.views(room.HANDLE_CENTRE + np.linspace(-0.05, 0.05, 9)[:, None] * (1, 0, 0), 2)
+    assert a.direction @ b.direction < np.cos(np.radians(25))
+    assert navigator.views(np.array([[0, 1.1, 0.3]]), 2) == []  # inside the cabinet

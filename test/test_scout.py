@@ -1,0 +1,211 @@
+"""The Python API, with scripted stand-ins for SAM and the VLM."""
+
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+from support import room
+from support.scripted import painted, scripted_scout
+
+from splatscout_ros.captures import MapShift
+from splatscout_ros.errors import BadInputError, Code
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.box import Box
+from splatscout_ros.geometry.camera import Camera
+from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.grounding.goal import Goal, Hint, State
+from splatscout_ros.grounding.traces import traces_folder
+from splatscout_ros.settings import Settings
+from splatscout_ros.splats.cpu import CpuRaster
+from splatscout_ros.splats.renderer import render
+
+FRAMES = room.frames()
+
+
+@pytest.fixture
+def scout():
+    return scripted_scout(frames=FRAMES)
+
+
+def show(scout, blocks, first=8):
+    for frame in room.frames(blocks=blocks, first=first):
+        scout.add(frame)
+
+
+def centre(outcome):
+    assert outcome.code == Code.NONE, outcome.message
+    return outcome.parts[0].pose[:3, 3]
+
+
+def test_a_part_has_every_field_and_is_the_same_twice(scout):
+    first, second = (scout.ground("the handle").parts[0] for _ in range(2))
+    np.testing.assert_array_equal(first.pose, second.pose)
+    np.testing.assert_allclose(first.pose[:3, 3], room.HANDLE_BOX_CENTRE, atol=0.003)
+    np.testing.assert_allclose(first.pose[:3, :3], [[1, 0, 0], [0, 0, 1], [0, -1, 0]], atol=0.03)
+    np.testing.assert_allclose(first.size, [0.16, 0.016, 0.043], atol=0.004)
+    assert (first.approach_valid, first.long_axis_valid, first.supporting_views) == (True, True, 3)
+    assert min(first.mask_agreement, first.depth_support) > 0.8
+    assert np.isin(first.gaussians.ids, scout.snapshot().gaussians.ids).all()
+    assert len(first.scene_cloud) > 3 * len(first.cloud) > 600
+    assert first.cloud.normals[:, 1].mean() < -0.3
+    assert FRAMES[0].stamp <= first.last_seen <= FRAMES[-1].stamp
+
+
+def test_an_operators_box_takes_the_place_of_the_policy(scout):
+    hint = Hint("images/00003.jpg", Box.around_mask(painted(FRAMES[3].color, room.GREEN)))
+    np.testing.assert_allclose(centre(scout.ground(Goal("anything", hints=(hint,)))), room.CUBE_CENTRE, atol=0.005)
+
+
+@pytest.mark.parametrize(
+    ("goal", "code"),
+    [
+        (Goal(" \n"), Code.INVALID_GOAL),
+        (Goal("handle " * 100), Code.INVALID_GOAL),
+        (Goal("handle", timeout=-1), Code.INVALID_GOAL),
+        (Goal("handle", context_radius=float("nan")), Code.INVALID_GOAL),
+        (Goal("x", hints=(Hint("nowhere", Box(0, 0, 9, 9)),)), Code.INVALID_GOAL),
+        (Goal("x", hints=(Hint("00003", Box(900, 0, 990, 9)),)), Code.INVALID_GOAL),
+        (Goal("x", hints=(Hint("00003", Box(90, 90, 10, 10)),)), Code.INVALID_GOAL),
+        (Goal("the unicorn"), Code.NOT_FOUND),
+        (Goal("handle", timeout=1e-9), Code.TIMEOUT),
+        (Goal("handle", max_age=5, now=FRAMES[-1].stamp + 6 * 10**9), Code.STALE),
+        (Goal("handle", max_age=5), Code.NONE),
+    ],
+)
+def test_codes(scout, goal, code):
+    outcome = scout.ground(goal)
+    assert (outcome.code, bool(outcome.parts), bool(outcome.message)) == (code, code == Code.NONE, code != Code.NONE)
+
+
+def test_an_empty_map_and_a_cancelled_goal(scout):
+    assert scripted_scout().ground("handle").code == Code.MAP_NOT_READY
+    cancel = threading.Event()
+    assert scout.ground("handle", lambda _: cancel.set(), cancel).code == Code.CANCELED
+
+
+@pytest.mark.parametrize(("error", "code"), [(MemoryError(), Code.OUT_OF_MEMORY), (KeyError("x"), Code.UNKNOWN)])
+def test_unexpected_failures_become_codes_and_the_next_goal_works(scout, error, code):
+    def fail(_):
+        raise error
+
+    assert scout.ground("handle", fail).code == code
+    assert scout.ground("handle").code == Code.NONE
+
+
+@pytest.mark.parametrize("sees_through", [False, True])
+def test_a_handle_with_no_depth_is_never_the_drawer_behind_it(sees_through):
+    bare = room.frames(blocks=room.furniture(handle=False))
+    depths = [
+        b.depth if sees_through else f.depth * ~painted(f.color, room.RED) for f, b in zip(FRAMES, bare, strict=True)
+    ]
+    scout = scripted_scout(frames=[replace(frame, depth=depth) for frame, depth in zip(FRAMES, depths, strict=True)])
+    assert scout.ground("handle").code == Code.POOR_GEOMETRY
+
+
+@pytest.mark.parametrize("pulled", [0.03, 0.2])
+def test_a_pulled_drawer_is_followed_and_leaves_no_ghost(scout, pulled):
+    part, moved = scout.ground("handle").parts[0], room.HANDLE_BOX_CENTRE - (0, pulled, 0)
+    np.testing.assert_allclose(centre(scout.refresh(part.id)), room.HANDLE_BOX_CENTRE, atol=0.005)
+    show(scout, room.furniture(pulled))
+    np.testing.assert_allclose(centre(scout.ground("handle")), moved, atol=0.005)
+    refreshed = scout.refresh(part.id)
+    np.testing.assert_allclose(centre(refreshed), moved, atol=0.005)
+    assert refreshed.parts[0].id == part.id
+
+
+def test_an_opened_door_is_followed_and_leaves_no_ghost():
+    """The cabinet's front swings 25 degrees about its left edge."""
+    hinge = pose.from_rotation(np.eye(3), (-0.25, 0.8, 0))
+    swing = (
+        hinge
+        @ pose.from_quaternion(Rotation.from_euler("z", -25, degrees=True).as_quat(), (0, 0, 0))
+        @ pose.invert(hinge)
+    )
+    floor, wall, cabinet, _, *handle = room.furniture(cube=False)
+    door = [room.block((0, 0.81, 0.5), (0.5, 0.02, 0.24), (70, 100, 220)), *handle]
+
+    def sweep(motion, first):
+        for number, camera in enumerate(room.cameras(), first):
+            color, depth = room.shoot(camera, [floor, wall, cabinet])
+            front = room.shoot(Camera(camera.intrinsics, pose.invert(motion) @ camera.world_from_camera), door)
+            nearer = (front[1] > 0) & (front[1] < depth)
+            color[nearer], depth[nearer] = front[0][nearer], front[1][nearer]
+            yield Frame(str(number), number * room.FRAME_NS, camera, color, depth)
+
+    scout = scripted_scout(frames=sweep(np.eye(4), 1))
+    part = scout.ground("handle").parts[0]
+    for frame in sweep(swing, 9):
+        scout.add(frame)
+    for outcome in (scout.ground("handle"), scout.refresh(part.id)):
+        np.testing.assert_allclose(centre(outcome), pose.apply(swing, room.HANDLE_BOX_CENTRE), atol=0.006)
+        assert outcome.parts[0].pose[:3, 2] @ swing[:3, 1] > np.cos(np.radians(5))
+    for frame in sweep(swing, 0):
+        drawn = render(CpuRaster, scout.snapshot().gaussians, frame.camera)
+        red = frame.camera.surface(drawn.depth, painted(drawn.color * 255, room.RED))
+        assert np.percentile(np.linalg.norm(red - pose.apply(swing, room.HANDLE_CENTRE), axis=1), 99) < 0.1
+
+
+@pytest.mark.parametrize("thing", ["cube", "handle"])
+def test_a_thing_taken_away_is_not_found(scout, thing):
+    part = scout.ground(thing).parts[0]
+    show(scout, room.furniture(**{thing: False}))
+    assert scout.ground(thing).code == scout.refresh(part.id).code == Code.NOT_FOUND
+
+
+def test_a_hidden_thing_stays(scout):
+    part = scout.ground("handle").parts[0]
+    screen = room.block((-0.22, 0.35, 0.6), (0.4, 0.02, 0.5), (90, 90, 90))
+    for frame in room.frames(blocks=[*room.furniture(), screen], first=8)[1:3] * 3:
+        assert not painted(frame.color, room.RED).any()
+        scout.add(frame)
+    for outcome in (scout.ground("handle"), scout.refresh(part.id)):
+        np.testing.assert_allclose(centre(outcome), room.HANDLE_BOX_CENTRE, atol=0.005)
+
+
+@pytest.mark.parametrize(
+    ("event", "code"),
+    [
+        (lambda scout: show(scout, room.furniture()), Code.NONE),
+        (lambda scout: show(scout, room.furniture(handle=False)), Code.STALE),
+        (lambda scout: show(scout, room.furniture(pulled=0.1)), Code.STALE),
+        (lambda scout: scout.add(MapShift(pose.from_rotation(np.eye(3), (0.1, 0, 0)))), Code.MAP_CHANGED),
+        (lambda scout: scout.add(MapShift(pose.from_rotation(np.eye(3), (0.006, 0, 0)))), Code.NONE),
+        (lambda scout: scout.reset(), Code.MAP_CHANGED),
+    ],
+)
+def test_what_happens_during_a_goal(scout, event, code):
+    assert scout.ground("handle", lambda progress: progress.state == State.LIFTING and event(scout)).code == code
+
+
+def test_a_live_map_answers_as_the_saved_one_does(scout, tmp_path):
+    scout.save(tmp_path / "a.map")
+    saved = scripted_scout()
+    saved.load(tmp_path / "a.map")
+    live = scout.ground("handle", lambda progress: progress.state == State.THINKING and show(scout, room.furniture()))
+    np.testing.assert_array_equal(live.parts[0].gaussians.ids, saved.ground("handle").parts[0].gaussians.ids)
+
+
+def test_a_map_of_another_frame_is_not_mixed_in(scout, tmp_path):
+    scout.save(tmp_path / "a.map")
+    with pytest.raises(BadInputError, match="frame 'map'"):
+        scripted_scout(Settings().updated({"sensor.map_frame": "world"})).load(tmp_path / "a.map")
+
+
+def test_trained_gaussians_are_adopted_only_in_the_captures_frame(scout):
+    gaussians, photographs = scout.snapshot().gaussians, [replace(frame, depth=None) for frame in FRAMES]
+    adopting = scripted_scout()
+    adopting.adopt(gaussians, photographs)
+    np.testing.assert_allclose(centre(adopting.ground("cube")), room.CUBE_CENTRE, atol=0.006)
+    with pytest.raises(BadInputError, match="does not look like"):
+        adopting.adopt(gaussians.transformed(pose.from_quaternion((0.3, 0, 0.3, 1), (0.3, 0, 0))), photographs)
+
+
+def test_traces_stay_within_their_cap(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    scout = scripted_scout(Settings().updated({"goal.trace_megabytes": 0.06}), FRAMES)
+    ids = [scout.ground("cube").trace_id for _ in range(5)]
+    assert 0 < sum(file.stat().st_size for file in traces_folder().glob("*/*")) <= 60_000
+    assert (traces_folder() / ids[-1]).is_dir()
+    assert not (traces_folder() / ids[0]).exists()
