@@ -8,7 +8,6 @@ import numpy as np
 import typer
 
 from scripts.scenes import truth
-from scripts.scenes.benchmark import SEED
 from scripts.scenes.prop import Prop
 from scripts.scenes.rooms import ROOMS
 from splatscout_ros.evaluation.benchmarks.partref import PartRefCase
@@ -25,6 +24,8 @@ from .trials import Trial, choose
 
 SCENES = ("kitchen", "office")
 TRIALS = 30
+LAYOUT_SEED = 0
+"""That of `scripts.scenes.benchmark`, whose import loads Mesa, beside which loading SAM crashes."""
 CONTROL = "true box"
 
 
@@ -61,7 +62,7 @@ def main(
 
 def furnished(scene: str) -> Prop:
     """The room as the generator made it, with the joints that its files do not hold."""
-    return ROOMS[scene](np.random.default_rng([SEED, *scene.encode()]).spawn(1)[0]).contents
+    return ROOMS[scene](np.random.default_rng([LAYOUT_SEED, *scene.encode()]).spawn(1)[0]).contents
 
 
 def query_for(trial: Trial) -> MeshQuery:
