@@ -25,7 +25,7 @@ test: lint
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --no-namespace-packages
+	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 $(BIN)/pip:

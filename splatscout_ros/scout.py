@@ -11,6 +11,7 @@ import numpy as np
 from splatscout_ros.captures.capture import MapShift
 from splatscout_ros.errors import BadInputError, Code, GoalError
 from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding import run
 from splatscout_ros.grounding.goal import Goal, Outcome, Progress
@@ -57,6 +58,8 @@ class Scout:
             self.tools.segmenter = segmenter
         self._map_lock, self._goal_lock = threading.RLock(), threading.Lock()
         self._epoch = 0
+        self._anchor: Floats = np.eye(4)
+        """All the re-anchoring since the map was begun or loaded."""
         self._refiner: BackgroundRefiner | None = None
         self.reset()
 
@@ -180,9 +183,7 @@ class Scout:
             outcome = run.conclude(work, budget, snapshot)
             return replace(outcome, trace_id=keep_trace(goal.query, outcome, self.settings.goal.trace_megabytes))
 
-    def _confirmed(
-        self, parts: tuple[Part, ...], epoch: int, anchor: np.ndarray, then: MapSnapshot
-    ) -> tuple[Part, ...]:
+    def _confirmed(self, parts: tuple[Part, ...], epoch: int, anchor: Floats, then: MapSnapshot) -> tuple[Part, ...]:
         """The parts, remembered for `refresh`, unless what has happened since the goal began makes them wrong."""
         with self._map_lock:
             shift = self._anchor @ pose.invert(anchor)

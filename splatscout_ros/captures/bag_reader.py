@@ -28,7 +28,7 @@ Uses = dict[str, list[tuple[str, Role]]]
 
 
 def open_bag(path: Path, settings: SensorSettings) -> Capture:
-    with _opened(path) as reader:
+    with opened(path) as reader:
         topics = [t for t, about in reader.topics.items() if about.msgtype in (*PICTURE_TYPES, INFO_TYPE)]
         samples = {t: message for t in topics for _, _, message in islice(_messages(path, reader, [t]), 1)}
         counts = {topic: about.msgcount for topic, about in reader.topics.items()}
@@ -50,7 +50,7 @@ def _play(
 ) -> Iterator[Frame | MapShift]:
     now = 0.0
     stream = SensorStream(settings, lambda: now)
-    with _opened(path) as reader:
+    with opened(path) as reader:
         tf_topics = _tf_topics(reader)
         # What a node would get latched may have been recorded long after the first picture.
         for topic, roles in uses.items():
@@ -86,14 +86,14 @@ def _tf_topics(reader: Reader) -> list[str]:
 def _messages(path: Path, reader: Reader, topics: Iterable[str]) -> Iterator[tuple[str, int, Any]]:
     """The topic, time of recording and content of each message on `topics`."""
     connections = [connection for connection in reader.connections if connection.topic in topics]
-    with _blamed_on(path):
+    with blamed_on(path):
         for connection, recorded, data in reader.messages(connections) if connections else ():
             yield connection.topic, recorded, TYPES.deserialize_cdr(data, connection.msgtype)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Reader]:
-    with _blamed_on(path):
+def opened(path: Path) -> Iterator[Reader]:
+    with blamed_on(path):
         reader = Reader(path)
         reader.open()
     try:
@@ -103,7 +103,7 @@ def _opened(path: Path) -> Iterator[Reader]:
 
 
 @contextmanager
-def _blamed_on(path: Path) -> Iterator[None]:
+def blamed_on(path: Path) -> Iterator[None]:
     """Damage comes up as errors of rosbags, SQLite, the decompressors and struct, which share no base class."""
     try:
         yield

@@ -66,7 +66,7 @@ def measure(variant: str, scene: str, query: Query, answer: Answer, score: Score
     if query.role == ABSENT:
         right: bool | None = answer.code != Code.NONE
     else:
-        right = on_targets or (None if iou is None else iou >= RIGHT_IOU)
+        right = (on_targets and not query.depthless) or (None if iou is None else iou >= RIGHT_IOU)
     return Record(
         variant=variant,
         scene=scene,

@@ -46,6 +46,10 @@ def to_parts(instances: Sequence[Instance], goal: Goal, snapshot: MapSnapshot) -
         raise GoalError(Code.NOT_FOUND, "nothing in the map fits the query")
     for instance in instances:
         if fault := geometry_fault(instance):
+            if instance.displacement > 0:
+                raise GoalError(Code.NOT_FOUND, f"the {instance.label} is in older pictures, but has gone since")
+            if instance.displacement < 0:
+                raise GoalError(Code.STALE, f"something new stands in front of the {instance.label}; look again")
             raise GoalError(Code.POOR_GEOMETRY, f"the {instance.label} is in the pictures, but {fault}; look closer")
     parts = tuple(describe(instance, goal.context_radius) for instance in instances)
     now = snapshot.newest_stamp if goal.now is None else goal.now

@@ -59,8 +59,10 @@ class Budget:
 
 
 class Tools(Protocol):
-    segmenter: Segmenter
     lifter: Lifter
+
+    @property
+    def segmenter(self) -> Segmenter: ...
 
 
 class Session:

@@ -38,7 +38,7 @@ def adopt(
     if not likeness or np.median(likeness) < LEAST_LIKENESS:
         raise BadInputError(
             "the splat, rendered from the capture's poses, does not look like its photographs: it is of another "
-            "scene, or in a moved or rescaled frame (nerfstudio's exports are); give the transform with --splat-transform"
+            "scene, or in a moved or rescaled frame (as nerfstudio's are); give the transform with --splat-transform"
         )
     eyes = np.array([keyframe.camera.position for keyframe in album.keyframes])
     chunk = records.from_gaussians(_facing(gaussians, eyes), stamp)

@@ -67,7 +67,7 @@ def measure(frame: Frame, depth: Floats, settings: MapSettings, min_spacing: flo
 
 
 @inline
-def _step(depth: float, jump: tuple[float, float]) -> float:
+def _step(depth: np.float32, jump: tuple[float, float]) -> np.float32:
     """The largest difference between neighbouring pixels of one surface."""
     return depth * (np.float32(jump[0]) + np.float32(2 * jump[1]) * depth)
 

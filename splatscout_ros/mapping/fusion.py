@@ -6,7 +6,7 @@ import numpy as np
 
 from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.mapping.depth import FAR, STEEPEST_SLOPE, Measurement
-from splatscout_ros.mapping.records import RECORD
+from splatscout_ros.mapping.records import RECORD, Record
 from splatscout_ros.splats.vectors import (
     Vector,
     added,
@@ -56,7 +56,7 @@ def meet(records: np.ndarray, seen: Measurement, covered: Bools, vanished: Float
 
 
 @inline
-def _survives(record: np.record, seen: Measurement, covered: Bools, vanished: Floats) -> bool:
+def _survives(record: Record, seen: Measurement, covered: Bools, vanished: Floats) -> bool:
     fx, fy, cx, cy = seen.lens
     point = moved(seen.camera_from_world, (record.mean[0], record.mean[1], record.mean[2]))
     z = point[2]
@@ -132,7 +132,7 @@ def _cover(covered: Bools, seen: Measurement, centre: tuple, point: Vector, radi
 
 
 @inline
-def _absorb(record: np.record, seen: Measurement, pixel: tuple[int, int], shift: Vector, gain: float) -> None:
+def _absorb(record: Record, seen: Measurement, pixel: tuple[int, int], shift: Vector, gain: float) -> None:
     shift = turned(seen.world_from_camera, shift)
     for axis in range(3):
         record.mean[axis] += shift[axis]
@@ -142,7 +142,7 @@ def _absorb(record: np.record, seen: Measurement, pixel: tuple[int, int], shift:
 
 
 @inline
-def _tilt(record: np.record, normal: Vector, measured: Vector, gain: float) -> None:
+def _tilt(record: Record, normal: Vector, measured: Vector, gain: float) -> None:
     """Turn a Gaussian, by the shortest way, a share `gain` of the way from its normal to a measured one."""
     target = normalized(added(scaled(normal, 1 - gain), scaled(measured, gain)))
     q = record.rotation
@@ -150,7 +150,7 @@ def _tilt(record: np.record, normal: Vector, measured: Vector, gain: float) -> N
 
 
 @inline
-def _set_rotation(record: np.record, second: tuple, first: tuple) -> None:
+def _set_rotation(record: Record, second: tuple, first: tuple) -> None:
     """Store the normalised product of two quaternions, each given as (vector, scalar)."""
     vector = added(added(scaled(first[0], second[1]), scaled(second[0], first[1])), cross(second[0], first[0]))
     scalar = second[1] * first[1] - dot(second[0], first[0])
@@ -207,7 +207,7 @@ def sow(seen: Measurement, covered: Bools, first_id: int) -> np.ndarray:
 
 
 @inline
-def _create(record: np.record, seen: Measurement, column: int, row: int, stride: int) -> None:
+def _create(record: Record, seen: Measurement, column: int, row: int, stride: int) -> None:
     """Fill in the Gaussian for the square of `stride` pixels whose first is at `column`, `row`."""
     (fx, fy, cx, cy), measured = seen.lens, seen.depth[row, column]
     normal, offset = _fit_plane(seen, column, row)

@@ -1,5 +1,7 @@
 """How the map holds a Gaussian: one 64-byte record, the same in memory and on disk."""
 
+from typing import Any, TypeAlias
+
 import numpy as np
 
 from splatscout_ros.splats.gaussians import Gaussians
@@ -18,6 +20,8 @@ RECORD = np.dtype(
     ],
     align=True,
 )
+Record: TypeAlias = Any
+"""One of them, as a kernel sees it."""
 _OPAQUE = np.dtype((np.void, RECORD.itemsize))  # NumPy copies these many times faster than it copies fields
 
 ADOPTED_DEVIATION = 0.01  # metres

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import safetensors
@@ -60,7 +60,7 @@ def save_map(snapshot: MapSnapshot, path: Path) -> None:
     blobs = (blob for k in snapshot.keyframes for blob in (k.jpeg, k.depth_png, k.sketch.astype("<f4").tobytes()))
     tensors = {
         "gaussians": snapshot.records.view(np.uint8).reshape(-1, RECORD.itemsize),
-        "index": np.frombuffer(_Index(**fields).model_dump_json().encode(), np.uint8),
+        "index": np.frombuffer(_Index.model_validate(fields).model_dump_json().encode(), np.uint8),
         "pictures": np.frombuffer(b"".join(blobs), np.uint8),
     }
     data = safetensors.numpy.save(tensors, {"format": FORMAT, "version": str(VERSION), "crc32": _checksum(tensors)})
@@ -86,7 +86,8 @@ def load_map(path: Path) -> MapSnapshot:
         records = tensors["gaussians"].reshape(-1).view(RECORD)
     except (safetensors.SafetensorError, KeyError, ValueError) as error:
         raise BadInputError(f"the map {path} is damaged: {str(error).splitlines()[0]}") from None
-    return MapSnapshot(**dict(index) | {"keyframes": keyframes, "chunks": (records,)})
+    fields: dict[str, Any] = {**dict(index), "keyframes": keyframes, "chunks": (records,)}
+    return MapSnapshot(**fields)
 
 
 def _is_map(path: Path) -> bool:
@@ -127,7 +128,7 @@ def _keyframes(entries: list[_KeyframeEntry], pictures: np.ndarray) -> Iterator[
 def _replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is whole and on the disk.
 
-    The scratch name is fixed, so killed saves leave at most one file behind. A lock on the folder keeps two saves apart.
+    The scratch name is fixed, so killed saves leave at most one file. A lock on the folder keeps two saves apart.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch, folder = path.with_name(f".{path.name}.saving"), os.open(path.parent, os.O_RDONLY)

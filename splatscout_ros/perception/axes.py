@@ -103,7 +103,7 @@ def _flat_carrier(
         else:
             heights = (points - origin) @ normal
             support = closeness[on].sum() / closeness.sum()
-            if support > best_support and np.percentile(heights, 5) > -2 * PLANE_TOLERANCE:
+            if support > best_support and np.percentile(heights, 20) > -2 * PLANE_TOLERANCE:
                 best, best_support = (origin, normal), support
     if best is None or best_support < least_support:
         return None

@@ -15,6 +15,7 @@ CONTEXT = 1.5  # a crop's side over the longer side of what it is cut around
 LEAST_SIDE = 0.18  # radians: SAM needs some surroundings, and gains nothing from blur
 WORKING_SIDE = 320  # pixels
 MAX_ZOOM = 3.0
+HOLE = 0.25  # share of a mask that has depth, over the same for its surroundings
 
 _color = lru_cache(8)(Keyframe.color)
 _depth = lru_cache(8)(Keyframe.depth)
@@ -111,6 +112,15 @@ class Mask:
         return cv2.warpAffine(self.pixels.view(np.uint8) * np.uint8(255), stretch, other.size) > 127
 
     @property
+    def is_depth_hole(self) -> bool:
+        """Whether the camera measured the surroundings but not the thing, as with a black or polished handle."""
+        if not self.area:
+            return False
+        known, core = self.crop.depth > 0, self.distance > min(1.0, self.distance.max() / 2)
+        ring = (self.distance < -2) & (self.distance > -6)
+        return bool(ring.any() and known[core].mean() < HOLE * known[ring].mean())
+
+    @property
     def is_cut_off(self) -> bool:
         """Whether it runs into the crop's border, so that the thing may go on beyond."""
         return bool(self.pixels[[0, -1]].any() or self.pixels[:, [0, -1]].any())
@@ -118,7 +128,7 @@ class Mask:
 
 def iou(first: Bools, second: Bools) -> float:
     """Intersection over union of two masks. Two empty ones give 0."""
-    return float(np.count_nonzero(first & second) / max(np.count_nonzero(first | second), 1))
+    return int(np.count_nonzero(first & second)) / max(int(np.count_nonzero(first | second)), 1)
 
 
 def inner_points(pixels: Bools, count: int) -> Floats:

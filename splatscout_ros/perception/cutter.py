@@ -53,7 +53,7 @@ class Cutter:
         tried = [mask.crop.keyframe for mask in instance.masks]
         options: dict[Crop, list[Mask]] = {}
         for _ in range(views - len(instance.masks) + SPARE_VIEWS):
-            if instance.is_empty or len(instance.masks) >= views:
+            if instance.is_empty or instance.masks[0].is_depth_hole or len(instance.masks) >= views:
                 break
             self.check()
             for view in self.navigator.views(instance.points, 1, tried):

@@ -56,6 +56,8 @@ def geometry_fault(instance: Instance) -> str:
     """Why an arm should not be sent to this instance, or nothing."""
     if len(instance.selection.gaussians) < LEAST_GAUSSIANS:
         return "the map holds no surface for it"
+    if instance.masks[0].is_depth_hole:  # further views would only follow the surface behind it
+        return "the camera measures no depth on it"
     if instance.depth_support < LEAST_DEPTH_SUPPORT:
         return f"only {instance.depth_support:.0%} of it has measured depth"
     if instance.floats_before_its_surface:

@@ -86,6 +86,15 @@ class Instance:
         outside = np.mean(np.array(distances) < -1, axis=(0, 2))
         return bool(outside[1:].min() < min(outside[0] - CLEARLY_BETTER, outside[0] / 2))
 
+    @cached_property
+    def displacement(self) -> int:
+        """1 if the map now ends behind what the first mask's photograph measured, -1 if in front, and 0 if there."""
+        mask = self.masks[0]
+        mapped = render(self.scene.renderer, self.scene.gaussians, mask.crop.camera).depth
+        known = mask.pixels & (mask.crop.depth > 0) & (mapped > 0)
+        beyond = (mapped - mask.crop.depth)[known] / depth_tolerance(mapped[known])
+        return int(np.trunc(np.median(beyond)).clip(-1, 1)) if known.any() else 0
+
     def overlap(self, other: "Instance") -> float:
         """The share of this thing's Gaussians that are also the other's."""
         return float(np.isin(self.selection.rows, other.selection.rows).mean()) if not self.is_empty else 0.0

@@ -119,7 +119,7 @@ def _with_unseen(gaussians: Gaussians, votes: Votes, members: Bools) -> Bools:
 
 
 def _straddling(gaussians: Gaussians, votes: Votes, members: Bools, detail: Floats) -> Bools:
-    """The Gaussians beside the members that are large enough to split, on an outline that runs over measured surface."""
+    """The Gaussians beside the members, large enough to split, on an outline that runs over measured surface."""
     size = gaussians.scales.max(axis=1)
     on_outline = (votes.weight * (np.abs(votes.distance) < STRADDLES * size * detail[:, None])).sum(axis=0)
     cut = (on_outline > votes.total / 2) & (size * detail.max() > WORTH_SPLITTING) & (votes.total > LEAST_WEIGHT)

@@ -94,7 +94,7 @@ class Navigator:
         """The keyframes in whose field enough of `points` lie, found for all of them at once."""
         projected = self._projections[:, :, :3] @ points.T + self._projections[:, :, 3:]
         inside = ((projected[:, :2] > 0) & (projected[:, :2] < projected[:, 2:])).all(axis=1)
-        return [self.keyframes[row] for row in np.flatnonzero(inside.mean(axis=1) >= LEAST_SEEN)]
+        return [self.keyframes[row] for row in np.flatnonzero(inside.mean(axis=1) >= LEAST_SEEN).tolist()]
 
     def _view(self, keyframe: Keyframe, points: Floats, centre: Floats) -> View | None:
         seen = keyframe.sees(points)

@@ -1,4 +1,4 @@
-"""Matches masks and Gaussians at their outlines. Errors of pose smear a thin part, but each photograph shows it sharp."""
+"""Matches masks and Gaussians at their outlines. Errors of pose smear a thin part, but not its masks."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -64,10 +64,13 @@ def is_part_of(a: Instance, b: Instance) -> bool:
 
 def places_beside(panel: Instance) -> list[Floats]:
     """Where a flat thing's twins would lie along its shorter side, as (N, 3) points, if the map has a surface there."""
-    axes, low, high, is_flat = _slab(panel)
-    if not is_flat or high[1] - low[1] < 2 * TOUCHING:
+    axes, _, _, is_flat = _slab(panel)
+    across = panel.points @ axes[:, 1]
+    side = np.ptp(np.percentile(across, [15, 85])) / 0.7  # a mask that spills onto a neighbour hardly changes this
+    if not is_flat or side < 2 * TOUCHING:
         return []
-    places = [panel.points + side * (high[1] - low[1] + 0.008) * axes[:, 1] for side in (1, -1)]
+    core = panel.points[np.abs(across - np.median(across)) < 0.45 * side]
+    places = [core + way * side * axes[:, 1] for way in (1, -1)]
     surfaces = [panel.scene.gaussians.means[panel.scene.near(points, TOUCHING)] for points in places]
     gaps = [KDTree(surface).query(points)[0] for surface, points in zip(surfaces, places, strict=True)]
     return [points for points, apart in zip(places, gaps, strict=True) if np.mean(apart < TOUCHING / 2) > 0.7]
@@ -82,7 +85,7 @@ def _slab(thing: Instance) -> tuple[Floats, Floats, Floats, bool]:
 
 def between(a: Instance, b: Instance, c: Instance) -> bool:
     span, offset = c.centre - b.centre, a.centre - b.centre
-    along = offset @ span / max(span @ span, 1e-9)
+    along = offset @ span / max(float(span @ span), 1e-9)
     return bool(0.1 < along < 0.9 and np.linalg.norm(offset - along * span) < 0.35 * np.linalg.norm(span))
 
 

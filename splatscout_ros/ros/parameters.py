@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from splatscout_ros.errors import BadInputError
-from splatscout_ros.settings import ROS_OWN_PARAMETERS, Settings, _flattened
+from splatscout_ros.settings import ROS_OWN_PARAMETERS, Settings, flattened
 
 GOAL_LIMITS = ("timeout", "max_steps", "max_age", "context_radius")
 """The `goal` settings that are read for each goal. All other settings are read when the node is configured."""
@@ -48,7 +48,7 @@ class Parameters:
 
 def clock_arguments(config: Path | None) -> list[str]:
     """ROS arguments for the `use_sim_time` of a valid `--config` file, which is rclpy's to read and not a setting."""
-    flat = _flattened(yaml.safe_load(config.read_bytes()) or {}) if config else ()
+    flat = flattened(yaml.safe_load(config.read_bytes()) or {}) if config else ()
     simulated = any(name.rpartition(".")[2] == "use_sim_time" and value is True for name, value in flat)
     return ["--ros-args", "-p", "use_sim_time:=true"] if simulated else []
 

@@ -13,7 +13,7 @@ from rosbags.interfaces import Connection, QosDurability
 from rosbags.rosbag2 import Reader
 from rosgraph_msgs.msg import Clock
 
-from splatscout_ros.captures.bag_reader import _blamed_on, _opened
+from splatscout_ros.captures.bag_reader import blamed_on, opened
 from splatscout_ros.captures.bag_topics import PICTURE_TYPES
 from splatscout_ros.captures.capture import NANOSECONDS
 from splatscout_ros.errors import BadInputError
@@ -38,7 +38,7 @@ class Player(Session):
 
     def __init__(self, path: Path, clock: bool = False, ros_args: Sequence[str] = ()) -> None:
         path.stat()  # A missing bag is named as missing, not as damaged.
-        with _opened(path) as reader:
+        with opened(path) as reader:
             connections = [each for each in reader.connections if not (clock and each.topic == CLOCK_TOPIC)]
         super().__init__("player", ros_args=ros_args)
         self._path = path
@@ -68,7 +68,7 @@ class Player(Session):
     def play(self, rate: float = 1.0, paced: bool = True) -> Iterator[None]:
         """One pass, yielding after each message. If `paced`, it holds back while a splatscout node falls behind."""
         previous, due = None, time.monotonic()
-        with _opened(self._path) as reader:
+        with opened(self._path) as reader:
             for connection, stamp, data in self._messages(reader):
                 due += 0.0 if previous is None else (stamp - previous) / NANOSECONDS / rate
                 previous = stamp
@@ -97,7 +97,7 @@ class Player(Session):
         self.spin_until(is_idle)
 
     def _messages(self, reader: Reader) -> Iterator[tuple[Connection, int, bytes]]:
-        with _blamed_on(self._path):
+        with blamed_on(self._path):
             yield from reader.messages([each for each in reader.connections if each.topic in self._publishers])
 
     def _advertise(self, connection: Connection) -> None:

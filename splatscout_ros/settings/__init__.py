@@ -72,15 +72,15 @@ class Settings(Section):
         if not isinstance(document, dict):
             raise BadInputError(f"{path} does not hold a mapping of settings")
         try:
-            return cls().updated(_own_values(dict(_flattened(document))))
+            return cls().updated(_own_values(dict(flattened(document))))
         except BadInputError as error:
             raise BadInputError(f"{path}: {error}") from None
 
 
-def _flattened(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flattened(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in tree.items():
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
+            yield from flattened(value, f"{prefix}{key}.")
         elif value is not None:
             yield f"{prefix}{key}", value
 

@@ -1,6 +1,6 @@
 """Settings of fusion and keyframes."""
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from splatscout_ros.settings.section import Section
 
@@ -24,3 +24,9 @@ class MapSettings(Section):
     """Likewise for the angle between their orientations, in degrees."""
     keep_all_frames: bool = False
     """Make every frame a keyframe, whatever `max_keyframes` says."""
+
+    @model_validator(mode="after")
+    def _leave_some_range(self) -> "MapSettings":
+        if self.min_range >= self.max_range:
+            raise ValueError("min_range must be less than max_range")
+        return self

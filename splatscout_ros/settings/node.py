@@ -8,19 +8,19 @@ from splatscout_ros.settings.section import Section
 class NodeSettings(Section):
     autostart: bool = True
     """Configure and activate at start, with no lifecycle manager."""
-    map_folder: str = Field("~/.ros/splatscout/maps", min_length=1)
+    map_folder: str = Field(default="~/.ros/splatscout/maps", min_length=1)
     """The only folder in which the node reads and writes maps."""
     map_name: str = ""
     """A map in `map_folder` to load at start. With autosave it need not exist yet."""
-    autosave_period: float = Field(0.0, ge=0, le=86_400)
+    autosave_period: float = Field(default=0.0, ge=0, le=86_400)
     """Save a changed map as `map_name` this often, in seconds, and when the node stops. Zero turns autosave off."""
-    max_tf_age: float = Field(2.0, gt=0, le=86_400)
+    max_tf_age: float = Field(default=2.0, gt=0, le=86_400)
     """A transform to `target_frame` that is this much older than the newest picture gives TF_ERROR, in seconds."""
-    max_result_points: int = Field(200_000, ge=1000, le=5_000_000)
+    max_result_points: int = Field(default=200_000, ge=1000, le=5_000_000)
     """The most points of `scene_cloud`, and the most Gaussians, in one result. More are thinned evenly."""
-    max_display_points: int = Field(200_000, ge=1000, le=5_000_000)
+    max_display_points: int = Field(default=200_000, ge=1000, le=5_000_000)
     """The most points in `~/map_cloud`."""
-    display_period: float = Field(2.0, ge=0.1, le=3600)
+    display_period: float = Field(default=2.0, ge=0.1, le=3600)
     """How often `~/map_cloud` follows a changing map, in seconds."""
 
     @model_validator(mode="after")

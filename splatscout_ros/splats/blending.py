@@ -43,7 +43,7 @@ def _alpha(shape: tuple, dx: f32, dy: f32) -> f32:
 
 @cache
 def blender(channels: int, adjoint: bool) -> Callable:
-    """The kernel that blends (M, channels) values into a picture or, as the adjoint, sums one channel for each member."""
+    """The kernel that blends (M, channels) values into a picture or, as the adjoint, sums one for each member."""
 
     @kernel
     def blend(tiles: tuple, values: Floats, picture: Floats, share: tuple[int, int]) -> None:

@@ -16,8 +16,8 @@ from splatscout_ros.splats.cloud import Cloud
 WIDTH, HEIGHT = 560, 420
 BACKGROUND = 32
 AXIS_COLORS = (255, 70, 70), (70, 220, 70), (80, 140, 255)
-_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
-_EDGES = [(a, b) for a, b in combinations(range(8), 2) if np.count_nonzero(_CORNERS[a] != _CORNERS[b]) == 1]
+CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
+EDGES = [(a, b) for a, b in combinations(range(8), 2) if np.count_nonzero(CORNERS[a] != CORNERS[b]) == 1]
 
 
 def part_picture(part: Part) -> Bytes:
@@ -27,8 +27,8 @@ def part_picture(part: Part) -> Bytes:
     colors = part.scene_cloud.colors.copy()
     colors[part.target_indices] = colors[part.target_indices] // 2 + np.array(HIGHLIGHT, np.uint8) // 2
     picture = _scatter(Cloud(part.scene_cloud.points, colors, part.scene_cloud.normals), camera)
-    corners = pose.apply(part.pose, _CORNERS * part.size)
-    for a, b in _EDGES:
+    corners = pose.apply(part.pose, CORNERS * part.size)
+    for a, b in EDGES:
         cv2.line(picture, *_pixels(camera, corners[[a, b]]), (255, 255, 255), 1, cv2.LINE_AA)
     for axis, color in zip(part.pose[:3, :3].T, AXIS_COLORS, strict=True):
         cv2.arrowedLine(

@@ -9,7 +9,7 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.pictures import HIGHLIGHT
 from splatscout_ros.splats.gaussians import Gaussians
-from splatscout_ros.viz.drawing import _CORNERS, _EDGES, AXIS_COLORS
+from splatscout_ros.viz.drawing import AXIS_COLORS, CORNERS, EDGES
 
 if TYPE_CHECKING:
     from viser import SceneApi
@@ -47,7 +47,7 @@ def draw_parts(scene: "SceneApi", parts: Sequence[Part]) -> None:
         points = pose.apply(pose.invert(part.pose), part.cloud.points)
         scene.add_point_cloud(f"{name}/cloud", points, HIGHLIGHT, point_size=POINT_SIZE, precision="float32")
         scene.add_line_segments(
-            f"{name}/box", _CORNERS[_EDGES, :] * part.size, (255, 255, 255), thickness=AXIS_RADIUS / 2
+            f"{name}/box", CORNERS[EDGES, :] * part.size, (255, 255, 255), thickness=AXIS_RADIUS / 2
         )
         above = np.add(centre, (0, 0, part.size.max() / 2))
         scene.add_label(f"{ANSWER}/label{index}", part.label, position=above, anchor="bottom-center")

@@ -1,20 +1,17 @@
 """The chat policy against a scripted server, with a scripted Segmenter."""
 
-import base64
 import json
 import socket
 import threading
 import time
 
-import cv2
 import numpy as np
 import pytest
 from support import room
-from support.chat_server import HANG, Failure, Reply, call, chat_server
-from support.scripted import ColorSegmenter, painted
+from support.chat_server import HANG, WRITERS, Failure, Reply, box_of, call, chat_server, pictures_in
+from support.scripted import ColorSegmenter
 
 from splatscout_ros.errors import Code, GoalError
-from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.chat.boxes import convention_for
 from splatscout_ros.grounding.goal import Goal
 from splatscout_ros.grounding.traces import traces_folder
@@ -22,11 +19,6 @@ from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
 
 ANSWER = call("answer", instances=["I1"])
-WRITERS = {
-    "xyxy_pixels": lambda box, picture: list(box),
-    "xyxy_1000": lambda box, picture: list(box.mapped(picture, Box(0, 0, 1000, 1000))),
-    "yxyx_1000": lambda box, picture: [WRITERS["xyxy_1000"](box, picture)[index] for index in (1, 0, 3, 2)],
-}
 
 
 @pytest.fixture(scope="module")
@@ -48,20 +40,6 @@ def scout_for(saved_map):
         return scout
 
     return make
-
-
-def pictures_in(request):
-    """Every JPEG in a request, whichever provider's form it has."""
-    texts = (text.partition("base64,")[2] or text for text in json.dumps(request).split('"'))
-    files = (base64.urlsafe_b64decode(text + "==") for text in texts if text[1:3] == "9j" and len(text) > 500)
-    return [cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_COLOR_RGB) for file in files]
-
-
-def box_of(color, picture, convention="xyxy_1000"):
-    """The box of the largest patch of a colour."""
-    stats = cv2.connectedComponentsWithStats(painted(picture, color).astype(np.uint8))[2][1:]
-    x, y, width, height, _ = stats[stats[:, 4].argmax()].tolist()
-    return WRITERS[convention](Box(x, y, x + width, y + height), Box(0, 0, *picture.shape[1::-1]))
 
 
 def cutting(*colors, picture=1, convention="xyxy_1000", **options):

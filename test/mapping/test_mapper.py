@@ -81,10 +81,11 @@ def test_a_snapshot_does_not_change():
 
 def test_a_thing_taken_away_leaves_the_map_and_the_keyframes():
     mapper = mapped(room.frames())
-    assert len(near(mapper.snapshot().gaussians, room.CUBE_CENTRE + (0, 0, 0.02), 0.055)) > 100
+    assert len(near(mapper.snapshot().gaussians, np.add(room.CUBE_CENTRE, (0, 0, 0.02)), 0.055)) > 100
     snapshot = mapped(room.frames(blocks=room.furniture(cube=False), first=8)[2:6], mapper).snapshot()
-    assert len(near(snapshot.gaussians, room.CUBE_CENTRE + (0, 0, 0.02), 0.055)) == 0
-    assert max(painted(keyframe.color(), room.GREEN).sum() for keyframe in snapshot.keyframes) < 20
+    assert len(near(snapshot.gaussians, np.add(room.CUBE_CENTRE, (0, 0, 0.02)), 0.055)) == 0
+    shown = np.mean([painted(frame.color, room.GREEN).sum() for frame in room.frames()])
+    assert max(painted(keyframe.color(), room.GREEN).sum() for keyframe in snapshot.keyframes) < 0.05 * shown
 
 
 def test_a_thing_merely_hidden_stays():

@@ -1,13 +1,25 @@
 """A scripted chat server on loopback, speaking OpenAI's, Anthropic's or Gemini's protocol by the request's path."""
 
+import base64
 import json
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import cv2
+import numpy as np
+from support.scripted import painted
+
+from splatscout_ros.geometry.box import Box
+
 HANG = object()
 """A reply that never comes."""
+WRITERS = {
+    "xyxy_pixels": lambda box, picture: list(box),
+    "xyxy_1000": lambda box, picture: list(box.mapped(picture, Box(0, 0, 1000, 1000))),
+    "yxyx_1000": lambda box, picture: [WRITERS["xyxy_1000"](box, picture)[index] for index in (1, 0, 3, 2)],
+}
 
 
 @dataclass
@@ -27,6 +39,20 @@ class Failure:
 
 def call(name, **arguments):
     return Reply([(name, arguments)])
+
+
+def pictures_in(request):
+    """Every JPEG in a request, whichever provider's form it has."""
+    texts = (text.partition("base64,")[2] or text for text in json.dumps(request).split('"'))
+    files = (base64.urlsafe_b64decode(text + "==") for text in texts if text[1:3] == "9j" and len(text) > 500)
+    return [cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_COLOR_RGB) for file in files]
+
+
+def box_of(color, picture, convention="xyxy_1000"):
+    """The box of the largest patch of a colour."""
+    stats = cv2.connectedComponentsWithStats(painted(picture, color).astype(np.uint8))[2][1:]
+    x, y, width, height, _ = stats[stats[:, 4].argmax()].tolist()
+    return WRITERS[convention](Box(x, y, x + width, y + height), Box(0, 0, *picture.shape[1::-1]))
 
 
 def _openai(reply):

@@ -20,7 +20,12 @@ def save(folder):
     block = small | {"intermediate_size": WIDTH}
     backbone = block | {"num_hidden_layers": 2, "global_attn_indexes": [1], "window_size": 4}
     vision = {
-        "backbone_config": backbone | {"model_type": "sam3_vit_model", "image_size": SIDE, "pretrain_image_size": SIDE // 2},
+        "backbone_config": {
+            **backbone,
+            "model_type": "sam3_vit_model",
+            "image_size": SIDE,
+            "pretrain_image_size": SIDE // 2,
+        },
         "fpn_hidden_size": WIDTH,
         "backbone_feature_sizes": [[32, 32], [16, 16], [8, 8]],
     }

@@ -56,7 +56,7 @@ def _measure(order: str, candidates: Sequence[Instance]) -> tuple[Floats, float]
     if order in ("left", "right"):
         return _along(candidates, _rightwards(candidates) * (1 if order == "left" else -1))
     sizes = [each.diameter if order in ("largest", "smallest") else np.ptp(each.bounds[:, 2]) for each in candidates]
-    return np.log(np.maximum(sizes, 1e-3)) * (-1 if order in ("largest", "tallest") else 1), CLEARLY_LARGER
+    return np.log(np.array(sizes).clip(1e-3)) * (-1 if order in ("largest", "tallest") else 1), CLEARLY_LARGER
 
 
 def _along(candidates: Sequence[Instance], direction: Floats) -> tuple[Floats, float]:

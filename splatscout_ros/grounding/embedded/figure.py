@@ -20,7 +20,7 @@ class Figures:
         self._edges = np.minimum(cv2.dilate(edge_strength(crop), np.ones((5, 5), np.uint8)) / CLEAR_EDGE, 1)
 
     def closure(self, mask: Mask) -> float:
-        """From 0 to 1: how much of a mask's outline is a real edge of its own. Background is bounded by nearer things."""
+        """From 0 to 1: how much of a mask's outline is an edge of its own. Background ends at nearer things."""
         inside, depth = mask.pixels.view(np.uint8), self._crop.depth
         rim = (inside > 0) & (cv2.erode(inside, None) == 0)
         if not rim.any():

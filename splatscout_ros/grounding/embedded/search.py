@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
+from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.grounding.embedded.detector import CLOSE_PATCHES, Detection, confirm, detect, enclosing
 from splatscout_ros.grounding.embedded.heat import textured
@@ -132,6 +133,15 @@ class Search:
                     # The same shape in the same row speaks for it as much as its looks do.
                     new = self._consider(replace(twin, margin=max(twin.margin, panel.margin)))
                     waiting += [new] if new else []
+                else:
+                    self._doubt(points[:, 2].mean() - panel.instance.centre[2], panel.instance)
+
+    def _doubt(self, rise: float, panel: Instance) -> None:
+        """A row's front goes on, `rise` metres from a panel, with no twin to be made out. A rank may be off by one."""
+        orders = {rank.order for rank in self._thing.ranks}
+        if abs(rise) > np.ptp(panel.bounds[:, 2]) / 2 and orders & {"top" if rise > 0 else "bottom", "middle"}:
+            self._session.budget.candidates = [each.instance for each in self._found]
+            raise GoalError(Code.AMBIGUOUS, f"there may be a further {panel.label} in that row; look at it squarely")
 
     def _widened(self, found: Found) -> Found:
         """Step back while the thing may be a fragment, and keep the larger cut if the VLM believes in it more."""

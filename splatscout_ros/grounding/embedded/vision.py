@@ -84,7 +84,7 @@ class Vision:
         return self._pictures.get((crop.content, patches), lambda: self._encode_picture(self._pixels(crop, patches)))
 
     def cut_out(self, mask: Mask, patches: int) -> Floats:
-        """(D,) a mask's thing alone. Its surroundings are faded out, since patches take on their neighbours' meaning."""
+        """(D,) a mask's thing alone. The rest is faded out, since patches take on their neighbours' meaning."""
 
         def encode() -> Features:
             pixels = self._pixels(mask.crop, patches)

@@ -1,0 +1,110 @@
+"""`map`, `ground` and `export` as a user runs them, with a scripted stand-in for SAM."""
+
+import json
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support import room
+from support.scripted import ColorSegmenter, painted
+
+from splatscout_ros import cli
+from splatscout_ros.captures.bag_writer import write_bag
+from splatscout_ros.geometry.box import Box
+from splatscout_ros.grounding.toolkit import Toolkit
+from splatscout_ros.mapping.store import load_map
+from splatscout_ros.scout import Scout
+from splatscout_ros.splats.files import read_splat
+
+
+@pytest.fixture(scope="module")
+def room_map(tmp_path_factory):
+    scout, path = Scout(), tmp_path_factory.mktemp("cli") / "room.map"
+    for frame in room.frames():
+        scout.add(frame)
+    scout.save(path)
+    return path
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Toolkit, "segmenter", ColorSegmenter())
+
+    def command(*words):
+        monkeypatch.setattr(sys, "argv", ["splatscout", *map(str, words), "--json"])
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        return ended.value.code, json.loads(capsys.readouterr().out)
+
+    return command
+
+
+HANDLE_BOX = "--frame", "00003", "--box", ",".join(map(str, Box.around_mask(painted(room.frames()[3].color, room.RED))))
+
+
+def test_a_bag_becomes_a_map_whose_export_can_be_adopted(run, tmp_path):
+    write_bag(room.frames(), tmp_path / "bag")
+    status, mapped = run("map", "bag", "-o", "a.map")
+    assert (status, mapped["keyframes"]) == (0, 8)
+    assert run("export", "a.map", "-o", "a.ply")[0] == 0
+    np.testing.assert_array_equal(
+        read_splat(tmp_path / "a.ply").gaussians.means, load_map(tmp_path / "a.map").gaussians.means
+    )
+    assert run("map", "bag", "--splat", "a.ply", "-o", "b.map")[1]["gaussians"] == mapped["gaussians"]
+    assert run("export", "a.map", "-o", "a.ply")[0] == run("map", "bag", "-o", "a.ply")[0] == 2
+
+    (tmp_path / "moved.json").write_text('{"transform": [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0]], "scale": 0.5}')
+    status, refused = run("map", "bag", "--splat", "a.ply", "--splat-transform", "moved.json", "-o", "c.map")
+    assert (status, "does not look like" in refused["message"]) == (2, True)
+
+
+def test_ground_writes_its_files_and_text_stays_text(run, room_map, tmp_path):
+    status, result = run("ground", room_map, "<script>alert(1)</script> ../handle", *HANDLE_BOX, "-o", "found")
+    assert (status, result["error"]) == (0, "NONE")
+    assert result == json.loads((tmp_path / "found/result.json").read_text())
+    [part] = result["parts"]
+    np.testing.assert_allclose(part["position"], room.HANDLE_BOX_CENTRE, atol=0.004)
+    assert np.abs(read_splat(tmp_path / "found" / part["gaussians"]).gaussians.means - part["position"]).max() < 0.1
+    assert (tmp_path / "found" / part["cloud"]).stat().st_size > 1000
+    page = (tmp_path / "found/report.html").read_text()
+    assert "<script" not in page
+    assert "&lt;script&gt;" in page
+    assert page.count("data:image/jpeg") == 3
+
+    assert run("ground", room_map, " ", "-o", "found")[1]["error"] == "INVALID_GOAL"
+    assert not list((tmp_path / "found").glob("*.ply"))
+
+
+def test_results_never_replace_other_files(run, room_map, tmp_path):
+    (tmp_path / "result.json").write_text("mine")
+    assert run("ground", room_map, "handle", *HANDLE_BOX, "-o", ".")[0] == 2
+    assert (tmp_path / "result.json").read_text() == "mine"
+
+
+def test_failures_give_a_code_and_a_status(run, room_map, tmp_path):
+    Scout().save(tmp_path / "empty.map")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        vlm = "--model", "m", "--base-url", f"http://127.0.0.1:{closed.getsockname()[1]}/v1", "--set", "vlm.retries=0"
+        cases = [
+            (("ground", room_map, ""), 2, "INVALID_GOAL"),
+            (("ground", "empty.map", "handle"), 1, "MAP_NOT_READY"),
+            (("ground", room_map, "handle", *vlm), 1, "VLM_UNAVAILABLE"),
+            (("ground", "missing.map", "handle"), 2, "BAD_INPUT"),
+            (("ground", room_map, "handle", "--config", "missing.yaml"), 2, "BAD_INPUT"),
+            (("ground", room_map, "handle", "--box", "1,2,3,4"), 2, "BAD_INPUT"),
+            (("ground", room_map, "handle", "--frame", "00003", "--box", "1,2,3"), 2, "BAD_INPUT"),
+            (("map", "missing", "-o", "a.map"), 2, "BAD_INPUT"),
+        ]
+        for words, status, error in cases:
+            ended, result = run(*words)
+            assert (ended, result["error"]) == (status, error), words
+            assert result["message"].count("\n") == 0
+
+
+def test_help_loads_no_heavy_library():
+    program = "import sys, splatscout_ros.cli; print({'torch', 'numba', 'cv2', 'rclpy'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"
