@@ -57,9 +57,8 @@ def soak(frames: int, goals: int) -> None:
             due.release()
         if number % (frames // 10) == 0:
             now = scout.snapshot()
-            print(
-                f"{number:6} frames {resident_megabytes():5.0f} MB {now.size:7} Gaussians {len(now.keyframes):3} keyframes"
-            )
+            held = f"{now.size:7} Gaussians {len(now.keyframes):3} keyframes"
+            print(f"{number:6} frames {resident_megabytes():5.0f} MB {held}")
     asker.join()
     print(f"{codes.total()} of {goals} goals answered: {dict(codes)}")
 

@@ -24,7 +24,6 @@ LEAST_PIXELS = 60  # of a crop, for the thing to count as showing in it
 INSIDE_PARENT = 0.8  # share of a part that lies within its parent
 PARENT_MARGIN = 0.05  # metres: a parent's own mask may leave out the parts that stick out of it
 SPARE_VIEWS = 2
-FULLNESS = 0.2
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Cutter:
         crop = Crop.around(keyframe, box)
         wanted = crop.from_keyframe(box)
         masks = self._within(parent, crop, self.segmenter.segment(crop, [Prompt(wanted)])[0])
-        return max(masks, key=lambda mask: _merit(mask) * mask.box.iou(wanted), default=None)
+        return max(masks, key=lambda mask: mask.score * mask.box.iou(wanted), default=None)
 
     def lift(self, label: str, masks: Sequence[Mask], refused: int = 0) -> Instance:
         self.check()
@@ -87,7 +86,7 @@ class Cutter:
         sights = [self.scene.sight(mask.crop) for mask in instance.masks]
         judged = np.concatenate([sight.raster.rows[sight.visibility > 0.5] for sight in sights])
         cost = UNKNOWN_COST + (1 - UNKNOWN_COST) * self.scene.sight(crop).share(judged)
-        best = max(candidates, key=lambda mask: _fit(mask, expected, cost) * _merit(mask) ** 0.5, default=None)
+        best = max(candidates, key=lambda mask: _fit(mask, expected, cost) * mask.score**0.5, default=None)
         if best is None or _fit(best, expected, cost) < LEAST_FIT:
             return replace(instance, refused=instance.refused + 1)
         return self.lift(instance.label, [*instance.masks, best], instance.refused)
@@ -100,7 +99,7 @@ class Cutter:
         for mask in instance.masks:
             expected = self.scene.sight(mask.crop).outline(instance.selection.rows)
             choices = options.get(mask.crop, [mask])
-            masks.append(max(choices, key=lambda choice: iou(choice.pixels, expected) * _merit(choice) ** 0.5))
+            masks.append(max(choices, key=lambda choice: iou(choice.pixels, expected) * choice.score**0.5))
         return instance if tuple(masks) == instance.masks else self.lift(instance.label, masks, instance.refused)
 
     def _within(self, parent: Instance | None, crop: Crop, masks: list[Mask]) -> list[Mask]:
@@ -122,11 +121,6 @@ class Cutter:
         )
         margin = PARENT_MARGIN * crop.camera.intrinsics.fx / np.linalg.norm(crop.camera.position - parent.centre)
         return cv2.distanceTransform(hull, cv2.DIST_L2, 3) <= margin
-
-
-def _merit(mask: Mask) -> float:
-    """SAM is surest of a thing's plainest piece, so its score alone would favour fragments."""
-    return max(mask.score, 0.01) * mask.area**FULLNESS
 
 
 def _fit(mask: Mask, expected: Bools, cost: Floats) -> float:

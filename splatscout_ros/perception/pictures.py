@@ -72,7 +72,9 @@ def located(mask: Mask, side: int) -> tuple[Bytes, Crop]:
 
 def evidence_tiles(instance: Instance, side: int) -> list[tuple[Bytes, Crop]]:
     """Where an instance is in its first keyframe, then its Gaussians rendered over its first and its worst view."""
-    views = [0, *(1 + np.argsort(instance.agreements[1:])[:1])]
+    first = instance.masks[0].crop.keyframe
+    others = [view for view in np.argsort(instance.agreements) if instance.masks[view].crop.keyframe is not first]
+    views = [0, *others[:1]]
     crops = [instance.masks[view].crop for view in views]
     drawn = [highlighted(fitted(crop, side), instance.outlines[view]) for view, crop in zip(views, crops, strict=True)]
     return [located(instance.masks[0], side), *zip(drawn, crops, strict=True)]

@@ -99,4 +99,4 @@ class Sam2Segmenter:
 
 
 def to_mask(crop: Crop, logits: Floats, score: float) -> Mask:
-    return Mask(crop, cv2.resize(logits, crop.size, interpolation=cv2.INTER_LINEAR) > 0, score)
+    return Mask(crop, cv2.resize(logits, crop.size, interpolation=cv2.INTER_LINEAR) > 0, max(score, 0.0))
