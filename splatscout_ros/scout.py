@@ -200,5 +200,5 @@ class Scout:
         for part in parts:
             showing = [keyframe.frame() for keyframe in new if keyframe.sees(part.pose[None, :3, 3])[0]]
             if is_contradicted(part, [*showing, *recent]):
-                raise GoalError(Code.STALE, f"newer depth shows that the {part.label} has moved; send the goal again")
+                raise GoalError(Code.STALE, f"newer depth shows that '{part.label}' has moved; send the goal again")
         return parts

@@ -31,7 +31,7 @@ class RefreshPolicy:
         session.budget.step()
         motion = find_motion(self.part, session.scene)
         if motion is None:
-            raise GoalError(Code.NOT_FOUND, f"the {self.part.label} is neither where it was nor close by")
+            raise GoalError(Code.NOT_FOUND, f"'{self.part.label}' is neither where it was nor close by")
         points = pose.apply(motion, self.part.cloud.points)
         keyframes = session.scene.keyframes
         if not np.allclose(motion, np.eye(4)):
@@ -47,4 +47,4 @@ class RefreshPolicy:
             ):
                 session.budget.report(State.CHECKING, "Found again", pictures.evidence(instance, self.part.id))
                 return [instance]
-        raise GoalError(Code.STALE, f"no keyframe shows the {self.part.label} clearly where it now is; look again")
+        raise GoalError(Code.STALE, f"no keyframe shows '{self.part.label}' clearly where it now is; look again")

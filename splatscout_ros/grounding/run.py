@@ -47,15 +47,15 @@ def to_parts(instances: Sequence[Instance], goal: Goal, snapshot: MapSnapshot) -
     for instance in instances:
         if fault := geometry_fault(instance):
             if instance.displacement > 0:
-                raise GoalError(Code.NOT_FOUND, f"the {instance.label} is in older pictures, but has gone since")
+                raise GoalError(Code.NOT_FOUND, f"'{instance.label}' is in older pictures, but has gone since")
             if instance.displacement < 0:
-                raise GoalError(Code.STALE, f"something new stands in front of the {instance.label}; look again")
-            raise GoalError(Code.POOR_GEOMETRY, f"the {instance.label} is in the pictures, but {fault}; look closer")
+                raise GoalError(Code.STALE, f"something new stands in front of '{instance.label}'; look again")
+            raise GoalError(Code.POOR_GEOMETRY, f"'{instance.label}' is in the pictures, but {fault}; look closer")
     parts = tuple(describe(instance, goal.context_radius) for instance in instances)
     now = snapshot.newest_stamp if goal.now is None else goal.now
     for part in parts:
         if goal.max_age and (age := (now - part.last_seen) / 1e9) > goal.max_age:
-            raise GoalError(Code.STALE, f"the {part.label} was last seen {age:.1f} s ago; look at it again")
+            raise GoalError(Code.STALE, f"'{part.label}' was last seen {age:.1f} s ago; look at it again")
     return parts
 
 

@@ -21,6 +21,7 @@ LEAST_AREA = 40  # pixels
 LEAST_MARGIN = -2.5
 LEAST_CLOSURE = {False: 0.5, True: 0.35}  # by whether it is a part, whose outline may be a faint gap
 POWERS = {False: (1.5, 2, 0.8, 0.2, 1), True: (1.5, 1.5, 0.3, 0.5, 1)}  # of the factors of a mask's worth
+RAGGED = 1.3  # an outline's length over its smoothed length
 THIN = 0.04  # half the thickness of a bar, over its crop's width
 MAX_OBJECTS = 3  # in one crop: each costs a further encoding
 TRAILING = 0.9  # worth by which a further thing in the crop may trail the best
@@ -102,7 +103,14 @@ def enclosing(segmenter: Segmenter, crop: Crop, inner: Bools) -> list[Mask]:
     masks = _distinct([mask for masks in segmenter.segment(crop, prompts) for mask in masks])
     masks = [mask for mask in masks if mask.area > least and mask.pixels[inner].mean() > 0.75]
     closed = sorted(masks, key=lambda mask: -mask.score * figures.closure(mask) ** 2 * (0.8 if mask.is_cut_off else 1))
-    return [mask for mask in closed[:2] if figures.closure(mask) > 0.6 and mask.score > 0.7 and _is_one_piece(mask)]
+    return [mask for mask in closed[:2] if figures.closure(mask) > 0.6 and mask.score > 0.7 and _is_clean(mask)]
+
+
+def _is_clean(mask: Mask) -> bool:
+    """A mask that has spilled onto a wall or a table ends there in rags."""
+    drawn = mask.pixels.view(np.uint8)
+    rims = [np.count_nonzero(each - cv2.erode(each, None)) for each in (drawn, cv2.medianBlur(drawn, 11))]
+    return rims[0] < RAGGED * rims[1] and _is_one_piece(mask)
 
 
 def _is_one_piece(mask: Mask) -> bool:
