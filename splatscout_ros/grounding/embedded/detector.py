@@ -110,7 +110,7 @@ def _is_clean(mask: Mask) -> bool:
     """A mask that has spilled onto a wall or a table ends there in rags."""
     drawn = mask.pixels.view(np.uint8)
     rims = [np.count_nonzero(each - cv2.erode(each, None)) for each in (drawn, cv2.medianBlur(drawn, 11))]
-    return rims[0] < RAGGED * rims[1] and _is_one_piece(mask)
+    return bool(rims[0] < RAGGED * rims[1]) and _is_one_piece(mask)
 
 
 def _is_one_piece(mask: Mask) -> bool:
