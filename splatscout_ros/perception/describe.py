@@ -5,11 +5,13 @@ import uuid
 
 import numpy as np
 
+from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.perception.axes import STANDOFF, fit_box
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.selection import split
 from splatscout_ros.perception.surfaces import pieces, tree_of
+from splatscout_ros.perception.votes import LEAST_WEIGHT, visibility_of
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
 
@@ -28,12 +30,15 @@ def describe(instance: Instance, context_radius: float) -> Part:
     scene, selection = instance.scene, instance.selection
     cloud = _even_cloud(selection.gaussians, MAX_POINTS)
 
-    def surroundings(margin: float, most: int) -> Cloud:
-        rows = np.setdiff1d(scene.near(instance.points, margin), selection.rows, assume_unique=True)
-        return _even_cloud(Gaussians.concatenate([scene.gaussians[rows], selection.remainder]), most)
+    def surroundings(rows: Ints, most: int) -> Cloud:
+        others = scene.gaussians[np.setdiff1d(rows, selection.rows, assume_unique=True)]
+        return _even_cloud(Gaussians.concatenate([others, selection.remainder]), most)
 
+    # Only what its views show can carry it: a pulled drawer hides its own old front, which is still in the map.
+    close = scene.near(instance.points, STANDOFF)
+    carrier = surroundings(close[visibility_of(scene, instance.masks, close).max(axis=0) > LEAST_WEIGHT], MAX_POINTS)
     best_first = [instance.masks[view].crop.keyframe for view in np.argsort(-instance.agreements, kind="stable")]
-    box = fit_box(_main_pieces(cloud), surroundings(STANDOFF, MAX_POINTS), best_first[0].camera.position)
+    box = fit_box(_main_pieces(cloud), carrier, best_first[0].camera.position)
     name = re.sub(r"[^a-z0-9]+", "_", instance.label.lower())[:32].strip("_")
     return Part(
         id=f"{name or 'part'}_{uuid.uuid4().hex[:8]}",
@@ -42,7 +47,9 @@ def describe(instance: Instance, context_radius: float) -> Part:
         size=box.size,
         approach_valid=box.approach_valid,
         long_axis_valid=box.long_axis_valid,
-        scene_cloud=Cloud.concatenate([cloud, surroundings(context_radius, MAX_SCENE_POINTS)]),
+        scene_cloud=Cloud.concatenate(
+            [cloud, surroundings(scene.near(instance.points, context_radius), MAX_SCENE_POINTS)]
+        ),
         target_indices=np.arange(len(cloud)),
         gaussians=selection.gaussians,
         viewpoints=np.array([keyframe.camera.world_from_camera for keyframe in best_first]),

@@ -10,11 +10,10 @@ from splatscout_ros.perception import outlines, surfaces
 from splatscout_ros.perception.crop import Mask
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import CHILDREN, Selection, split
-from splatscout_ros.perception.votes import OUTLINE_DOUBT, Votes, Witness, visibility_of
+from splatscout_ros.perception.votes import LEAST_WEIGHT, Votes, Witness, visibility_of
 from splatscout_ros.splats.gaussians import Gaussians
 
 NEAR_MASK = 8.0  # pixels outside a mask within which Gaussians are judged
-LEAST_WEIGHT = 0.1  # of votes, below which a Gaussian counts as unseen
 HULL_SLACK = 4.0  # pixels that an unseen member may lie outside a mask
 LINK = 5.0  # standard deviations across which Gaussians still touch
 MAJOR = 0.05  # share of the best-supported piece's support that keeps another piece
@@ -86,8 +85,7 @@ def _examined(scene: Scene, masks: Sequence[Mask], rows: Ints, detail: Floats) -
 
 def _voted_in(votes: Votes) -> Bools:
     """At an outline, the background is half inside each mask too. So a faint vote needs a second view behind it."""
-    is_deep = ((votes.distance > OUTLINE_DOUBT) & (votes.weight > LEAST_WEIGHT)).any(axis=0)
-    least = np.where(is_deep, LEAST_BALANCE, np.where(votes.confirmations > 1, 0, FAINT_BALANCE))
+    least = np.where(votes.is_deep, LEAST_BALANCE, np.where(votes.confirmations > 1, 0, FAINT_BALANCE))
     return (votes.balance > least) & (votes.total > LEAST_WEIGHT / 2)
 
 
@@ -106,7 +104,7 @@ def _without_crumbs(gaussians: Gaussians, votes: Votes) -> Bools:
 
 
 def _with_unseen(gaussians: Gaussians, votes: Votes, members: Bools) -> Bools:
-    """Add the Gaussians that no view rules on, that lie within the outlines, and whose surface leads to a member."""
+    """Add the Gaussians that no view rules on, that lie within the outlines, and whose surface leads to a sure one."""
     low, high = gaussians.means[members].min(axis=0), gaussians.means[members].max(axis=0)
     slack = 0.3 * (high - low).max()
     close = np.flatnonzero(((gaussians.means > low - slack) & (gaussians.means < high + slack)).all(axis=1))
@@ -114,7 +112,7 @@ def _with_unseen(gaussians: Gaussians, votes: Votes, members: Bools) -> Bools:
     undecided = ~(members | ruled_out | (votes.distance < -HULL_SLACK).any(axis=0))[close]
     if undecided.any():
         nearest = surfaces.nearest_along_surface(gaussians[close], undecided)
-        members[close[undecided]] = (nearest >= 0) & members[close[nearest]]
+        members[close[undecided]] = (nearest >= 0) & (members & votes.is_deep)[close[nearest]]
     return members
 
 

@@ -13,6 +13,7 @@ from splatscout_ros.perception.scene import Scene
 from splatscout_ros.splats.vectors import moved
 
 OUTLINE_DOUBT = 1.5  # pixels from a mask's outline within which its vote weakens, since poses and outlines both err
+LEAST_WEIGHT = 0.1  # of votes, below which a point counts as unseen
 UNMEASURED = 0.5  # weight of a vote through a pixel that has no depth
 CONTRADICTED = 0.12  # and through one whose depth shows another surface
 
@@ -74,6 +75,11 @@ class Votes:
         """(N,) from -1, outside for every view, to 1, inside."""
         leaning = np.fmin(np.fmax(self.distance / OUTLINE_DOUBT, -1), 1)
         return (self.weight * leaning).sum(axis=0) / np.maximum(self.total, 1e-9)
+
+    @cached_property
+    def is_deep(self) -> Bools:
+        """(N,) whether some view shows the point well inside its mask."""
+        return ((self.distance > OUTLINE_DOUBT) & (self.weight > LEAST_WEIGHT)).any(axis=0)
 
     @property
     def confirmations(self) -> Ints:

@@ -42,6 +42,7 @@ def outline(thing):
         ("both handles of the fridge", "handle*2 of(fridge)"),
         ("all the drawer handles", "handle* of(drawer*)"),
         ("the three knives on the shelves", "knife*3 on(shelf*)"),
+        ("the handle of the watering can", "handle of(watering can)"),
         ("the glass", "glass"),
         ("the scissors", "scissors"),
         ("the pot with two black handles", "pot with(black handle*2)"),

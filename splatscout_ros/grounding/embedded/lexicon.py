@@ -97,7 +97,7 @@ REQUESTS = _phrases("please, find, locate, show me, show, segment, grasp, grab, 
 
 FUNCTION_WORDS = frozenset(
     """not no without except other another but or nor than what which who whose whom where when why how that it its
-    they them their i me you we is are was were be can could would should will do does did has have to for from at as
+    they them their i me you we is are was were be could would should will do does did has have to for from at as
     into onto if used use using same different similar opposite across against along around facing toward towards
     only most least more less last next some any either neither open opened closed shut empty full broken dirty clean
     first former latter nearest closest farthest furthest far nearer closer rear front back inner outer""".split()  # noqa: SIM905

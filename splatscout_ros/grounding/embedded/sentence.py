@@ -170,7 +170,7 @@ class _Reader:
         odd = [
             w for w in words if w in lexicon.FUNCTION_WORDS or w in unknown or not re.fullmatch(r"[a-z][a-z0-9-]*", w)
         ]
-        if odd or not words:
+        if odd or not words or "can" in words[:-1]:
             raise _beyond(" ".join(words or self.words) or "the end of it")
         return words
 
