@@ -23,6 +23,7 @@ WORTH_SPLITTING = 0.8  # pixels of standard deviation in the finest view
 LEAST_BALANCE = -0.2  # a mask leaves some of a thing out more often than it takes something else in
 FAINT_BALANCE = 0.4
 SEED_TRUST = 2.0  # the first mask is the one that was asked for
+VETO = 3.0  # pixels outside the first mask
 OUTVOTED = 0.4  # share of the usual agreement below which a mask is ignored
 MAJORITY = 3  # views
 
@@ -86,7 +87,9 @@ def _examined(scene: Scene, masks: Sequence[Mask], rows: Ints, detail: Floats) -
 def _voted_in(votes: Votes) -> Bools:
     """At an outline, the background is half inside each mask too. So a faint vote needs a second view behind it."""
     least = np.where(votes.is_deep, LEAST_BALANCE, np.where(votes.confirmations > 1, 0, FAINT_BALANCE))
-    return (votes.balance > least) & (votes.total > LEAST_WEIGHT / 2)
+    # Later views may add what the first does not show, but not what it shows to be something else.
+    vetoed = votes.measured[0] & (votes.weight[0] > 0) & (votes.distance[0] < -VETO)
+    return (votes.balance > least) & (votes.total > LEAST_WEIGHT / 2) & ~vetoed
 
 
 def _without_crumbs(gaussians: Gaussians, votes: Votes) -> Bools:
