@@ -43,7 +43,8 @@ CLEAR_GAP = 0.1  # ...unless it sees this many metres beyond
 def meet(records: np.ndarray, seen: Measurement, covered: Bools, vanished: Floats) -> int:
     """Update, in place, the records that `seen` shows, move the survivors to the front and return their number.
 
-    Pixels whose surface the survivors stand for are set in (h, w) `covered`. Where an established Gaussian has gone,
+    Pixels whose surface the survivors stand for are set in (2, h, w) `covered`: in its second plane if they are
+    seen edge-on. Where an established Gaussian has gone,
     its depth, and the seconds since it was last seen, are written to (2, h, w) `vanished`.
     """
     kept = 0
@@ -61,7 +62,7 @@ def _survives(record: Record, seen: Measurement, covered: Bools, vanished: Float
     point = moved(seen.camera_from_world, (record.mean[0], record.mean[1], record.mean[2]))
     z = point[2]
     x, y = point[0] / z * fx + cx, point[1] / z * fy + cy
-    if not (z > 0 and 0 <= x < covered.shape[1] and 0 <= y < covered.shape[0]):
+    if not (z > 0 and 0 <= x < covered.shape[2] and 0 <= y < covered.shape[1]):
         return True
     column, row = int(x), int(y)
     measured, nearest = seen.depth[row, column], seen.nearest[row, column]
@@ -92,8 +93,8 @@ def _survives(record: Record, seen: Measurement, covered: Bools, vanished: Float
     tangent, bitangent, world_normal = quaternion_axes(q[0], q[1], q[2], q[3])
     normal = turned(seen.camera_from_world, world_normal)
     facing = -dot(normal, normalized(point))
-    if facing < EDGE_ON:
-        return True  # another side of the same thing, which this view cannot judge or replace
+    if facing < -EDGE_ON:
+        return True  # the far side of something thin
     wanted = TOO_COARSE * pixel * seen.stride[row, column]
     longest = max(record.scale[0], record.scale[1]) / SCALE_PER_SPACING
     if facing > 2 * EDGE_ON and (size > wanted or longest * facing > 1.4 * wanted):
@@ -101,7 +102,9 @@ def _survives(record: Record, seen: Measurement, covered: Bools, vanished: Float
 
     a = scaled(turned(seen.camera_from_world, tangent), COVER * record.scale[0])
     b = scaled(turned(seen.camera_from_world, bitangent), COVER * record.scale[1])
-    _cover(covered, seen, (x, y), point, (a, b), tolerance)
+    _cover(covered[int(facing < EDGE_ON)], seen, (x, y), point, (a, b), tolerance)
+    if facing < EDGE_ON:
+        return True  # another side of the same thing, which this view cannot judge
 
     ray = ((column + 0.5 - cx) / fx, (row + 0.5 - cy) / fy, 1.0)
     hit = dot(normal, point) / min(dot(normal, ray), -1e-3)
@@ -187,14 +190,18 @@ def _fit_plane(seen: Measurement, column: int, row: int) -> tuple[Vector, float]
 
 
 @kernel
-def sow(seen: Measurement, covered: Bools, first_id: int) -> np.ndarray:
-    """New records for the pixels that have a depth and are not yet in (h, w) `covered`, which this uses up."""
+def sow(seen: Measurement, covers: Bools, first_id: int) -> np.ndarray:
+    """New records for the pixels that have a depth and are bare in (2, h, w) `covers`, which this uses up."""
+    covered, grazed = covers[0], covers[1]
     height, width = covered.shape
     records, count = np.empty(np.count_nonzero((seen.depth > 0) & ~covered), RECORD), 0
     for row in range(height):
         for column in range(width):
             if covered[row, column] or seen.depth[row, column] == 0:
                 continue
+            ray = normalized(((column - seen.lens[2]) / seen.lens[0], (row - seen.lens[3]) / seen.lens[1], 1.0))
+            if grazed[row, column] and -dot(_fit_plane(seen, column, row)[0], ray) < 2 * EDGE_ON:
+                continue  # the same grazing surface, which would otherwise gain a layer from every frame
             stride = int(seen.stride[row, column])
             _create(records[count], seen, column, row, stride)
             records[count].id = first_id + count

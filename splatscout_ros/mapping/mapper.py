@@ -59,7 +59,7 @@ class Mapper:
         min_spacing = max(self._settings.min_spacing, self._state.min_spacing)
         anchored = frame.camera.moved(pose.invert(self._world_from_chunks))
         seen, camera = measure(replace(frame, camera=anchored), depth, self._settings, min_spacing)
-        covered, vanished = np.zeros(depth.shape, bool), np.zeros((2, *depth.shape), np.float32)
+        covered, vanished = np.zeros((2, *depth.shape), bool), np.zeros((2, *depth.shape), np.float32)
         reach = float(seen.depth.max()) * 1.1
         self._chunks.edit(camera, reach, lambda chunk: fusion.meet(chunk, seen, covered, vanished))
         new = fusion.sow(seen, covered, self._state.next_id)

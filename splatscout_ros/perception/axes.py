@@ -54,7 +54,8 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats) -> tuple[Floats,
     sight = pose.unit(centre - eye)
     gaps = KDTree(points).query(surroundings.points, distance_upper_bound=STANDOFF)[0]
     touching = gaps < np.min(gaps, initial=STANDOFF) + CONTACT
-    if extents[2] < SHEET * extents[1] and extents[1] > STANDOFF:
+    is_filled = np.linalg.norm(points - centre, axis=1).min() < SHEET * extents[1]  # a loop is flat too, but hollow
+    if is_filled and extents[2] < SHEET * extents[1] and extents[1] > STANDOFF:
         return axes[2] * (np.sign(axes[2] @ sight) or 1), True, None
     if not touching.any():
         return _across(sight, axes[0]), False, None

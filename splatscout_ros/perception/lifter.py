@@ -24,6 +24,7 @@ LEAST_BALANCE = -0.2  # a mask leaves some of a thing out more often than it tak
 FAINT_BALANCE = 0.4
 SEED_TRUST = 2.0  # the first mask is the one that was asked for
 VETO = 3.0  # pixels outside the first mask
+SLENDER = 0.13  # half a mask's thickness over its length
 OUTVOTED = 0.4  # share of the usual agreement below which a mask is ignored
 MAJORITY = 3  # views
 
@@ -50,7 +51,7 @@ def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
     if len(masks) > 1:
         witnesses = _examined(scene, masks, rows[inside], detail)
         votes = Votes.cast(witnesses, gaussians.means, visibility)
-    members = _without_crumbs(gaussians, votes)
+    members = _without_crumbs(gaussians, votes, _voted_in(votes) & ~_vetoed(votes, masks[0]))
     if not members.any():
         return Selection.of_rows(scene.gaussians, rows[members])
     members = _with_unseen(gaussians, votes, members)
@@ -87,14 +88,23 @@ def _examined(scene: Scene, masks: Sequence[Mask], rows: Ints, detail: Floats) -
 def _voted_in(votes: Votes) -> Bools:
     """At an outline, the background is half inside each mask too. So a faint vote needs a second view behind it."""
     least = np.where(votes.is_deep, LEAST_BALANCE, np.where(votes.confirmations > 1, 0, FAINT_BALANCE))
-    # Later views may add what the first does not show, but not what it shows to be something else.
-    vetoed = votes.measured[0] & (votes.weight[0] > 0) & (votes.distance[0] < -VETO)
-    return (votes.balance > least) & (votes.total > LEAST_WEIGHT / 2) & ~vetoed
+    return (votes.balance > least) & (votes.total > LEAST_WEIGHT / 2)
 
 
-def _without_crumbs(gaussians: Gaussians, votes: Votes) -> Bools:
-    """The Gaussians voted in, less the stray pieces that measured depth does not tie to the masks."""
-    members = _voted_in(votes)
+def _vetoed(votes: Votes, first: Mask) -> Bools:
+    """What the first view shows to be something else, if it is of a slender part.
+
+    A box about a handle holds mostly other things, which later masks take in. With a bulky thing the usual fault is
+    the opposite one, a first mask that leaves some of it out.
+    """
+    is_slender = bool(first.area) and first.distance.max() * first.crop.zoom < SLENDER * max(
+        first.box.width, first.box.height
+    )
+    return votes.measured[0] & (votes.weight[0] > 0) & (votes.distance[0] < -VETO) & is_slender
+
+
+def _without_crumbs(gaussians: Gaussians, votes: Votes, members: Bools) -> Bools:
+    """The members, less the stray pieces that measured depth does not tie to the masks."""
     if not members.any():
         return members
     chosen, confirmations = gaussians[members], votes.confirmations[members]

@@ -54,7 +54,11 @@ def under(a: Instance, b: Instance) -> bool:
 
 def is_part_of(a: Instance, b: Instance) -> bool:
     """Whether `a` is a smaller piece of `b`, joins it, or stands on it. On something flat, it is within the outline."""
-    if a.diameter > 1.1 * b.diameter or b.overlap(a) > 0.8 or gap(a, b) > 2 * TOUCHING:
+    if b.overlap(a) > 0.8:
+        return False
+    if a.overlap(b) > 0.7:  # whatever stray background one view has added to it
+        return True
+    if a.diameter > 1.1 * b.diameter or gap(a, b) > 2 * TOUCHING:
         return False
     axes, low, high, is_flat = _slab(b)
     reach = np.array([0.1, 0.01, 0.01])

@@ -57,6 +57,11 @@ def test_noise_is_averaged_away_and_a_still_camera_adds_nothing():
     assert len(often.keyframes) == 1
 
 
+def test_a_surface_at_a_grazing_angle_is_mapped_once():
+    frame = shot((0, -0.6, 0.85))
+    assert mapped([frame] * 20).snapshot().size < 1.1 * mapped([frame] * 2).snapshot().size
+
+
 def test_points_between_two_surfaces_are_not_mapped():
     frames = [replace(frame, depth=cv2.blur(frame.depth, (2, 2))) for frame in room.frames()]
     assert (distance_to(room.furniture(), mapped(frames).snapshot().gaussians.means) > 0.03).mean() < 0.003
