@@ -79,7 +79,7 @@ class Votes:
     @cached_property
     def is_deep(self) -> Bools:
         """(N,) whether some view shows the point well inside its mask."""
-        return ((self.distance > OUTLINE_DOUBT) & (self.weight > LEAST_WEIGHT)).any(axis=0)
+        return np.logical_or.reduce((self.distance > OUTLINE_DOUBT) & (self.weight > LEAST_WEIGHT))
 
     @property
     def confirmations(self) -> Ints:
