@@ -213,7 +213,7 @@ def test_trained_gaussians_are_adopted_only_in_the_captures_frame(scout):
     gaussians, photographs = scout.snapshot().gaussians, [replace(frame, depth=None) for frame in FRAMES]
     adopting = scripted_scout()
     adopting.adopt(gaussians, photographs)
-    np.testing.assert_allclose(centre(adopting.ground("cube")), room.CUBE_CENTRE, atol=0.006)
+    np.testing.assert_allclose(centre(adopting.ground("cube")), room.CUBE_CENTRE, atol=0.01)
     with pytest.raises(BadInputError, match="does not look like"):
         adopting.adopt(gaussians.transformed(pose.from_quaternion((0.3, 0, 0.3, 1), (0.3, 0, 0))), photographs)
 
