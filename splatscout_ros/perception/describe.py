@@ -69,7 +69,7 @@ def geometry_fault(instance: Instance) -> str:
         return f"only {instance.depth_support:.0%} of it has measured depth"
     if instance.floats_before_its_surface:
         return "the measured depth is of the surface behind it"
-    if instance.agreements.mean() < LEAST_AGREEMENT or instance.refused > 2 * len(instance.masks):
+    if instance.agreements.mean() < LEAST_AGREEMENT or instance.refused > max(len(instance.masks), 2):
         return "the views disagree about where it is"
     return ""
 
