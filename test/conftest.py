@@ -4,6 +4,10 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support import room
+from support.scripted import scripted_scout
+
+from splatscout_ros.captures.bag_writer import write_bag
 
 # No test may reach another machine's ROS graph, or another run's.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -27,3 +31,17 @@ def test_data():
     if not folder:
         pytest.skip("SPLATSCOUT_TEST_DATA is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def room_bag(tmp_path_factory):
+    path = tmp_path_factory.mktemp("bags") / "room"
+    write_bag(room.frames(), path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def room_map(tmp_path_factory):
+    path = tmp_path_factory.mktemp("maps") / "room.map"
+    scripted_scout(frames=room.frames()).save(path)
+    return path

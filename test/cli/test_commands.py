@@ -11,21 +11,11 @@ from support import room
 from support.scripted import ColorSegmenter, painted
 
 from splatscout_ros import cli
-from splatscout_ros.captures.bag_writer import write_bag
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.mapping.store import load_map
 from splatscout_ros.scout import Scout
 from splatscout_ros.splats.files import read_splat
-
-
-@pytest.fixture(scope="module")
-def room_map(tmp_path_factory):
-    scout, path = Scout(), tmp_path_factory.mktemp("cli") / "room.map"
-    for frame in room.frames():
-        scout.add(frame)
-    scout.save(path)
-    return path
 
 
 @pytest.fixture
@@ -45,8 +35,8 @@ def run(monkeypatch, capsys, tmp_path):
 HANDLE_BOX = "--frame", "00003", "--box", ",".join(map(str, Box.around_mask(painted(room.frames()[3].color, room.RED))))
 
 
-def test_a_bag_becomes_a_map_whose_export_can_be_adopted(run, tmp_path):
-    write_bag(room.frames(), tmp_path / "bag")
+def test_a_bag_becomes_a_map_whose_export_can_be_adopted(run, room_bag, tmp_path):
+    (tmp_path / "bag").symlink_to(room_bag)
     status, mapped = run("map", "bag", "-o", "a.map")
     assert (status, mapped["keyframes"]) == (0, 8)
     assert run("export", "a.map", "-o", "a.ply")[0] == 0

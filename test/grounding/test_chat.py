@@ -21,22 +21,13 @@ from splatscout_ros.settings import Settings
 ANSWER = call("answer", instances=["I1"])
 
 
-@pytest.fixture(scope="module")
-def saved_map(tmp_path_factory):
-    scout, path = Scout(), tmp_path_factory.mktemp("chat") / "room.map"
-    for frame in room.frames():
-        scout.add(frame)
-    scout.save(path)
-    return path
-
-
 @pytest.fixture
-def scout_for(saved_map):
+def scout_for(room_map):
     def make(url, **vlm):
         values = {"model": "scripted", "base_url": url} | vlm
         settings = Settings().updated({"segmenter.views": 2} | {f"vlm.{name}": value for name, value in values.items()})
         scout = Scout(settings, segmenter=ColorSegmenter())
-        scout.load(saved_map)
+        scout.load(room_map)
         return scout
 
     return make
