@@ -1,17 +1,17 @@
 """Lifting by gsplat's autograd, in whole frames, as the paper's method does it."""
 
+import time
 from collections.abc import Sequence
+from functools import partial
 
 import gsplat
 import numpy as np
 import torch
 from torch import Tensor
 
+from benchmarks.timing import timed
 from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.geometry.camera import Camera
-from splatscout_ros.perception.crop import iou
-from splatscout_ros.perception.scene import Scene
-from splatscout_ros.perception.selection import Selection
 from splatscout_ros.splats.cuda import rows_in_view, upload
 from splatscout_ros.splats.gaussians import Gaussians
 
@@ -49,7 +49,9 @@ def _rasterize(shapes: list[Tensor], values: Tensor, camera: Camera) -> Tensor:
     return gsplat.rasterization_2dgs(*shapes, values, *view)[0][0, ..., 0]
 
 
-def likeness(scene: Scene, first: Selection, second: Selection) -> float:
-    """The mean IoU of two answers, drawn in four of the near views."""
-    cameras = [keyframe.camera for keyframe in scene.keyframes[3:24:6]]
-    return float(np.mean([iou(scene.draw(first, camera), scene.draw(second, camera)) for camera in cameras]))
+def _time_when_idle() -> float:
+    torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+timed_on_device = partial(timed, clock=_time_when_idle)

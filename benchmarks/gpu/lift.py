@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from benchmarks.gpu.baseline import Autograd, likeness
-from benchmarks.gpu.room import NEAR_VIEWS, Room
-from benchmarks.gpu.timing import heading, ms, row, timed
+from benchmarks.gpu.baseline import Autograd, timed_on_device
+from benchmarks.room import NEAR_VIEWS, Room, likeness
+from benchmarks.timing import heading, ms, row
 from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.perception.crop import Crop, Mask
@@ -44,12 +44,12 @@ def _compare(room: Room, thing: str) -> None:
     def from_nothing() -> Selection:
         return lift(Scene(room.snapshot, room.renderer), [Mask(replace(mask.crop), mask.pixels) for mask in masks])
 
-    base, base_rows = timed(lambda: autograd.lift(cameras, on_device))
-    same, same_rows = timed(lambda: _same_rule(scene, masks))
+    base, base_rows = timed_on_device(lambda: autograd.lift(cameras, on_device))
+    same, same_rows = timed_on_device(lambda: _same_rule(scene, masks))
     results = {
         "Tuned autograd baseline": (base, selected(base_rows)),
         "Its rule on our renderer": (same, selected(same_rows)),
-        "The product's Lifter": timed(from_nothing),
+        "The product's Lifter": timed_on_device(from_nothing),
     }
     case = f"{len(scene.gaussians) / 1e6:.0f}M", f"{np.mean(whole):.1%}"
     for name, (seconds, answer) in results.items():

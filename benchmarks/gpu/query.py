@@ -14,9 +14,9 @@ import torch
 from torch.nn import functional
 from transformers import CLIPTokenizer, Sam3Config, Sam3Model, Sam3TrackerConfig, Sam3TrackerModel
 
-from benchmarks.gpu.baseline import Autograd, likeness
-from benchmarks.gpu.room import Room
-from benchmarks.gpu.timing import heading, ms, row, timed
+from benchmarks.gpu.baseline import Autograd, timed_on_device
+from benchmarks.room import Room, likeness
+from benchmarks.timing import heading, ms, row
 from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding import run
@@ -118,8 +118,8 @@ def table(renderer: Renderer) -> None:
     room = Room(GAUSSIANS, KEYFRAMES, renderer)
     replay, camera = Replay(room), room.snapshot.keyframes[FIRST_VIEW].camera
     boxes = {thing: Box.around_mask(room.masks(thing, [camera])[0]) for thing in THINGS}
-    ours, answer = timed(lambda: product(room, replay, boxes))
-    theirs, rows = timed(PaperRecipe(room, replay.views))
+    ours, answer = timed_on_device(lambda: product(room, replay, boxes))
+    theirs, rows = timed_on_device(PaperRecipe(room, replay.views))
     scene, masks = answer.scene, sum(map(len, replay.views.values()))
     truth, their_answer = (
         Selection.of_rows(scene.gaussians, each) for each in (np.flatnonzero(room.members("handle")), rows)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.gpu.timing import heading, row
+from benchmarks.timing import heading, row
 from splatscout_ros.captures.transforms_json import open_test_frames
 from splatscout_ros.errors import Code
 from splatscout_ros.evaluation.answer import Answer, region_of

@@ -17,6 +17,9 @@ from splatscout_ros.mapping import records
 from splatscout_ros.mapping.fusion import OPACITY, SCALE_PER_SPACING
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.mapper import empty_map
+from splatscout_ros.perception.crop import iou
+from splatscout_ros.perception.scene import Scene
+from splatscout_ros.perception.selection import Selection
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import Renderer, render, render_mask
 
@@ -63,6 +66,12 @@ class Room:
         drawn = render(self.renderer, self.gaussians, camera.resized(*DEPTH_SIZE))
         color = cv2.resize((drawn.color * 240).astype(np.uint8), grain.shape[1::-1]) + grain
         return Keyframe.encode(f"{number:04}", 0, camera, color, drawn.depth)
+
+
+def likeness(scene: Scene, first: Selection, second: Selection) -> float:
+    """The mean IoU of two answers, drawn in four of the near views."""
+    cameras = [keyframe.camera for keyframe in scene.keyframes[3:24:6]]
+    return float(np.mean([iou(scene.draw(first, camera), scene.draw(second, camera)) for camera in cameras]))
 
 
 def _faces(name: str, spacing: float, rng: np.random.Generator) -> Iterator[Gaussians]:

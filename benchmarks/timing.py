@@ -1,0 +1,37 @@
+"""Times of work, and rows of a Markdown table."""
+
+import time
+from collections.abc import Callable
+from statistics import median
+from typing import TypeAlias, TypeVar
+
+T = TypeVar("T")
+Clock: TypeAlias = Callable[[], float]
+
+RUNS = 5
+
+
+def timed_once(work: Callable[[], T], clock: Clock = time.perf_counter) -> tuple[float, T]:
+    began = clock()
+    result = work()
+    return clock() - began, result
+
+
+def timed(work: Callable[[], T], clock: Clock = time.perf_counter, runs: int = RUNS) -> tuple[float, T]:
+    """The median seconds after one run that is not counted, and that run's result."""
+    result = work()
+    return median(timed_once(work, clock)[0] for _ in range(runs)), result
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1000:,.{1 if seconds < 0.1 else 0}f} ms"
