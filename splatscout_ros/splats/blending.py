@@ -1,44 +1,31 @@
-"""The inner loop of the CPU renderer, laid out so that LLVM turns it into vector instructions.
+"""The inner loop of the CPU renderer, which takes `LANES` pixels of a row at once.
 
-A tile is held as upright strips, `LANES` pixels wide, so that the rows of a strip which a Gaussian touches are one
-run of memory. Every plane of a tile lives in one buffer, which lets LLVM prove that they do not overlap.
+A tile is held as planes: the light that still reaches each pixel, then one for each channel. Their rows have room at
+the end, so that a run of pixels may start wherever a Gaussian does.
 """
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.splats.lanes import LANES, Lanes, counting, if_less, load, prefetch, spread, store, total
 from splatscout_ros.splats.renderer import FILTER_PRECISION, MAX_ALPHA, MIN_TRANSMITTANCE
 from splatscout_ros.splats.vectors import inline, kernel
 
 TILE = 32  # pixels
-LANES = 8
 INDEX_BITS = 0xFFFFFFFF
+AHEAD = 6  # members: in order of depth they lie all over memory, so each is asked for this early
+DARK_EVERY = 64  # members between checks for a tile that no more light can enter
 
-_PLANE = TILE * TILE
-_X, _Y, _LIGHT, _PICTURE = (np.uint64(plane * _PLANE) for plane in range(4))
-f32 = np.float32
-
-
-@inline
-def _place(x: int, y: int) -> np.uint64:
-    return np.uint64(x // LANES * LANES * TILE + y * LANES + x % LANES)
-
-
-@inline
-def _alpha(shape: tuple, dx: f32, dy: f32) -> f32:
-    ux, uy, vx, vy, wx, wy, w0, opacity, limit = shape
-    u, v, w = ux * dx + uy * dy, vx * dx + vy * dy, wx * dx + wy * dy + w0
-    distance = min((u * u + v * v) / (w * w + f32(1e-30)), f32(FILTER_PRECISION) * (dx * dx + dy * dy))
-    # exp(-distance / 2), as the eighth power of a Taylor series, since a call to exp would not be vectorised.
-    x = min(distance, limit) * f32(-1 / 16)
-    value = f32(1) + x * (f32(1) + x * (f32(1 / 2) + x * (f32(1 / 6) + x * (f32(1 / 24) + x * f32(1 / 120)))))
-    value *= value
-    value *= value
-    return min(opacity * value * value, f32(MAX_ALPHA)) if distance <= limit else f32(0)
+_ROW = TILE + LANES
+_PLANE = TILE * _ROW
+# exp takes one value at a time. The eighth power of this cubic in d is within 1e-4 of exp(-d / 2), out to `REACH`.
+_NODES = np.array([0, 1.5, 5, 9.5])
+_C3, _C2, _C1, _C0 = np.polyfit(_NODES, np.exp(-_NODES / 16), 3)
 
 
 @cache
@@ -49,41 +36,77 @@ def blender(channels: int, adjoint: bool) -> Callable:
     def blend(tiles: tuple, values: Floats, picture: Floats, share: tuple[int, int]) -> None:
         splats, starts, members = tiles
         columns = (picture.shape[1] + TILE - 1) // TILE
-        planes = np.empty((3 + channels) * _PLANE, f32)
-        for y in range(TILE):
-            for x in range(TILE):
-                planes[_X + _place(x, y)], planes[_Y + _place(x, y)] = x + 0.5, y + 0.5
+        planes = np.empty((1 + channels, TILE, _ROW), np.float32)
         for tile in range(share[0], len(starts) - 1, share[1]):
             left, top = tile % columns * TILE, tile // columns * TILE
-            window = picture[top : top + TILE, left : left + TILE]
-            planes[_LIGHT:_PICTURE], planes[_PICTURE:] = 1, 0
-            if adjoint:
-                for y, x in np.ndindex(window.shape[:2]):
-                    planes[_PICTURE + _place(x, y)] = window[y, x, 0]
+            height, width = min(picture.shape[0] - top, TILE), min(picture.shape[1] - left, TILE)
+            planes[:] = 0
+            for y in range(height):
+                for x in range(width):
+                    planes[0, y, x] = 1
+                    if adjoint:
+                        planes[1, y, x] = picture[top + y, left + x, 0]
             for member in range(starts[tile], starts[tile + 1]):
-                index = members[member] & INDEX_BITS
-                s, value, total = splats[index], to_fixed_tuple(values[0 if adjoint else index], channels), f32(0)
-                shape = s.ux, s.uy, s.vx, s.vy, s.wx, s.wy, s.w0, s.opacity, s.limit
-                centre_x, centre_y = s.x - f32(left), s.y - f32(top)
-                y0, y1 = max(s.y0 - top, 0), min(s.y1 - top, TILE)
-                for strip in range(max(s.x0 - left, 0) // LANES, (min(s.x1 - left, TILE) - 1) // LANES + 1):
-                    first = np.uint64((strip * TILE + y0) * LANES)
-                    for step in range(np.uint64((y1 - y0) * LANES)):
-                        at = first + step
-                        before = planes[_LIGHT + at]
-                        after = before - before * _alpha(shape, planes[_X + at] - centre_x, planes[_Y + at] - centre_y)
-                        weight = before - after if after > f32(MIN_TRANSMITTANCE) else f32(0)
-                        planes[_LIGHT + at] = after if after > f32(MIN_TRANSMITTANCE) else f32(0)
-                        if adjoint:
-                            total += weight * planes[_PICTURE + at]
-                        else:
-                            for channel in range(channels):
-                                planes[_PICTURE + np.uint64(channel * _PLANE) + at] += weight * value[channel]
+                if member % DARK_EVERY == 0 and _is_dark(planes):
+                    break
+                index, soon = members[member] & INDEX_BITS, members[min(member + AHEAD, len(members) - 1)] & INDEX_BITS
+                prefetch(splats, soon)
+                prefetch(splats, soon + 1)  # a record may lie across two cache lines
                 if adjoint:
-                    values[member, 0] = total
+                    values[member, 0] = _lay(splats[index], left, top, planes, (0.0,), True)
+                else:
+                    prefetch(values, soon * channels)
+                    _lay(splats[index], left, top, planes, to_fixed_tuple(values[index], channels), False)
             if not adjoint:
-                for y, x in np.ndindex(window.shape[:2]):
-                    for channel in range(channels):
-                        window[y, x, channel] = planes[_PICTURE + np.uint64(channel * _PLANE) + _place(x, y)]
+                for y in range(height):
+                    row = picture[top + y, left:]
+                    for x in range(width):
+                        for channel in range(channels):
+                            row[x, channel] = planes[1 + channel, y, x]
 
     return blend
+
+
+@inline
+def _lay(splat: Any, left: int, top: int, planes: Floats, value: tuple, adjoint: bool) -> float:
+    """Blend one Gaussian's `value` into a tile or, as the adjoint, return the tile's sum by its weights."""
+    shape = splat.ux, splat.uy, splat.vx, splat.vy, splat.wx, splat.wy, splat.w0, splat.opacity, splat.limit
+    x, x1 = max(splat.x0 - left, 0), min(splat.x1 - left, TILE)
+    y0, y1 = max(splat.y0 - top, 0), min(splat.y1 - top, TILE)
+    sums = spread(0)
+    while x < x1:  # Numba would copy the body of a `for` loop, to run its first pass apart
+        dx, dy, at = counting(left + x) + 0.5 - splat.x, spread(top + y0) + 0.5 - splat.y, y0 * _ROW + x
+        while at < y1 * _ROW:
+            before = load(planes, at)
+            weight = before * _alpha(shape, dx, dy)
+            after = before - weight
+            weight = if_less(MIN_TRANSMITTANCE, after, weight, 0)
+            store(planes, at, if_less(MIN_TRANSMITTANCE, after, after, 0))
+            for channel in range(len(value)):
+                place = (1 + channel) * _PLANE + at
+                if adjoint:
+                    sums = sums + weight * load(planes, place)
+                else:
+                    store(planes, place, load(planes, place) + weight * value[channel])
+            at, dy = at + _ROW, dy + 1
+        x += LANES
+    return total(sums)
+
+
+@inline
+def _alpha(shape: tuple, dx: Lanes, dy: Lanes) -> Lanes:
+    ux, uy, vx, vy, wx, wy, w0, opacity, limit = shape
+    u, v, w = uy * dy + ux * dx, vy * dy + vx * dx, wy * dy + (wx * dx + w0)
+    distance = min((u * u + v * v) / (w * w + 1e-30), FILTER_PRECISION * (dy * dy + dx * dx))
+    value = _C0 + _C1 * distance + distance * distance * (_C2 + _C3 * distance)
+    value = value * value
+    value = value * value
+    return if_less(distance, limit, min(opacity * value * value, MAX_ALPHA), 0)
+
+
+@inline
+def _is_dark(planes: Floats) -> bool:
+    for at in range(0, _PLANE, LANES):  # noqa: SIM110 (Numba compiles no generator in `all`)
+        if total(load(planes, at)) > 0:
+            return False
+    return True

@@ -10,11 +10,9 @@ from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.splats.blending import INDEX_BITS, TILE, blender
 from splatscout_ros.splats.culling import rows_in_view
 from splatscout_ros.splats.gaussians import Gaussians
-from splatscout_ros.splats.renderer import FILTER_PRECISION, MIN_ALPHA
-from splatscout_ros.splats.threads import on_each_core
+from splatscout_ros.splats.renderer import FILTER_PRECISION, MIN_ALPHA, THREADED_FROM
+from splatscout_ros.splats.threads import on_each_core, portion
 from splatscout_ros.splats.vectors import cross, dot, inline, kernel, moved, quaternion_axes, scaled, turned
-
-THREADED_FROM = 10_000  # Gaussians in view
 
 # A Gaussian in the picture. A pixel (dx, dy) from its centre lies at (u, v) / w standard deviations in its plane,
 # where u = ux dx + uy dy, v = vx dx + vy dy and w = wx dx + wy dy + w0.
@@ -33,22 +31,36 @@ class CpuRaster:
         self._splats = np.empty(len(self.rows), _SPLAT)
         shapes = gaussians.means, gaussians.rotations, gaussians.scales, gaussians.opacities
         view = k.matrix @ camera.camera_from_world[:3], k.width, k.height
-        on_each_core(lambda *share: _project(shapes, self.rows, view, self._splats, share), self._threaded)
-        self._starts, self._members = _bin(self._splats, k.width, k.height)
+        columns = math.ceil(k.width / TILE)
+
+        def project(*share: int) -> Ints:
+            counts = np.zeros(columns * math.ceil(k.height / TILE), np.int64)
+            _project(shapes, self.rows, view, self._splats, share)
+            _bin(self._splats, columns, counts, None, share)
+            return counts
+
+        counts = np.array(on_each_core(project, self._threaded))
+        self._starts = np.append(0, counts.sum(axis=0).cumsum())
+        self._members = np.empty(self._starts[-1], np.int64)
+        cursors = self._starts[:-1] + counts.cumsum(axis=0) - counts
+        on_each_core(
+            lambda *share: _bin(self._splats, columns, cursors[share[0]], self._members, share), self._threaded
+        )
         on_each_core(self._sort_tiles, self._threaded)
 
     def composite(self, values: Floats) -> Floats:
-        picture = np.zeros((*self._size, values.shape[1]), np.float32)
+        picture = np.empty((*self._size, values.shape[1]), np.float32)
         self._blend(blender(values.shape[1], adjoint=False), np.ascontiguousarray(values, np.float32), picture)
         return picture
 
     def accumulate(self, picture: Floats) -> Floats:
         # A sum for each tile and Gaussian, so that no two threads write to one place.
-        sums, totals = np.empty((len(self._members), 1), np.float32), []
-        for channel in range(picture.shape[2]):
+        totals = np.zeros((picture.shape[2], len(self.rows)), np.float32)
+        for channel, total in enumerate(totals):
+            sums = np.zeros((len(self._members), 1), np.float32)
             self._blend(blender(1, adjoint=True), sums, np.ascontiguousarray(picture[..., channel, None], np.float32))
-            totals.append(np.bincount(self._members & INDEX_BITS, sums[:, 0], len(self.rows)))
-        return np.stack(totals, axis=1, dtype=np.float32)
+            _collect(self._members, sums, total)
+        return totals.T
 
     def _sort_tiles(self, share: int, shares: int) -> None:
         # Each member's depth is in its upper half, so NumPy's vectorised integer sort orders a tile front to back.
@@ -64,7 +76,7 @@ class CpuRaster:
 def _project(shapes: tuple, rows: Ints, view: tuple, splats: np.ndarray, share: tuple[int, int]) -> None:
     means, rotations, scales, opacities = shapes
     projection, width, height = view
-    for index in range(len(rows) * share[0] // share[1], len(rows) * (share[0] + 1) // share[1]):
+    for index in portion(len(rows), share):
         row, splat = rows[index], splats[index]
         tangent, bitangent, _ = quaternion_axes(
             rotations[row, 0], rotations[row, 1], rotations[row, 2], rotations[row, 3]
@@ -99,23 +111,20 @@ def _span(centre: float, across: tuple, along: tuple, limit: float, size: int) -
 
 
 @kernel
-def _bin(splats: np.ndarray, width: int, height: int) -> tuple[Ints, Ints]:
-    """Where each tile's members start, and the members: depth bits above, the splat's index below."""
-    columns = (width + TILE - 1) // TILE
-    starts = np.zeros(columns * ((height + TILE - 1) // TILE) + 1, np.int64)
-    members = np.empty(0, np.int64)
-    for counting in (True, False):
-        cursor = starts.copy()
-        for index in range(len(splats)):
-            splat = splats[index]
-            if splat.x0 >= splat.x1 or splat.y0 >= splat.y1:
-                continue
-            for row in range(splat.y0 // TILE, (splat.y1 - 1) // TILE + 1):
-                for tile in range(row * columns + splat.x0 // TILE, row * columns + (splat.x1 - 1) // TILE + 1):
-                    if not counting:
-                        members[cursor[tile]] = np.int64(np.float32(splat.depth).view(np.int32)) << 32 | index
-                    cursor[tile] += 1
-        if counting:
-            starts[1:] = np.cumsum(cursor[:-1])
-            members = np.empty(starts[-1], np.int64)
-    return starts, members
+def _bin(splats: np.ndarray, columns: int, cursors: Ints, members: Ints | None, share: tuple[int, int]) -> None:
+    """Advance each tile's cursor over its members, and write them if asked: depth bits above, the index below."""
+    for index in portion(len(splats), share):
+        splat = splats[index]
+        if splat.x0 >= splat.x1 or splat.y0 >= splat.y1:
+            continue
+        for row in range(splat.y0 // TILE, (splat.y1 - 1) // TILE + 1):
+            for tile in range(row * columns + splat.x0 // TILE, row * columns + (splat.x1 - 1) // TILE + 1):
+                if members is not None:
+                    members[cursors[tile]] = np.int64(np.float32(splat.depth).view(np.int32)) << 32 | index
+                cursors[tile] += 1
+
+
+@kernel
+def _collect(members: Ints, sums: Floats, totals: Floats) -> None:
+    for member in range(len(members)):
+        totals[members[member] & INDEX_BITS] += sums[member, 0]

@@ -9,10 +9,11 @@ from typing import Protocol
 
 import numpy as np
 
-from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.splats.gaussians import Gaussians
+from splatscout_ros.splats.threads import on_each_core, portion
+from splatscout_ros.splats.vectors import dot, kernel, moved, quaternion_axes, scaled, turned
 
 NEAR_PLANE = 0.01  # metres
 MIN_ALPHA = 1 / 255
@@ -21,6 +22,7 @@ MIN_TRANSMITTANCE = 1e-4
 FILTER_PRECISION = 2.0  # 1 / pixels squared: no Gaussian is drawn narrower than this
 REACH = 3.33  # standard deviations at which an opaque Gaussian falls to MIN_ALPHA
 SOLID = 0.5  # a pixel with more alpha than this shows a surface
+THREADED_FROM = 10_000  # Gaussians in view
 
 
 class Raster(Protocol):
@@ -53,18 +55,13 @@ class Rendering:
 def render(renderer: Renderer, gaussians: Gaussians, camera: Camera) -> Rendering:
     """Colour and depth. Each plane's normal and offset are blended, so depth is the ray's hit on any back end."""
     raster = renderer(gaussians, camera)
-    seen = gaussians[raster.rows]
-    normals = pose.rotate(camera.camera_from_world, seen.normals)
-    offsets = np.einsum("ij,ij->i", normals, pose.apply(camera.camera_from_world, seen.means))
-    values = np.empty((len(seen), 8), np.float32)
-    values[:, :3], values[:, 3:6], values[:, 6], values[:, 7] = seen.colors, normals, offsets, 1
-    values[:, 3:7] *= np.sign(offsets)[:, None]
-    picture, k = raster.composite(values), camera.intrinsics
-    x = (np.arange(k.width, dtype=np.float32) + 0.5 - k.cx) / k.fx
-    y = (np.arange(k.height, dtype=np.float32)[:, None] + 0.5 - k.cy) / k.fy
-    facing, alpha = picture[..., 3] * x + picture[..., 4] * y + picture[..., 5], picture[..., 7]
-    depth = np.divide(picture[..., 6], facing, out=np.zeros_like(alpha), where=(alpha > SOLID) & (facing > 1e-3))
-    return Rendering(picture[..., :3], depth, alpha)
+    k, threaded = camera.intrinsics, len(raster.rows) > THREADED_FROM
+    values, depth = np.empty((len(raster.rows), 8), np.float32), np.empty((k.height, k.width), np.float32)
+    shapes, lens = (gaussians.means, gaussians.rotations, gaussians.colors), np.array([k.fx, k.fy, k.cx, k.cy], float)
+    on_each_core(lambda *share: _plane_values(shapes, raster.rows, camera.camera_from_world, values, share), threaded)
+    picture = raster.composite(values)
+    on_each_core(lambda *share: _hits(picture, lens, depth, share), threaded)
+    return Rendering(picture[..., :3], depth, picture[..., 7])
 
 
 def render_mask(renderer: Renderer, gaussians: Gaussians, membership: Floats | Bools, camera: Camera) -> Bools:
@@ -72,3 +69,28 @@ def render_mask(renderer: Renderer, gaussians: Gaussians, membership: Floats | B
     raster = renderer(gaussians, camera)
     picture = raster.composite(np.column_stack([membership[raster.rows], np.ones(len(raster.rows))]))
     return (picture[..., 1] > SOLID) & (picture[..., 0] > picture[..., 1] / 2)
+
+
+@kernel
+def _plane_values(shapes: tuple, rows: Ints, camera_from_world: Floats, values: Floats, share: tuple[int, int]) -> None:
+    """Fill (M, 8) `values` with colour, the normal that points away from the camera, the plane's offset, and 1."""
+    means, rotations, colors = shapes
+    for index in portion(len(rows), share):
+        row = rows[index]
+        normal = quaternion_axes(rotations[row, 0], rotations[row, 1], rotations[row, 2], rotations[row, 3])[2]
+        normal = turned(camera_from_world, normal)
+        offset = dot(normal, moved(camera_from_world, (means[row, 0], means[row, 1], means[row, 2])))
+        values[index, 0], values[index, 1], values[index, 2] = colors[row, 0], colors[row, 1], colors[row, 2]
+        values[index, 3], values[index, 4], values[index, 5] = scaled(normal, np.sign(offset))
+        values[index, 6], values[index, 7] = abs(offset), 1
+
+
+@kernel
+def _hits(picture: Floats, lens: Floats, depth: Floats, share: tuple[int, int]) -> None:
+    """Fill (H, W) `depth` from the blended `_plane_values`."""
+    fx, fy, cx, cy = lens
+    for y in portion(len(depth), share):
+        for x in range(depth.shape[1]):
+            ray = (x + 0.5 - cx) / fx, (y + 0.5 - cy) / fy, 1.0
+            facing = dot((picture[y, x, 3], picture[y, x, 4], picture[y, x, 5]), ray)
+            depth[y, x] = picture[y, x, 6] / facing if picture[y, x, 7] > SOLID and facing > 1e-3 else 0

@@ -9,6 +9,8 @@ from typing import TypeVar
 
 import numba
 
+from splatscout_ros.splats.vectors import inline
+
 T = TypeVar("T")
 
 WORKERS: int = numba.config.NUMBA_NUM_THREADS
@@ -20,3 +22,9 @@ def on_each_core(task: Callable[[int, int], T], worthwhile: bool = True) -> list
     shares = WORKERS if worthwhile else 1
     others = [_pool.submit(task, share, shares) for share in range(1, shares)]
     return [task(0, shares), *(other.result() for other in others)]
+
+
+@inline
+def portion(count: int, share: tuple[int, int]) -> range:
+    """For kernels: one share's run of `count` items."""
+    return range(count * share[0] // share[1], count * (share[0] + 1) // share[1])

@@ -70,6 +70,18 @@ def test_accumulate_is_the_adjoint_of_composite(renderer, count):
     assert forward == pytest.approx((raster.accumulate(picture) * values).sum(), rel=1e-4)
 
 
+def test_a_deep_pile_matches_the_reference_on_the_cpu():
+    """No light is left in its tiles long before their last Gaussian."""
+    gaussians, camera = random_scene(3, 500, largest=0.6)
+    camera = replace(camera, intrinsics=replace(INTRINSICS, fx=150.0, fy=150.0))
+    weights, raster = blending_weights(gaussians, camera), choose_renderer("cpu")(gaussians, camera)
+    assert np.mean(weights.sum(axis=0) > 0.999) > 0.9
+    expected = np.einsum("nhw,nc->hwc", weights, gaussians.colors)
+    np.testing.assert_allclose(raster.composite(gaussians.colors[raster.rows]), expected, atol=TOLERANCE)
+    sums = raster.accumulate(np.ones((45, 70, 1)))[:, 0]
+    np.testing.assert_allclose(sums, weights.sum(axis=(1, 2))[raster.rows], rtol=2e-3, atol=0.02)
+
+
 def test_depth_is_the_rays_hit_on_a_tilted_plane(renderer):
     tilt = Rotation.from_euler("xy", [25, 50], degrees=True)
     depth = render(renderer, discs([[0, 0, 2]], 0.4, tilt.as_quat()), AHEAD).depth
