@@ -24,7 +24,6 @@ from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import Renderer, render, render_mask
 
 INTRINSICS = Intrinsics(1752, 1168, 1200.0, 1200.0, 876.0, 584.0)
-DEPTH_SIZE = 876, 584
 NEAR_VIEWS = 24
 BLOCKS = {
     "room": ((-2.5, -2.0, 0.0), (2.5, 2.0, 2.6)),
@@ -41,16 +40,16 @@ THINGS = {"handle": ("handle",), "drawer": ("drawer", "handle"), "cabinet": ("ca
 class Room:
     """Its first `NEAR_VIEWS` keyframes look at the cabinet, and the others anywhere."""
 
-    def __init__(self, count: int, keyframes: int, renderer: Renderer) -> None:
+    def __init__(self, count: int, keyframes: int, renderer: Renderer, lens: Intrinsics = INTRINSICS) -> None:
         self.renderer, rng = renderer, np.random.default_rng(0)
         sides = [np.subtract(high, low) for low, high in BLOCKS.values()]
         spacing = np.sqrt(sum(2 * side @ np.roll(side, 1) for side in sides) / count)
         blocks = [Gaussians.concatenate(list(_faces(name, spacing, rng))) for name in BLOCKS]
         self._block = np.repeat(list(BLOCKS), [len(block) for block in blocks])
         self.gaussians = replace(Gaussians.concatenate(blocks), ids=np.arange(len(self._block)))
-        grain = rng.integers(0, 12, (INTRINSICS.height, INTRINSICS.width, 3), np.uint8)
+        grain = rng.integers(0, 12, (lens.height, lens.width, 3), np.uint8)
         with ThreadPoolExecutor() as pool:
-            album = tuple(pool.map(partial(self._keyframe, grain), range(keyframes), _cameras(keyframes, rng)))
+            album = tuple(pool.map(partial(self._keyframe, grain), range(keyframes), _cameras(keyframes, lens, rng)))
         chunks = (records.from_gaussians(self.gaussians, 0),)
         self.snapshot = replace(empty_map("map"), next_id=len(self._block), chunks=chunks, keyframes=album)
 
@@ -62,9 +61,10 @@ class Room:
         return [render_mask(self.renderer, self.gaussians, members, camera) for camera in cameras]
 
     def _keyframe(self, grain: Floats, number: int, camera: Camera) -> Keyframe:
-        """The grain makes the picture as slow to decode as a photograph."""
-        drawn = render(self.renderer, self.gaussians, camera.resized(*DEPTH_SIZE))
-        color = cv2.resize((drawn.color * 240).astype(np.uint8), grain.shape[1::-1]) + grain
+        """The grain makes the picture as slow to decode as a photograph. Depth has half its width and height."""
+        height, width, _ = grain.shape
+        drawn = render(self.renderer, self.gaussians, camera.resized(width // 2, height // 2))
+        color = cv2.resize((drawn.color * 240).astype(np.uint8), (width, height)) + grain
         return Keyframe.encode(f"{number:04}", 0, camera, color, drawn.depth)
 
 
@@ -92,11 +92,11 @@ def _faces(name: str, spacing: float, rng: np.random.Generator) -> Iterator[Gaus
         )
 
 
-def _cameras(count: int, rng: np.random.Generator) -> Iterator[Camera]:
+def _cameras(count: int, lens: Intrinsics, rng: np.random.Generator) -> Iterator[Camera]:
     for angle in np.linspace(-0.6, 0.6, NEAR_VIEWS):
         eye = 1.2 * np.sin(angle), 1.5 - 1.25 * np.cos(angle), 0.85 + 0.25 * np.sin(9 * angle)
-        yield Camera(INTRINSICS, pose.look_at(eye, (0, 1.5, 0.55)))
+        yield Camera(lens, pose.look_at(eye, (0, 1.5, 0.55)))
     for _ in range(count - NEAR_VIEWS):
         eye, turn = rng.uniform((-1.6, -1.4, 1.0), (1.6, 0.6, 1.8)), rng.uniform(0, 2 * np.pi)
         ahead = np.array([np.cos(turn), np.sin(turn), rng.uniform(-0.7, 0.2)])
-        yield Camera(INTRINSICS, pose.look_at(eye, eye + ahead))
+        yield Camera(lens, pose.look_at(eye, eye + ahead))

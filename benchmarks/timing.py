@@ -33,5 +33,9 @@ def heading(*cells: str) -> None:
     print("|---" * len(cells) + "|")
 
 
+def millions(count: int) -> str:
+    return f"{count / 1e6:.1f}M"
+
+
 def ms(seconds: float) -> str:
     return f"{seconds * 1000:,.{1 if seconds < 0.1 else 0}f} ms"

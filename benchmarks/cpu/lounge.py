@@ -1,18 +1,20 @@
 """Fuses a real capture and renders its held-out frames, with the product and with Open3D."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.cpu.voxels import Voxels
-from benchmarks.timing import Clock, heading, ms, row, timed_once
+from benchmarks.timing import Clock, heading, ms, row, timed, timed_once
 from splatscout_ros.captures.transforms_json import open_test_frames, open_transforms
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
+from splatscout_ros.splats import threads
 from splatscout_ros.splats.cpu import CpuRaster
 from splatscout_ros.splats.renderer import render
 
@@ -38,17 +40,34 @@ class Lounge:
         for frame in self._tests:  # a ray cast that has to grow its buffer leaves holes
             self._voxels.render(frame.camera)
 
-    def fusion_table(self) -> None:
+    def fusion_table(self) -> bool:
         pictures = sum(len(k.jpeg) + len(k.depth_png) + k.sketch.nbytes for k in self._snapshot.keyframes)
         our_bytes, their_bytes = self._snapshot.records.nbytes + pictures, self._voxels.bytes
-        ours, theirs = ([draw(f.camera)[1] for f in self._tests] for draw in (self._render, self._voxels.render))
+        ours, theirs = self._depths(self._render), self._depths(self._voxels.render)
         heading("Map", "A frame", "Memory", "Median depth error", "Coverage")
         row("Open3D at 5 mm", ms(self._theirs), f"{their_bytes / 1e6:.0f} MB", *self._scores(theirs))
         name = f"Ours: {self._snapshot.size:,} Gaussians, {len(self._snapshot.keyframes)} keyframes"
         row(name, ms(self._ours), f"{our_bytes / 1e6:.0f} MB", *self._scores(ours))
         row("Open3D over ours", f"{self._theirs / self._ours:.2f}", f"{their_bytes / our_bytes:.2f}", "", "")
-        if (difference := _median_difference(ours, theirs)) > SAME_DEPTH:
-            raise SystemExit(f"the two maps' depths differ by {difference * 1000:.1f} mm")
+        return _median_difference(ours, theirs) < SAME_DEPTH
+
+    def render_table(self) -> bool:
+        theirs, their_depths = timed(partial(self._depths, self._voxels.render), self._clock, runs=2)
+        ours, our_depths = timed(partial(self._depths, self._render), self._clock)
+        with patch.object(threads, "WORKERS", 1):
+            alone, lone_depths = timed(partial(self._depths, self._render), self._clock)
+        heading("Renderer", "Threads", "A frame", "Over the last row", "Median depth difference from it")
+        for name, count, seconds, depths in (
+            ("Open3D's ray casting", threads.WORKERS, theirs, their_depths),
+            ("Ours", 1, alone, lone_depths),
+            ("Ours", threads.WORKERS, ours, our_depths),
+        ):
+            difference = f"{_median_difference(depths, our_depths) * 1000:.1f} mm"
+            row(name, count, ms(seconds / len(depths)), f"{seconds / ours:.2f}", difference)
+        return _median_difference(their_depths, our_depths) < SAME_DEPTH and np.array_equal(lone_depths, our_depths)
+
+    def _depths(self, draw: Callable[[Camera], tuple[Floats, Floats]]) -> list[Floats]:
+        return [draw(frame.camera)[1] for frame in self._tests]
 
     def _render(self, camera: Camera) -> tuple[Floats, Floats]:
         drawn = render(CpuRaster, self._snapshot.gaussians, camera)
