@@ -1,13 +1,9 @@
-"""What the readers of dataset folders share: checked JSON and poses, names, stamps, and loading ahead."""
+"""The text files of dataset folders, checked as they are read: JSON, rows of numbers and poses."""
 
 import importlib
 import json
 import re
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any, TypeVar
@@ -16,15 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, TypeAdapter, ValidationError
 
-from splatscout_ros.captures import pictures
-from splatscout_ros.captures.capture import NANOSECONDS, Capture, Notes, UnusableFrameError
-from splatscout_ros.captures.lens import Lens
-from splatscout_ros.captures.registration import register
+from splatscout_ros.captures.capture import UnusableFrameError
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
-from splatscout_ros.geometry.camera import Camera
-from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.geometry.arrays import Floats
 
 T = TypeVar("T")
 Matrix = Annotated[
@@ -32,97 +23,8 @@ Matrix = Annotated[
 ]
 """A pose in JSON. Some writers leave out the last row, and some put null for NaN."""
 
-STILLS_PERIOD = NANOSECONDS // 10
-"""Between the made-up stamps of pictures that have none."""
 MAX_STRETCH = 1.02
 """The ratio of a rotation's largest and smallest gain that rounding can explain."""
-LOADED_AHEAD = 4
-LOADING_THREADS = 2
-
-
-@dataclass(frozen=True, eq=False)
-class Shot:
-    """The files and the camera of one frame."""
-
-    image: Path
-    lens: Lens | Callable[[int, int], Lens]
-    """A function of width and height, where only the picture tells its size."""
-    world_from_camera: Floats
-    """(4, 4) pose of the optical frame as the source gives it; it is checked on loading."""
-    depth: Path | None = None
-    depth_scale: float = 0.0
-    """Metres in one unit of depth, or 0 for the type's own."""
-    mask: Path | None = None
-    """A picture that is bright where the frame may be used."""
-    stamp: int | None = None
-    depth_lens: Callable[[int, int], Lens] | None = None
-    """Of the depth's width and height, if it does not share the colour's lens."""
-    world_from_depth: Floats | None = None
-    """(4, 4), if depth was not taken from the colour's place."""
-
-    def load(self, name: str, index: int) -> Frame:
-        world_from_camera = rigid(self.world_from_camera, name)
-        color = pictures.read_color(self.image)
-        lens = self.lens if isinstance(self.lens, Lens) else self.lens(color.shape[1], color.shape[0])
-        depth = pictures.read_depth(self.depth, self.depth_scale) if self.depth else None
-        keep = pictures.read_mask(self.mask) if self.mask and self.depth else None
-        stamp = made_up_stamp(index) if self.stamp is None else self.stamp
-        if depth is None or self.depth_lens is None:
-            return pinhole_frame(name, stamp, lens, world_from_camera, color, depth, keep)
-        frame = pinhole_frame(name, stamp, lens, world_from_camera, color, None, None)
-        depth_lens = self.depth_lens(depth.shape[1], depth.shape[0]).fitted(depth, f"the depth of {name}")
-        world_from_depth = world_from_camera if self.world_from_depth is None else self.world_from_depth
-        source = Camera(depth_lens.pinhole, world_from_depth)
-        return replace(frame, depth=register(depth_lens.undistort_depth(depth), source, frame.camera))
-
-
-def pinhole_frame(
-    name: str, stamp: int, lens: Lens, world_from_camera: Floats, color: Bytes, depth: Floats | None, keep: Bools | None
-) -> Frame:
-    """The frame of colour, depth and mask that share one lens, each at its own resolution."""
-    color_lens = lens.fitted(color, name)
-    if depth is not None:
-        depth_lens = lens.fitted(depth, f"the depth of {name}")
-        depth = depth_lens.undistort_depth(depth if keep is None else pictures.masked(depth, keep))
-    return Frame(name, stamp, Camera(color_lens.pinhole, world_from_camera), color_lens.undistort_color(color), depth)
-
-
-def capture_of(
-    source: Path, shots: Sequence[Shot], skipped: Sequence[UnusableFrameError] = (), warnings: Sequence[str] = ()
-) -> Capture:
-    """The capture of `shots`, in their order. `skipped` tells of frames that the reader has already left out."""
-    stems = Counter(shot.image.stem for shot in shots)
-    names = [s.image.stem if stems[s.image.stem] == 1 else f"{s.image.parent.name}_{s.image.stem}" for s in shots]
-    jobs = [partial(shot.load, names[index], index) for index, shot in enumerate(shots)]
-    return Capture(source, partial(load_ahead, jobs, skipped), len(shots), warnings=warnings)
-
-
-def load_ahead(
-    jobs: Iterable[Callable[[], Frame]], skipped: Sequence[UnusableFrameError], notes: Notes
-) -> Iterator[Frame]:
-    """Each job's frame in order, loaded on other threads while the caller works. Unusable frames go into `notes`."""
-
-    def oldest() -> Iterator[Frame]:
-        try:
-            yield loading.popleft().result()
-        except UnusableFrameError as error:
-            notes.skip(error.reason, str(error))
-
-    for error in skipped:
-        notes.skip(error.reason, str(error))
-    loading: deque[Future[Frame]] = deque()
-    with ThreadPoolExecutor(LOADING_THREADS, "capture") as pool:
-        for job in jobs:
-            loading.append(pool.submit(job))
-            if len(loading) > LOADED_AHEAD:
-                yield from oldest()
-        while loading:
-            yield from oldest()
-
-
-def made_up_stamp(index: int) -> int:
-    """Starts at one second, since TF takes a stamp of zero to mean the latest."""
-    return NANOSECONDS + index * STILLS_PERIOD
 
 
 def as_array(rows: Matrix) -> Floats:
@@ -196,4 +98,4 @@ def optional_library(name: str) -> ModuleType:
     try:
         return importlib.import_module(name)
     except ImportError:
-        raise BadInputError(f'this capture needs the library {name}: run pip install ".[datasets]"') from None
+        raise BadInputError(f'this capture needs {name}: run pip install "splatscout_ros[datasets]"') from None

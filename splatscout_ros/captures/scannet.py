@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from splatscout_ros.captures.capture import NANOSECONDS, Capture, UnusableFrameError
-from splatscout_ros.captures.datasets import Shot, capture_of, natural_order, read_numbers
+from splatscout_ros.captures.datasets import natural_order, read_numbers
 from splatscout_ros.captures.lens import Lens, from_opencv
+from splatscout_ros.captures.shots import Shot, capture_of
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.settings.sensor import SensorSettings

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, Field
 
 from splatscout_ros.captures.capture import Capture, UnusableFrameError
-from splatscout_ros.captures.datasets import Matrix, Shot, as_array, capture_of, natural_order, read_json, validated
+from splatscout_ros.captures.datasets import Matrix, as_array, natural_order, read_json, validated
 from splatscout_ros.captures.lens import Lens
+from splatscout_ros.captures.shots import Shot, capture_of
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Intrinsics

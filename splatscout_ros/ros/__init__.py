@@ -5,7 +5,7 @@ from importlib import import_module
 from splatscout_ros.errors import SplatScoutError
 
 _NEEDED = {
-    "rclpy": 'Source a ROS 2 installation, or run `pip install ".[ros]"` in the splatscout_ros clone.',
+    "rclpy": 'Source a ROS 2 installation, or run `pip install "splatscout_ros[ros]"`.',
     "splatscout_msgs.action": (
         "colcon does not build a package that lies inside another. In the workspace, run "
         "`ln -s splatscout_ros/splatscout_msgs src/ && python -m colcon build && . install/setup.bash`."

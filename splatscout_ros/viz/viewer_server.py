@@ -11,7 +11,7 @@ try:
     import viser
     from websockets.asyncio import server as websocket_server
 except ImportError:
-    raise SplatScoutError('the viewer needs viser: run pip install ".[viewer]" in the splatscout_ros clone') from None
+    raise SplatScoutError('the viewer needs viser: run pip install "splatscout_ros[viewer]"') from None
 
 HOST = "127.0.0.1"
 LOCAL_ORIGIN = re.compile(r"http://(127\.0\.0\.1|localhost)(:\d+)?")

@@ -195,7 +195,7 @@ def test_colmap_text_with_or_without_its_lines_of_points(tmp_path, between):
 def test_a_missing_library_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pycolmap", None)
     (tmp_path / "cameras.bin").touch()
-    with pytest.raises(BadInputError, match=r'pip install "\.\[datasets\]"'):
+    with pytest.raises(BadInputError, match=r'pip install "splatscout_ros\[datasets\]"'):
         read(tmp_path)
 
 

@@ -12,17 +12,10 @@ from pydantic import BaseModel, Field
 
 from splatscout_ros.captures import pictures
 from splatscout_ros.captures.capture import NANOSECONDS, Capture, Notes, UnusableFrameError
-from splatscout_ros.captures.datasets import (
-    Matrix,
-    as_array,
-    load_ahead,
-    optional_library,
-    pinhole_frame,
-    read_json,
-    rigid,
-)
+from splatscout_ros.captures.datasets import Matrix, as_array, optional_library, read_json, rigid
 from splatscout_ros.captures.lens import Lens
 from splatscout_ros.captures.scannetpp.depth_file import depth_frames
+from splatscout_ros.captures.shots import load_ahead, pinhole_frame
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats

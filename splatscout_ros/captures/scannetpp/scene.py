@@ -10,10 +10,11 @@ from pydantic import BaseModel, Field
 
 from splatscout_ros.captures import pictures
 from splatscout_ros.captures.capture import Capture
-from splatscout_ros.captures.datasets import load_ahead, made_up_stamp, read_json
+from splatscout_ros.captures.datasets import read_json
 from splatscout_ros.captures.scannetpp.dslr import Dslr, View
 from splatscout_ros.captures.scannetpp.iphone import open_iphone
 from splatscout_ros.captures.scannetpp.mesh import Mesh
+from splatscout_ros.captures.shots import load_ahead, made_up_stamp
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.geometry.frame import Frame
