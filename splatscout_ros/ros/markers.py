@@ -5,44 +5,43 @@ from itertools import pairwise
 
 import numpy as np
 from geometry_msgs.msg import Point, Vector3
+from numpy.typing import ArrayLike
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
-from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.perception.part import Part
-from splatscout_ros.ros.conversions import pose_message, xyz
+from splatscout_ros.ros.conversions import xyz
+from splatscout_ros.viz import outline
 
-Color = tuple[float, float, float, float]
+Color = tuple[int, int, int]
 
-FRUSTUM_DEPTH, LINE_WIDTH, AXIS_LENGTH, AXIS_WIDTH, TEXT_HEIGHT = 0.06, 0.002, 0.1, 0.006, 0.04
+FRUSTUM_DEPTH, LINE_WIDTH, ARROW_WIDTH, TEXT_HEIGHT = 0.06, 0.002, 0.006, 0.04
 """Metres."""
-KEYFRAME_COLOR, BOX_COLOR, TEXT_COLOR = (0.4, 0.7, 1.0, 0.8), (1.0, 0.8, 0.0, 0.35), (1.0, 1.0, 1.0, 1.0)
-X_COLOR, Z_COLOR = (1.0, 0.1, 0.1, 1.0), (0.1, 0.3, 1.0, 1.0)
+LINE_SCALE, ARROW_SCALE = (LINE_WIDTH, 0, 0), (ARROW_WIDTH, 2 * ARROW_WIDTH, 3 * ARROW_WIDTH)
+TEXT_SCALE = (TEXT_HEIGHT / 2, 0, TEXT_HEIGHT)
+"""The first is the width of a space."""
+KEYFRAME_COLOR = (100, 180, 255)
 
 
 def keyframe_markers(cameras: Sequence[Camera], header: Header) -> Iterator[Marker]:
     """A small pyramid for each camera."""
     if cameras:
-        marker = _marker(header, "keyframes", 0, Marker.LINE_LIST, (LINE_WIDTH, 0, 0), KEYFRAME_COLOR)
-        marker.points = [Point(**xyz(end)) for camera in cameras for edge in _frustum(camera) for end in edge]
-        yield marker
+        edges = [edge for camera in cameras for edge in _frustum(camera)]
+        yield _marker(header, "keyframes", 0, Marker.LINE_LIST, LINE_SCALE, KEYFRAME_COLOR, edges)
 
 
 def part_markers(parts: Sequence[Part], header: Header) -> Iterator[Marker]:
     """Each part's box and label, with an arrow for each axis that its shape defines."""
     for index, part in enumerate(parts):
-        box = _marker(header, "box", index, Marker.CUBE, tuple(part.size), BOX_COLOR)
-        box.pose = pose_message(part.pose)
-        label = _marker(header, "label", index, Marker.TEXT_VIEW_FACING, (TEXT_HEIGHT / 2, 0, TEXT_HEIGHT), TEXT_COLOR)
+        yield _marker(header, "box", index, Marker.LINE_LIST, LINE_SCALE, outline.BOX_COLOR, outline.box_edges(part))
+        label = _marker(header, "label", index, Marker.TEXT_VIEW_FACING, TEXT_SCALE, outline.BOX_COLOR)
         label.pose.position = Point(**xyz(part.pose[:3, 3] + (0, 0, part.size.max() / 2 + TEXT_HEIGHT)))
         label.text = part.label
-        yield from (box, label)
-        if part.long_axis_valid:
-            yield _arrow(header, "long_axis", index, part, [(0, 0, 0), (AXIS_LENGTH, 0, 0)], X_COLOR)
-        if part.approach_valid:  # It ends at the part, as a gripper would.
-            yield _arrow(header, "approach", index, part, [(0, 0, -AXIS_LENGTH), (0, 0, 0)], Z_COLOR)
+        yield label
+        for arrow in outline.arrows(part):
+            yield _marker(header, arrow.name, index, Marker.ARROW, ARROW_SCALE, arrow.color, arrow.ends)
 
 
 def _frustum(camera: Camera) -> list[tuple[Floats, Floats]]:
@@ -52,12 +51,16 @@ def _frustum(camera: Camera) -> list[tuple[Floats, Floats]]:
     return [*pairwise([*corners, corners[0]]), *((camera.position, corner) for corner in corners)]
 
 
-def _arrow(header: Header, group: str, index: int, part: Part, ends: list, color: Color) -> Marker:
-    marker = _marker(header, group, index, Marker.ARROW, (AXIS_WIDTH, 2 * AXIS_WIDTH, 3 * AXIS_WIDTH), color)
-    marker.points = [Point(**xyz(end)) for end in pose.apply(part.pose, np.array(ends, float))]
-    return marker
-
-
-def _marker(header: Header, group: str, index: int, shape: int, scale: tuple[float, ...], color: Color) -> Marker:
-    rgba = ColorRGBA(**dict(zip("rgba", color, strict=True)))
-    return Marker(header=header, ns=group, id=index, type=shape, scale=Vector3(**xyz(np.array(scale))), color=rgba)
+def _marker(
+    header: Header, group: str, index: int, shape: int, scale: tuple[float, ...], color: Color, points: ArrayLike = ()
+) -> Marker:
+    red, green, blue = (channel / 255 for channel in color)
+    return Marker(
+        header=header,
+        ns=group,
+        id=index,
+        type=shape,
+        scale=Vector3(**xyz(np.array(scale))),
+        color=ColorRGBA(r=red, g=green, b=blue, a=1.0),
+        points=[Point(**xyz(point)) for point in np.reshape(points, (-1, 3))],
+    )

@@ -1,1 +1,1 @@
-"""What people look at: the report."""
+"""What people look at: the report and the browser viewer."""

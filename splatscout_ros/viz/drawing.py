@@ -1,7 +1,6 @@
 """Pictures of clouds, with a part's box and axes on them."""
 
 from collections.abc import Sequence
-from itertools import combinations, product
 
 import cv2
 import numpy as np
@@ -12,12 +11,10 @@ from splatscout_ros.geometry.camera import Camera, Intrinsics
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.pictures import HIGHLIGHT, captioned
 from splatscout_ros.splats.cloud import Cloud
+from splatscout_ros.viz import outline
 
 WIDTH, HEIGHT = 560, 420
 BACKGROUND = 32
-AXIS_COLORS = (255, 70, 70), (70, 220, 70), (80, 140, 255)
-CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
-EDGES = [(a, b) for a, b in combinations(range(8), 2) if np.count_nonzero(CORNERS[a] != CORNERS[b]) == 1]
 
 
 def part_picture(part: Part) -> Bytes:
@@ -27,13 +24,10 @@ def part_picture(part: Part) -> Bytes:
     colors = part.scene_cloud.colors.copy()
     colors[part.target_indices] = colors[part.target_indices] // 2 + np.array(HIGHLIGHT, np.uint8) // 2
     picture = _scatter(Cloud(part.scene_cloud.points, colors, part.scene_cloud.normals), camera)
-    corners = pose.apply(part.pose, CORNERS * part.size)
-    for a, b in EDGES:
-        cv2.line(picture, *_pixels(camera, corners[[a, b]]), (255, 255, 255), 1, cv2.LINE_AA)
-    for axis, color in zip(part.pose[:3, :3].T, AXIS_COLORS, strict=True):
-        cv2.arrowedLine(
-            picture, *_pixels(camera, np.array([centre, centre + axis * distance / 6])), color, 2, cv2.LINE_AA
-        )
+    for edge in outline.box_edges(part):
+        cv2.line(picture, *_pixels(camera, edge), outline.BOX_COLOR, 1, cv2.LINE_AA)
+    for arrow in outline.arrows(part):
+        cv2.arrowedLine(picture, *_pixels(camera, arrow.ends), arrow.color, 2, cv2.LINE_AA)
     return captioned(picture, "red: long side   blue: approach")
 
 

@@ -104,4 +104,12 @@ def test_the_approach_arrow_runs_along_z_and_an_undefined_axis_has_none():
     assert set(markers) == {"box", "label", "approach"}
     tail, tip = (np.array([point.x, point.y, point.z]) for point in markers["approach"].points)
     np.testing.assert_allclose(pose.unit(tip - tail), part.pose[:3, 2])
-    np.testing.assert_allclose(tip, part.pose[:3, 3])
+    np.testing.assert_allclose(tip, pose.apply(part.pose, part.size * (0, 0, -0.5)))
+
+
+def test_the_long_axis_starts_where_the_part_ends():
+    part = random_part()
+    (arrow,) = (marker for marker in part_markers([part], HEADER) if marker.ns == "long_axis")
+    tail, tip = pose.apply(pose.invert(part.pose), np.array([(point.x, point.y, point.z) for point in arrow.points]))
+    np.testing.assert_allclose(tail, part.size * (0.5, 0, 0), atol=1e-9)
+    assert tip[0] > tail[0]
