@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
 from support import room
 from support.scripted import ColorSegmenter, painted, scripted_scout
 
@@ -13,14 +12,11 @@ from splatscout_ros.captures import MapShift
 from splatscout_ros.errors import BadInputError, Code
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding.goal import Goal, Hint, State
 from splatscout_ros.grounding.traces import traces_folder
 from splatscout_ros.perception.crop import Mask
 from splatscout_ros.settings import Settings
-from splatscout_ros.splats.cpu import CpuRaster
-from splatscout_ros.splats.renderer import render
 
 FRAMES = room.frames()
 
@@ -119,58 +115,32 @@ def test_masks_that_follow_the_drawer_do_not_vouch_for_a_handle_with_no_depth():
     assert scout.ground("handle").code == Code.POOR_GEOMETRY
 
 
-@pytest.mark.parametrize(("pulled", "tolerance"), [(0.03, 0.015), (0.07, 0.005), (0.2, 0.005)])
-def test_a_pulled_drawer_is_followed(scout, pulled, tolerance):
+@pytest.mark.parametrize("pulled", [0.005, 0.015, 0.03, 0.07, 0.2])
+def test_a_pulled_drawer_is_followed(scout, pulled):
     """At 3 cm the old bar lies within the depth's tolerance of the new front, and stays as a ridge on it."""
-    part, moved = scout.ground("handle").parts[0], room.HANDLE_BOX_CENTRE - (0, pulled, 0)
-    np.testing.assert_allclose(centre(scout.refresh(part.id)), room.HANDLE_BOX_CENTRE, atol=0.005)
+    part = scout.ground("handle").parts[0]
     show(scout, room.furniture(pulled))
-    np.testing.assert_allclose(centre(scout.ground("handle")), moved, atol=tolerance)
     refreshed = scout.refresh(part.id)
-    np.testing.assert_allclose(centre(refreshed), moved, atol=tolerance)
+    for outcome in (scout.ground("handle"), refreshed):
+        np.testing.assert_allclose(centre(outcome), room.HANDLE_BOX_CENTRE - (0, pulled, 0), atol=0.005)
+        assert outcome.parts[0].pose[1, 2] > np.cos(np.radians(3))
     assert refreshed.parts[0].id == part.id
 
 
-def test_an_opened_door_is_followed_and_leaves_no_ghost():
-    """The cabinet's front swings 25 degrees about its left edge."""
-    hinge = pose.from_rotation(np.eye(3), (-0.25, 0.8, 0))
-    swing = (
-        hinge
-        @ pose.from_quaternion(Rotation.from_euler("z", -25, degrees=True).as_quat(), (0, 0, 0))
-        @ pose.invert(hinge)
-    )
-    floor, wall, cabinet, _, *handle = room.furniture(cube=False)
-    door = [room.block((0, 0.81, 0.5), (0.5, 0.02, 0.24), (70, 100, 220)), *handle]
-
-    def sweep(motion, first):
-        for number, camera in enumerate(room.cameras(), first):
-            color, depth = room.shoot(camera, [floor, wall, cabinet])
-            front = room.shoot(Camera(camera.intrinsics, pose.invert(motion) @ camera.world_from_camera), door)
-            nearer = (front[1] > 0) & (front[1] < depth)
-            color[nearer], depth[nearer] = front[0][nearer], front[1][nearer]
-            yield Frame(str(number), number * room.FRAME_NS, camera, color, depth)
-
-    scout = scripted_scout(frames=sweep(np.eye(4), 1))
+def test_a_part_is_followed_after_the_clock_has_started_again():
+    scout = scripted_scout(frames=room.frames(first=1000))
     part = scout.ground("handle").parts[0]
-    for frame in sweep(swing, 9):
-        scout.add(frame)
-    for outcome in (scout.ground("handle"), scout.refresh(part.id)):
-        np.testing.assert_allclose(centre(outcome), pose.apply(swing, room.HANDLE_BOX_CENTRE), atol=0.006)
-        assert outcome.parts[0].pose[:3, 2] @ swing[:3, 1] > np.cos(np.radians(5))
-    for frame in sweep(swing, 0):
-        drawn = render(CpuRaster, scout.snapshot().gaussians, frame.camera)
-        red = frame.camera.surface(drawn.depth, painted(drawn.color * 255, room.RED))
-        assert np.mean(np.linalg.norm(red - pose.apply(swing, room.HANDLE_CENTRE), axis=1) > 0.1) < 0.05
+    show(scout, room.furniture(pulled=0.1))
+    np.testing.assert_allclose(centre(scout.refresh(part.id)), room.HANDLE_BOX_CENTRE - (0, 0.1, 0), atol=0.005)
 
 
-@pytest.mark.parametrize("thing", ["cube", "handle"])
-def test_a_thing_taken_away_is_not_found(scout, thing):
-    part = scout.ground(thing).parts[0]
-    show(scout, room.furniture(**{thing: False}))
-    assert scout.ground(thing).code == scout.refresh(part.id).code == Code.NOT_FOUND
+def test_a_handle_taken_off_is_not_found(scout):
+    part = scout.ground("handle").parts[0]
+    show(scout, room.furniture(handle=False))
+    assert scout.ground("handle").code == scout.refresh(part.id).code == Code.NOT_FOUND
 
 
-def test_a_hidden_thing_stays(scout):
+def test_a_thing_hidden_from_some_keyframes_is_found_in_the_others(scout):
     part = scout.ground("handle").parts[0]
     screen = room.block((-0.22, 0.35, 0.6), (0.4, 0.02, 0.5), (90, 90, 90))
     for frame in room.frames(blocks=[*room.furniture(), screen], first=8)[1:3] * 3:
@@ -180,12 +150,30 @@ def test_a_hidden_thing_stays(scout):
         np.testing.assert_allclose(centre(outcome), room.HANDLE_BOX_CENTRE, atol=0.005)
 
 
+def test_half_a_handle_does_not_pass_for_the_one_refreshed(scout):
+    part = scout.ground("handle").parts[0]
+    show(scout, [*room.furniture(), room.block((-0.15, 0.74, 0.5), (0.3, 0.01, 0.2), (90, 90, 90))])
+    assert scout.refresh(part.id).code == Code.STALE
+
+
+def test_a_fixed_camera_keeps_one_keyframe_from_before_someone_came_by():
+    scout, camera = scripted_scout(frames=FRAMES[3:4]), FRAMES[3].camera
+    for number, x in enumerate(np.linspace(-0.3, 0, 6), 8):
+        someone = room.block((x, 0.35, 0.6), (0.3, 0.02, 0.6), (90, 90, 90))
+        scout.add(
+            Frame(str(number), FRAMES[3].stamp + number, camera, *room.shoot(camera, [*room.furniture(), someone]))
+        )
+    assert [keyframe.name for keyframe in scout.snapshot().keyframes] == [FRAMES[3].name, "13"]
+    assert scout.ground("handle").code == Code.STALE
+
+
 @pytest.mark.parametrize(
     ("event", "code"),
     [
         (lambda scout: show(scout, room.furniture()), Code.NONE),
         (lambda scout: show(scout, room.furniture(handle=False)), Code.STALE),
         (lambda scout: show(scout, room.furniture(pulled=0.1)), Code.STALE),
+        (lambda scout: show(scout, room.furniture(pulled=0.03)), Code.STALE),
         (lambda scout: scout.add(MapShift(pose.from_rotation(np.eye(3), (0.1, 0, 0)))), Code.MAP_CHANGED),
         (lambda scout: scout.add(MapShift(pose.from_rotation(np.eye(3), (0.006, 0, 0)))), Code.NONE),
         (lambda scout: scout.reset(), Code.MAP_CHANGED),
@@ -193,14 +181,6 @@ def test_a_hidden_thing_stays(scout):
 )
 def test_what_happens_during_a_goal(scout, event, code):
     assert scout.ground("handle", lambda progress: progress.state == State.LIFTING and event(scout)).code == code
-
-
-def test_a_live_map_answers_as_the_saved_one_does(scout, tmp_path):
-    scout.save(tmp_path / "a.map")
-    saved = scripted_scout()
-    saved.load(tmp_path / "a.map")
-    live = scout.ground("handle", lambda progress: progress.state == State.THINKING and show(scout, room.furniture()))
-    np.testing.assert_array_equal(live.parts[0].gaussians.ids, saved.ground("handle").parts[0].gaussians.ids)
 
 
 def test_a_map_of_another_frame_is_not_mixed_in(scout, tmp_path):

@@ -1,23 +1,29 @@
 """Finds an earlier part again, with no VLM."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.grounding.goal import State
 from splatscout_ros.grounding.session import Session
+from splatscout_ros.mapping import records
 from splatscout_ros.perception import pictures
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.navigator import Navigator
 from splatscout_ros.perception.part import Part
-from splatscout_ros.perception.tracking import find_motion
+from splatscout_ros.perception.scene import Scene
+from splatscout_ros.perception.tracking import find_motion, ghost_rows, is_later
 
+TRIES = 3  # keyframes in which it is sought
 SAME_SURFACE = 0.015  # metres
 LEAST_SHARED = 0.6  # of the new cut's surface that lies on the old part, once that is moved
+OFF_CENTRE = 0.1  # of its diameter: a cut that is farther off has left some of the part out
 
 
 @dataclass(frozen=True)
@@ -32,19 +38,33 @@ class RefreshPolicy:
         motion = find_motion(self.part, session.scene)
         if motion is None:
             raise GoalError(Code.NOT_FOUND, f"'{self.part.label}' is neither where it was nor close by")
-        points = pose.apply(motion, self.part.cloud.points)
-        keyframes = session.scene.keyframes
+        points, cutter = pose.apply(motion, self.part.cloud.points), session.cutter
         if not np.allclose(motion, np.eye(4)):
-            keyframes = tuple(keyframe for keyframe in keyframes if keyframe.stamp > self.part.last_seen)
-        for view in Navigator(keyframes).views(points, 3) if keyframes else ():
-            mask = session.cutter.seed(view.keyframe, view.box)
+            scene = self._since_the_move(session.scene, motion)
+            cutter = replace(cutter, scene=scene, navigator=Navigator(scene.keyframes))
+        for view in cutter.navigator.views(points, TRIES) if cutter.scene.keyframes else ():
+            mask = cutter.seed(view.keyframe, view.box)
             if mask is None:
                 continue
-            instance = session.cutter.follow(session.cutter.lift(self.part.label, [mask]), session.views)
-            if (
-                not instance.is_empty
-                and np.mean(KDTree(points).query(instance.points)[0] < SAME_SURFACE) > LEAST_SHARED
-            ):
+            instance = cutter.follow(cutter.lift(self.part.label, [mask]), session.views)
+            if _lies_on(instance, points):
                 session.budget.report(State.CHECKING, "Found again", pictures.evidence(instance, self.part.id))
                 return [instance]
         raise GoalError(Code.STALE, f"no keyframe shows '{self.part.label}' clearly where it now is; look again")
+
+    def _since_the_move(self, scene: Scene, motion: Floats) -> Scene:
+        """The scene without the part's old self, whether in the map or in a keyframe."""
+        snapshot = scene.snapshot
+        later = is_later(np.array([each.stamp for each in snapshot.keyframes]), self.part, snapshot.newest_stamp)
+        kept = records.take(snapshot.records, np.delete(np.arange(snapshot.size), ghost_rows(self.part, motion, scene)))
+        keyframes = tuple(compress(snapshot.keyframes, later))
+        return Scene(replace(snapshot, chunks=(kept,), keyframes=keyframes), scene.renderer)
+
+
+def _lies_on(instance: Instance, points: Floats) -> bool:
+    """Whether a new cut is the whole of the part whose surface is at (N, 3) `points`, and little else."""
+    if instance.is_empty:
+        return False
+    shared = np.mean(KDTree(points).query(instance.points)[0] < SAME_SURFACE)
+    offset = np.linalg.norm(instance.centre - np.percentile(points, [1, 99], axis=0).mean(axis=0))
+    return bool(shared > LEAST_SHARED and offset < max(SAME_SURFACE, OFF_CENTRE * instance.diameter))

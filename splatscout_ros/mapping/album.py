@@ -1,6 +1,7 @@
 """Decides which frames are kept as keyframes, and takes out of them what has since gone from the room."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -9,11 +10,16 @@ from scipy.spatial import KDTree
 
 from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.mapping.fusion import POSE_SLACK
 from splatscout_ros.mapping.keyframe import HIDDEN_BY, Keyframe, sharpness, sketch_of
 from splatscout_ros.settings.mapping import MapSettings
 
 SHARPER = 1.5  # a frame this much sharper than the keyframe from the same place replaces it
 NEW_SHARE = 0.002  # of the picture that something new must fill to make a keyframe
+AJAR_SHARE = 0.02  # the same for a surface that has come forward by little more than the depth's noise
+SCREENED_FROM = 0.35  # metres: a new surface nearer than this to an old one may be that one, pulled out
+SCREENED_SHARE = 0.02  # of a keyframe, which is more than misplaced edges screen
+WITNESSES = 30  # of the nearest keyframes, which are asked whether they show a thing too
 SAME_PLACE = 0.35  # share of the keyframe distance within which a new keyframe takes the old one's place
 SAME_TIME = 1_000_000  # nanoseconds
 GONE_REACH = 0.04  # metres within which a keyframe's depth is taken to show a vanished point
@@ -31,14 +37,17 @@ class Album:
         keyframes = list(self.keyframes)
         if keyframes and not self._settings.keep_all_frames:
             distances = self._distances(frame.camera.world_from_camera[None])[0]
-            distance, nearest = distances.min(), keyframes[distances.argmin()]
-            if distance < 1:
-                is_sharper = distance < SAME_PLACE and sharpness(frame.color) > SHARPER * nearest.sharpness
-                if not (changed or is_sharper or _shows_news(frame, depth, nearest)):
+            here = [keyframes[row] for row in np.flatnonzero(distances < SAME_PLACE).tolist()]
+            if distances.min() < 1 and not changed:
+                known = here[-1] if here else keyframes[distances.argmin()]
+                is_sharper = bool(here) and sharpness(frame.color) > SHARPER * known.sharpness
+                if not (is_sharper or _shows_news(frame, depth, known, self._settings.depth_noise)):
                     return False
-            if distance < SAME_PLACE:
-                keyframes.remove(nearest)
-            elif len(keyframes) >= self._settings.max_keyframes:
+            around = [keyframes[row] for row in np.argsort(distances)[:WITNESSES].tolist()]
+            for old in reversed(here):
+                if not _is_last_witness(old, frame, depth, [k for k in around if k is not old and k in keyframes]):
+                    keyframes.remove(old)
+            if len(keyframes) == len(self.keyframes) >= self._settings.max_keyframes:
                 del keyframes[self._most_redundant()]
         names, name = {keyframe.name for keyframe in keyframes}, frame.name
         while name in names:
@@ -73,13 +82,26 @@ class Album:
         return int(distances.argmin() // len(distances))
 
 
-def _shows_news(frame: Frame, depth: Floats, keyframe: Keyframe) -> bool:
-    """Whether a frame has surface where the keyframe saw free space."""
+def _shows_news(frame: Frame, depth: Floats, keyframe: Keyframe, noise: float) -> bool:
+    """Whether a frame has surface where the keyframe saw free space: a little well in front, or much just in front."""
     sketch = sketch_of(depth)
     camera = frame.camera.resized(*sketch.shape[::-1])
     nearest = cv2.erode(np.where(keyframe.sketch > 0, keyframe.sketch, np.inf), None)
     before, now, _ = keyframe.sketch_camera.sample(np.nan_to_num(nearest, posinf=0), camera.surface(sketch))
-    return bool(np.count_nonzero(before - now > HIDDEN_BY * np.maximum(now, 1)) > NEW_SHARE * sketch.size)
+    return bool(
+        np.count_nonzero(before - now > HIDDEN_BY * np.maximum(now, 1)) > NEW_SHARE * sketch.size
+        or np.count_nonzero(before - now > (POSE_SLACK + 3 * noise * now) * now) > AJAR_SHARE * sketch.size
+    )
+
+
+def _is_last_witness(keyframe: Keyframe, frame: Frame, depth: Floats, others: Sequence[Keyframe]) -> bool:
+    """Whether something in a frame screens what the keyframe shows, and the others show little of that."""
+    points = keyframe.sketch_camera.surface(keyframe.sketch)
+    measured, distance, _ = frame.camera.resized(*depth.shape[::-1]).sample(depth, points)
+    unseen = screened = points[(measured > 0) & (distance - measured > SCREENED_FROM)]
+    for other in others:
+        unseen = unseen[~other.sees(unseen)]
+    return len(unseen) > max(len(screened) / 2, SCREENED_SHARE * keyframe.sketch.size)
 
 
 def _without(keyframe: Keyframe, points: Floats) -> Keyframe | None:

@@ -1,6 +1,7 @@
 """Checks an earlier part against newer depth, and finds where it has gone if it has moved a little."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.perception.axes import STANDOFF
 from splatscout_ros.perception.part import Part
@@ -25,37 +26,31 @@ STEP = 0.02  # metres between trial positions
 ON_SURFACE = 0.006  # metres
 LEAST_MATCH = 0.6  # share of the part, and of its carrier, that lies on the new surface
 COLOR_WEIGHT = 0.01 / 120  # metres of distance that one level of colour is worth
+RESTART = 1_000_000_000  # nanoseconds by which stamps must run backwards, more than two cameras differ
+
+
+def is_later(stamps: Ints, part: Part, newest: int) -> Bools:
+    """Which of (N,) `stamps` came after a part's last sighting. `newest` came last, so it shows a restarted clock."""
+    return stamps <= newest if newest < part.last_seen - RESTART else stamps > part.last_seen
 
 
 def is_contradicted(part: Part, frames: Sequence[Frame]) -> bool:
-    """Whether the newest of `frames` to show the part's place sees through it, or finds a new surface just before it.
-
-    The second is how a pulled drawer looks from the front.
-    """
-    points, known = _sample(part.cloud).points, KDTree(part.scene_cloud.points, balanced_tree=False)
-    for frame in sorted(frames, key=lambda frame: -frame.stamp):
-        if frame.stamp <= part.last_seen or frame.depth is None:
-            continue
-        camera = frame.camera.resized(*frame.depth.shape[::-1])
-        nearest = cv2.erode(np.where(frame.depth > 0, frame.depth, np.inf), np.ones((5, 5), np.uint8))
-        sensed, depth, _ = camera.sample(frame.depth, points)
-        beyond, slack = nearest[camera.locate(points)[0]] - depth, 1.5 * depth_tolerance(depth)
-        hits = camera.position + (points - camera.position) * (sensed / depth)[:, None]
-        is_new = (sensed < depth) & (depth - sensed < IN_THE_WAY) & (known.query(hits)[0] > slack)
-        judged = (sensed > 0) & (is_new | (sensed > depth - slack))
-        if judged.mean() >= LEAST_IN_VIEW:
-            return bool((is_new | (beyond > slack))[judged].mean() > 0.5)
+    """Whether the last of `frames` to show the part's place finds that it, or what carries it, is no longer there."""
+    later = is_later(np.array([frame.stamp for frame in frames]), part, frames[-1].stamp if frames else 0)
+    pieces, known = _pieces(part), KDTree(part.scene_cloud.points, balanced_tree=False)
+    for frame in sorted(compress(frames, later), key=lambda frame: -frame.stamp):
+        verdicts = [_has_left(piece.points, known, frame) for piece in pieces]
+        if verdicts[0] is not None:
+            return any(verdicts)
     return False
 
 
 def find_motion(part: Part, scene: Scene) -> Floats | None:
     """The (4, 4) transform that lays a part, and what carries it, on the map as it is now. None if there is none."""
-    around = part.scene_cloud[np.setdiff1d(np.arange(len(part.scene_cloud)), part.target_indices)]
-    gaps = KDTree(part.cloud.points).query(around.points, distance_upper_bound=STANDOFF)[0]
-    pieces = [_sample(cloud) for cloud in (part.cloud, around[np.isfinite(gaps)]) if len(cloud)]
+    around, pieces = _surroundings(part), _pieces(part)
     rows = scene.near(part.cloud.points, MAX_PULL + STANDOFF)
     mapped = Cloud.from_gaussians(scene.gaussians[rows])
-    fresh = mapped[scene.snapshot.records["seen"][rows] > part.last_seen]
+    fresh = mapped[is_later(scene.snapshot.records["seen"][rows], part, scene.snapshot.newest_stamp)]
 
     # Only surfaces that were not there before can be the moved part: its twin on the next drawer stayed where it was.
     new = fresh[KDTree(around.points).query(fresh.points)[0] > 2 * ON_SURFACE]
@@ -70,8 +65,41 @@ def find_motion(part: Part, scene: Scene) -> Floats | None:
     return np.eye(4) if in_place else None
 
 
-def _sample(cloud: Cloud, count: int = SAMPLES) -> Cloud:
-    return cloud[np.random.default_rng(0).permutation(len(cloud))[:count]]
+def ghost_rows(part: Part, motion: Floats, scene: Scene) -> Ints:
+    """What the map still holds of a part that has moved. Depth cannot clear a place right before a new surface."""
+    rows = scene.near(part.cloud.points, ON_SURFACE)
+    means, moved = scene.gaussians.means[rows], pose.apply(motion, part.scene_cloud.points)
+    was_there = KDTree(part.cloud.points).query(means)[0] < ON_SURFACE
+    return rows[was_there & (KDTree(moved, balanced_tree=False).query(means)[0] > ON_SURFACE / 2)]
+
+
+def _surroundings(part: Part) -> Cloud:
+    return part.scene_cloud[np.setdiff1d(np.arange(len(part.scene_cloud)), part.target_indices)]
+
+
+def _pieces(part: Part) -> list[Cloud]:
+    """A sample of the part and, if anything carries it, a sample of that."""
+    around = _surroundings(part)
+    gaps = KDTree(part.cloud.points).query(around.points, distance_upper_bound=STANDOFF)[0]
+    clouds = filter(len, (part.cloud, around[np.isfinite(gaps)]))
+    return [cloud[np.random.default_rng(0).permutation(len(cloud))[:SAMPLES]] for cloud in clouds]
+
+
+def _has_left(points: Floats, known: KDTree, frame: Frame) -> bool | None:
+    """Whether a frame sees through (N, 3) points, or finds a new surface just before them. None if it shows few.
+
+    The second is how a pulled drawer looks from the front.
+    """
+    if frame.depth is None:
+        return None
+    camera = frame.camera.resized(*frame.depth.shape[::-1])
+    nearest = cv2.erode(np.where(frame.depth > 0, frame.depth, np.inf), np.ones((5, 5), np.uint8))
+    sensed, depth, _ = camera.sample(frame.depth, points)
+    beyond, slack = nearest[camera.locate(points)[0]] - depth, 1.5 * depth_tolerance(depth)
+    hits = camera.position + (points - camera.position) * (sensed / depth)[:, None]
+    is_new = (sensed < depth) & (depth - sensed < IN_THE_WAY) & (known.query(hits)[0] > slack)
+    judged = (sensed > 0) & (is_new | (sensed > depth - slack))
+    return bool((is_new | (beyond > slack))[judged].mean() > 0.5) if judged.mean() >= LEAST_IN_VIEW else None
 
 
 def _starts(part: Part, pieces: list[Cloud], tree: KDTree, count: int = 12) -> list[Floats]:
@@ -93,6 +121,8 @@ def _settle(pieces: list[Cloud], motion: Floats, target: Cloud, tree: KDTree) ->
     for _ in range(25):
         distances, nearest = tree.query(pose.apply(motion, source))
         near = distances <= max(np.percentile(distances, 80), ON_SURFACE)
+        if len(np.unique(nearest[near])) < 3:  # too few to turn by
+            break
         before, after = source[near], target.points[nearest[near]].astype(float)
         turn = Rotation.align_vectors(after - after.mean(axis=0), before - before.mean(axis=0))[0]
         motion = pose.from_rotation(turn.as_matrix(), after.mean(axis=0) - turn.apply(before.mean(axis=0)))

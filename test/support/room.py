@@ -1,6 +1,7 @@
 """A tiny analytic room: a grey floor and wall, and a blue cabinet with a red bar handle. Its depth is exact."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera, Intrinsics
@@ -17,6 +18,10 @@ FRAME_NS = 100_000_000
 
 def block(centre, size, color):
     return np.subtract(centre, np.divide(size, 2)), np.add(centre, np.divide(size, 2)), color
+
+
+SCREEN = block((0, 0.38, 0.6), (1.6, 0.02, 0.6), (90, 90, 90))
+"""It hides the handle from every camera."""
 
 
 def furniture(pulled=0.0, handle=True, cube=True):
@@ -36,12 +41,17 @@ def furniture(pulled=0.0, handle=True, cube=True):
 
 def shoot(camera, blocks):
     """Colour and depth."""
-    rays = camera.intrinsics.rays(camera.intrinsics.pixel_centres()) @ camera.world_from_camera[:3, :3].T
+    rays = camera.intrinsics.rays(camera.intrinsics.pixel_centres())
+    return cast(camera.position, pose.rotate(camera.world_from_camera, rays), blocks)
+
+
+def cast(eye, rays, blocks):
+    """The colour that each of (H, W, 3) rays meets, and how many of its lengths away."""
     inverse = np.moveaxis(1 / (rays + 1e-12), -1, 0).astype(np.float32)
     depth = np.full(rays.shape[:2], np.inf, np.float32)
     color = np.zeros((*depth.shape, 3), np.uint8)
     for low, high, paint in blocks:
-        first, second = (inverse * (corner - camera.position).astype("f4")[:, None, None] for corner in (low, high))
+        first, second = (inverse * (corner - eye).astype("f4")[:, None, None] for corner in (low, high))
         enter, leave = np.minimum(first, second).max(axis=0), np.maximum(first, second).min(axis=0)
         hit = (enter < leave) & (enter > 0) & (enter < depth)
         depth[hit], color[hit] = enter[hit], paint
@@ -61,3 +71,22 @@ def frames(count=8, blocks=None, first=0):
         Frame(f"{number:05}", 10**9 + number * FRAME_NS, camera, *shoot(camera, blocks or furniture()))
         for number, camera in enumerate(cameras(count), first)
     ]
+
+
+def door_swing(degrees):
+    """The motion of the cabinet's front as it opens about its left edge."""
+    hinge = pose.from_rotation(np.eye(3), (-0.25, 0.8, 0))
+    turn = pose.from_rotation(Rotation.from_euler("z", -degrees, degrees=True).as_matrix(), (0, 0, 0))
+    return hinge @ turn @ pose.invert(hinge)
+
+
+def door_frames(degrees, first=0):
+    """Like `frames`, with an open door in place of the drawer."""
+    floor, wall, cabinet, _, *handle = furniture(cube=False)
+    door = [block((0, 0.81, 0.5), (0.5, 0.02, 0.24), (70, 100, 220)), *handle]
+    sweep = frames(blocks=[floor, wall, cabinet], first=first)
+    for frame in sweep:
+        color, depth = shoot(frame.camera.moved(pose.invert(door_swing(degrees))), door)
+        nearer = (depth > 0) & (depth < frame.depth)
+        frame.color[nearer], frame.depth[nearer] = color[nearer], depth[nearer]
+    return sweep
