@@ -1,66 +1,81 @@
-"""Whether the map's memory levels off, every goal is answered, and a frame's cost stays the same as the map grows.
+"""Whether the node's memory levels off, every goal is answered, and a frame's cost stays the same as the map grows.
 
     PYTHONPATH=test python -m benchmarks.soak
 
-It maps the tests' analytic room, and grounds with their scripted stand-ins for SAM and the VLM.
+The node runs in a process of its own, with the tests' scripted stand-ins for SAM and the VLM. Their analytic room
+reaches it over topics, and the goals through the action.
 """
 
 import argparse
-import threading
+import os
+import tempfile
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import cycle, islice
+from itertools import count, cycle
 from pathlib import Path
 
 import numpy as np
+from rclpy.task import Future
+from ros.driver import PARAMETERS, REMAPPINGS, CameraDriver
+from ros.harness import Peer, running_node
 from support import room
-from support.scripted import scripted_scout
 
+from splatscout_ros.errors import Code
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.ros.demo import isolate
 from splatscout_ros.scout import Scout
-from splatscout_ros.settings import Settings
 
 SWEEP = 40  # frames
 STAY = 500  # frames between one change of the room and the next
+AHEAD = 50  # frames that may be on their way, which is fewer than the node's queue holds
 
 
-def resident_megabytes() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6
-
-
-def soak(frames: int, goals: int) -> None:
-    """A noisy camera sweeps to and fro while the cube comes and goes, and goals arrive on another thread."""
-    rng, scout, codes = (
-        np.random.default_rng(0),
-        scripted_scout(Settings().updated({"map.max_keyframes": 60})),
-        Counter(),
-    )
+def noisy_frames() -> Iterator[Frame]:
+    """A camera sweeps to and fro while the cube comes and goes."""
+    rng = np.random.default_rng(0)
     sweeps = [room.frames(SWEEP, room.furniture(cube=present)) for present in (True, False)]
     noises = [rng.normal(0, 0.002, sweeps[0][0].depth.shape).astype(np.float32) for _ in range(17)]
-    due = threading.Semaphore(0)
-
-    def ask() -> None:
-        for _ in range(goals):
-            due.acquire()
-            codes[scout.ground("the handle").code.name] += 1
-
-    asker = threading.Thread(target=ask)
-    asker.start()
-    places = islice(cycle([*range(SWEEP), *reversed(range(SWEEP))]), frames)
-    for number, (place, noise) in enumerate(zip(places, cycle(noises)), 1):
+    for number, place, noise in zip(count(1), cycle([*range(SWEEP), *reversed(range(SWEEP))]), cycle(noises)):
         frame = sweeps[number // STAY % 2][place]
         camera = frame.camera.moved(pose.from_rotation(np.eye(3), rng.normal(0, 0.001, 3)))
-        scout.add(Frame(str(number), number * room.FRAME_NS, camera, frame.color, frame.depth + noise * frame.depth**2))
+        yield Frame(str(number), number * room.FRAME_NS, camera, frame.color, frame.depth + noise * frame.depth**2)
+
+
+def soak(peer: Peer, frames: int, goals: int) -> None:
+    """Frames flow as fast as the node maps them, and go on flowing during each goal."""
+    driver, codes, running = CameraDriver(peer.node, 2 * AHEAD), Counter[str](), list[Future]()
+
+    def await_result() -> None:
+        codes.update(Code(peer.result_of(future).result.error_code).name for future in running)
+        running.clear()
+
+    def await_mapper(done: int) -> None:
+        peer.expect(lambda: sum(int(n) for name, n in peer.status.values.items() if is_done(name)) >= done)
+
+    peer.expect(driver.is_heard)
+    for number, frame in zip(range(1, frames + 1), noisy_frames(), strict=False):
+        await_mapper(number - AHEAD)
+        driver.publish(frame)
         if number % (frames // goals) == 0:
-            due.release()
+            await_result()
+            running.append(peer.send("the handle").get_result_async())
         if number % (frames // 10) == 0:
-            now = scout.snapshot()
-            held = f"{now.size:7} Gaussians {len(now.keyframes):3} keyframes"
-            print(f"{number:6} frames {resident_megabytes():5.0f} MB {held}")
-    asker.join()
-    print(f"{codes.total()} of {goals} goals answered: {dict(codes)}")
+            held = "{gaussians:>7} Gaussians {keyframes:>3} keyframes".format_map(peer.status.values)
+            print(f"{number:6} frames {resident_megabytes(peer.process.pid):5.0f} MB {held}", flush=True)
+    await_result()
+    await_mapper(frames)
+    print(f"{peer.value('posed')} of {frames} frames mapped; {codes.total()} of {goals} goals answered: {dict(codes)}")
+
+
+def is_done(count_name: str) -> bool:
+    return count_name.startswith(("posed", "dropped"))
+
+
+def resident_megabytes(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def frame_cost(copies: int) -> tuple[int, float]:
@@ -85,4 +100,8 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for rooms in (1, 10):
         print("{} Gaussians: {:.1f} ms a frame".format(*frame_cost(rooms)))
-    soak(arguments.frames, arguments.goals)
+    isolate()
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["XDG_STATE_HOME"] = folder  # for the goals' traces
+        with running_node(Path(folder), PARAMETERS | {"node.display_period": 2.0}, REMAPPINGS) as node:
+            soak(node, arguments.frames, arguments.goals)

@@ -18,8 +18,8 @@ from splatscout_ros.settings.grounding import GoalSettings
 
 TICK = 0.05
 """Seconds between looks at the running goal."""
-RESULT_LIFETIME = 900
-"""Seconds for which a client may still fetch a result. Newer rclpy keeps it for only 10."""
+RESULT_LIFETIME = 60
+"""Seconds after a goal's end for which its result, which takes megabytes, is kept. Newer rclpy's default is 10."""
 
 
 class GoalServer:

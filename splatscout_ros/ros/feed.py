@@ -1,5 +1,6 @@
 """Camera and TF topics, through the sensor path, into the map."""
 
+import threading
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from splatscout_ros.captures import MapShift
 from splatscout_ros.captures.sensors.stream import SensorStream
 from splatscout_ros.captures.sensors.tf import stamp_of
 from splatscout_ros.errors import BadInputError
+from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.ros import topics
 from splatscout_ros.ros.failures import explain
 from splatscout_ros.ros.inputs import KINDS, Input
@@ -20,6 +22,8 @@ from splatscout_ros.scout import Scout
 from splatscout_ros.settings.sensor import Role, SensorSettings
 
 TF_DEPTH = 1000
+CATCH_UP = 10.0
+"""Seconds for which a goal may wait for the pictures that came before it."""
 
 
 class Feed:
@@ -38,7 +42,8 @@ class Feed:
         """Of the colour picture that came last, in nanoseconds."""
         self._inputs: dict[tuple[str, Role], Input] = {}
         self._tf: Input | None = None
-        self._received = self._polled = 0
+        self._received = self._polled = self._fused_stamp = 0
+        self._progress = threading.Condition()
         self._counts = {"kept": 0}
         self._fault: str | None = None
 
@@ -63,16 +68,20 @@ class Feed:
         """Put every frame that is ready into the map."""
         received = self._received
         for item in self.stream.poll():
-            if self.paused and not isinstance(item, MapShift):
-                self._count("dropped: paused")
-                continue
-            try:
-                self._counts["kept"] += self._scout.add(item)
-                self._fault = None
-            except Exception as error:
-                self._count("dropped: mapping failed")
-                self._fault = self._fault or f"mapping failed: {explain(self._node, error)}"
-        self._polled = received
+            self._add(item)
+            if isinstance(item, Frame):
+                with self._progress:
+                    self._fused_stamp = item.stamp
+                    self._progress.notify_all()
+        with self._progress:
+            self._polled = received
+            self._progress.notify_all()
+
+    def catch_up(self) -> None:
+        """Wait, off the executor's thread, until the map has what the cameras have shown so far."""
+        received, stamp = self._received, self.newest_stamp
+        with self._progress:
+            self._progress.wait_for(lambda: self._polled >= received or self._fused_stamp >= stamp, CATCH_UP)
 
     def counts(self) -> dict[str, int]:
         """The stream's counts, the keyframes kept, and the pictures that may still wait for the mapper."""
@@ -86,7 +95,19 @@ class Feed:
             problems.append(f"camera topics that are published: {', '.join(others)}")
         return [*problems, self._fault] if self._fault else problems
 
+    def _add(self, item: Frame | MapShift) -> None:
+        if self.paused and isinstance(item, Frame):
+            self._count("dropped: paused")
+            return
+        try:
+            self._counts["kept"] += self._scout.add(item)
+            self._fault = None
+        except Exception as error:
+            self._count("dropped: mapping failed")
+            self._fault = self._fault or f"mapping failed: {explain(self._node, error)}"
+
     def _open(self) -> None:
+        self.stream.start_listening()
         node, settings, add_tf = self._node, self._settings, self.stream.add_tf
         self._tf_static = node.create_subscription(
             TFMessage, topics.TF_STATIC, lambda message: add_tf(message, True), topics.STATIC_TRANSFORMS

@@ -11,6 +11,7 @@ from rclpy.task import Future
 from splatscout_msgs.action import GroundPart
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.grounding.goal import Goal, Outcome, Progress
+from splatscout_ros.grounding.run import with_defaults
 from splatscout_ros.ros.conversions import duration_message, seconds
 from splatscout_ros.ros.failures import explain
 from splatscout_ros.ros.pipeline import Pipeline
@@ -28,14 +29,15 @@ class Job:
     def __init__(self, node: Node, handle: ServerGoalHandle, pipeline: Pipeline, defaults: GoalSettings) -> None:
         self.handle, self._node, self._pipeline = handle, node, pipeline
         request = handle.request
-        self.goal = Goal(
+        asked = Goal(
             request.query,
-            timeout=seconds(request.timeout) or defaults.timeout,
-            max_steps=request.max_steps or defaults.max_steps,
-            max_age=seconds(request.max_age) or defaults.max_age,
-            context_radius=request.context_radius or defaults.context_radius,
+            timeout=seconds(request.timeout),
+            max_steps=request.max_steps,
+            max_age=seconds(request.max_age),
+            context_radius=request.context_radius,
             now=node.get_clock().now().nanoseconds,
         )
+        self.goal = with_defaults(asked, defaults)
         self.ended = Future(executor=node.executor)
         """Gets the result that the client receives."""
         self.answer: GroundPart.Result | None = None
@@ -80,6 +82,7 @@ class Job:
         pipeline, target_frame = self._pipeline, self.handle.request.target_frame
         pipeline.locate(target_frame)  # A wrong frame fails now, and not after the search.
         pipeline.display.show_parts((), pipeline.scout.snapshot())
+        pipeline.feed.catch_up()
         outcome = pipeline.scout.ground(self.goal, self._report, self._unwanted)
         result = _result(outcome)
         messages = pipeline.messages([*outcome.parts, *outcome.candidates], target_frame)

@@ -9,9 +9,10 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from splatscout_ros.errors import BadInputError
+from splatscout_ros.grounding import run
 from splatscout_ros.settings import ROS_OWN_PARAMETERS, Settings, flattened
 
-GOAL_LIMITS = ("timeout", "max_steps", "max_age", "context_radius")
+GOAL_LIMITS = run.LIMITS
 """The `goal` settings that are read for each goal. All other settings are read when the node is configured."""
 
 

@@ -72,7 +72,7 @@ class Pipeline:
     def locate(self, target_frame: str) -> tuple[Floats, int]:
         """The latest (4, 4) `target_from_map` and its stamp. Raises TF_ERROR if there is none, or it is old."""
         map_frame = self.map_frame
-        target_from_map, stamp = self.feed.stream.tf.lookup(target_frame or map_frame, map_frame, None)
+        target_from_map, stamp = self.feed.stream.locate(target_frame or map_frame)
         age = (self.feed.newest_stamp - stamp) / NANOSECONDS
         if stamp and age > self._settings.max_tf_age:
             cause = f"the transform from '{map_frame}' to '{target_frame}' is {age:.1f} s older than the newest picture"

@@ -71,6 +71,7 @@ def _pause(pipeline: Pipeline, request: SetBool.Request) -> str:
 
 
 def _refresh(pipeline: Pipeline, request: RefreshPart.Request) -> RefreshPart.Response:
+    pipeline.feed.catch_up()
     outcome = pipeline.scout.refresh(request.part_id)
     response = RefreshPart.Response(
         error_code=int(outcome.code),

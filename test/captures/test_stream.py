@@ -16,8 +16,11 @@ from support.sensor_scene import (
     assert_true_to_scene,
     body_transform,
     feed,
+    only,
     play,
     traffic,
+    with_odometry,
+    without,
     world_from_optical,
 )
 
@@ -44,14 +47,6 @@ class Clock:
 @cache
 def tiny(count=3, lag=0):
     return tuple(traffic(count, TINY, TINY, lag))
-
-
-def only(sent, *roles):
-    return [each for each in sent if each[0] in roles]
-
-
-def without(sent, *roles):
-    return [each for each in sent if each[0] not in roles]
 
 
 def moved(x=0.0, y=0.0, yaw=0.0):
@@ -149,8 +144,10 @@ def test_a_moving_camera_is_not_interpolated_across_a_gap_in_tf():
 def test_the_silent_topic_is_named_within_five_seconds():
     clock = Clock()
     stream = SensorStream(SensorSettings(), clock)
+    clock.now = 60  # The models took this long to load.
+    stream.start_listening()
     assert stream.problems() == []
-    clock.now = 4.9
+    clock.now += 4.9
     feed(stream, without(tiny(), "depth"))
     assert [problem.split(";")[0] for problem in stream.problems()] == ["nothing has arrived on depth/image"]
 
@@ -171,14 +168,8 @@ def test_a_short_bag_that_loops_loses_nothing():
     assert len(found) == 9
 
 
-def with_odometry(corrections):
-    """Frames posed by exact odometry, while localisation sends these values of `map_from_odom`."""
-    sent, pending = [], iter(corrections)
-    for role, message in tiny(len(corrections)):
-        if role == "color_info":
-            sent.append(("tf", messages.transform(stamp_of(message), "map", "odom", next(pending))))
-        sent.append((role, body_transform(stamp_of(message.transforms[0]), "odom") if role == "tf" else message))
-    return sent
+def localised(corrections):
+    return with_odometry(tiny(len(corrections)), corrections)
 
 
 def assert_no_seam(found, final_correction):
@@ -194,13 +185,13 @@ def assert_no_seam(found, final_correction):
 
 
 def test_a_loop_closure_is_one_shift_between_the_right_frames():
-    found, _ = play(with_odometry([moved(1), moved(1), moved(1.2, 0.1, 0.05), moved(1.2, 0.1, 0.05)]))
+    found, _ = play(localised([moved(1), moved(1), moved(1.2, 0.1, 0.05), moved(1.2, 0.1, 0.05)]))
     assert [type(item) for item in found] == [Frame, Frame, MapShift, Frame, Frame]
     assert_no_seam(found, moved(1.2, 0.1, 0.05))
 
 
 def test_small_corrections_add_up_to_a_shift():
-    found, _ = play(with_odometry([moved(0.0012 * index) for index in range(20)]))
+    found, _ = play(localised([moved(0.0012 * index) for index in range(20)]))
     assert sum(isinstance(item, MapShift) for item in found) == 3
     assert_no_seam(found, moved(0.0012 * 19))
 
@@ -208,10 +199,21 @@ def test_small_corrections_add_up_to_a_shift():
 def test_a_loop_closure_reaches_the_map_while_the_camera_is_idle():
     clock = Clock()
     stream = SensorStream(SensorSettings(), clock)
-    found = feed(stream, with_odometry([moved(), moved()]))
+    found = feed(stream, localised([moved(), moved()]))
     clock.now = 5
     found += feed(stream, [("tf", messages.transform(START + 5 * SECOND, "map", "odom", moved(0.3)))])
     assert_no_seam(found, moved(0.3))
+
+
+def test_an_answer_is_placed_by_a_loop_closure_that_still_waits_behind_frames():
+    stream = SensorStream(SensorSettings(), Clock())
+    *_, last = feed(stream, localised([moved(), moved()]))
+    closure = moved(0.3, yaw=0.1)
+    stream.add_tf(messages.transform(START + 2 * PERIOD, "map", "odom", closure), static=False)
+    np.testing.assert_allclose(stream.locate("map")[0], closure, atol=1e-9)
+    optical_from_map, stamp = stream.locate("optical")
+    assert stamp > last.stamp
+    np.testing.assert_allclose(optical_from_map, pose.invert(world_from_optical(stamp)), atol=1e-9)
 
 
 def test_a_body_frame_in_the_header_is_noticed_and_can_be_overridden():

@@ -15,6 +15,7 @@ from rclpy.parameter import Parameter
 
 from splatscout_msgs.action import GroundPart
 from splatscout_ros.ros import topics
+from splatscout_ros.ros.player import Player
 from splatscout_ros.ros.session import Session
 
 PATIENCE = 180.0
@@ -78,6 +79,14 @@ class Peer(Session):
         heard = []
         self.node.create_subscription(message_type, topic, lambda message: heard.append(message), qos)
         return heard
+
+    def play(self, bag):
+        """Returns when the map has taken the last frame."""
+        with Player(bag) as player:
+            assert player.await_subscribers(PATIENCE), self.log
+            for _ in player.play(rate=100):
+                pass
+            player.await_delivery()
 
     def interrupt(self):
         """Ctrl-C, which must end the node cleanly."""

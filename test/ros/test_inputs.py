@@ -1,9 +1,14 @@
 """What a scripted node does about the topics that it finds."""
 
+from dataclasses import replace
+
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
+from ros.driver import PARAMETERS, REMAPPINGS, CameraDriver
 from ros.harness import running_node
 from sensor_msgs.msg import CompressedImage, Image
+from support import room
 
+from splatscout_ros.errors import Code
 from splatscout_ros.ros import topics
 
 
@@ -32,3 +37,15 @@ def test_each_camera_follows_its_publishers_and_silent_topics_are_named(tmp_path
                 == ["sensor_msgs/msg/CompressedImage"]
             )
         )
+
+
+def test_a_goal_waits_for_the_pictures_that_came_before_it(tmp_path):
+    """The mapper is far behind when the goal arrives, and only the last pictures show that the cube has gone."""
+    sweeps = room.frames() * 20 + room.frames(blocks=room.furniture(cube=False))
+    with running_node(tmp_path, PARAMETERS | {"sensor.queue_size": len(sweeps)}, REMAPPINGS) as peer:
+        driver = CameraDriver(peer.node, len(sweeps))
+        peer.expect(driver.is_heard)
+        for number, frame in enumerate(sweeps):
+            driver.publish(replace(frame, stamp=number * room.FRAME_NS))
+        peer.expect(lambda: peer.value("paired") == str(len(sweeps)))
+        assert peer.ask("the cube").error_code == Code.NOT_FOUND

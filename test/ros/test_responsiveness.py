@@ -5,11 +5,11 @@ import time
 import pytest
 from action_msgs.msg import GoalStatus
 from builtin_interfaces.msg import Duration
+from ros.driver import PARAMETERS, REMAPPINGS
 from ros.harness import running_node, script
 
 from splatscout_ros.errors import Code
 
-REMAPPINGS = ["color/image:=/cam/rgb", "color/camera_info:=/cam/info", "depth/camera_info:=/cam/info"]
 PROMPT = 1.0
 """Seconds, which is what BehaviorTree.ROS2 allows."""
 ATTEMPTS = 5
@@ -18,7 +18,7 @@ ATTEMPTS = 5
 
 @pytest.fixture(scope="module")
 def peer(tmp_path_factory):
-    folder, parameters = tmp_path_factory.mktemp("node"), {"use_sim_time": "true", "sensor.depth_topic": "/cam/depth"}
+    folder, parameters = tmp_path_factory.mktemp("node"), {"use_sim_time": "true"} | PARAMETERS
     with running_node(folder, parameters, REMAPPINGS) as peer, script("busy_camera.py", [], folder / "camera.log"):
         peer.expect(lambda: int(peer.value("keyframes")) >= 4)
         assert peer.ask("the handle").error_code == Code.NONE

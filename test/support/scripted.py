@@ -30,8 +30,8 @@ class ColorSegmenter:
 
 
 class ScriptedPolicy:
-    """Finds "handle" and "cube". "hang" blocks for `hang_seconds` without looking up, as a stuck model would, and the
-    name of an error code fails with that code."""
+    """Finds "handle" and "cube". "hang" blocks for `hang_seconds` without looking up, as a stuck model would,
+    "slowly" takes a few seconds, and the name of an error code fails with that code."""
 
     def __init__(self, hang_seconds=20.0):
         self.hang_seconds = hang_seconds
@@ -44,6 +44,8 @@ class ScriptedPolicy:
         session.budget.report(State.THINKING, "Scripted")
         if "hang" in session.query:
             time.sleep(self.hang_seconds)
+        if "slowly" in session.query:
+            time.sleep(3)
         if session.query in Code.__members__:
             raise GoalError(Code[session.query], "scripted failure")
         return [self._find(session, name) for name in THINGS if name in session.query]

@@ -1,6 +1,7 @@
 """An analytic room, a camera that moves through it, and the messages that a driver would send."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from splatscout_ros.captures import messages
 from splatscout_ros.captures.lens import BODY_FROM_OPTICAL, to_opencv
 from splatscout_ros.captures.sensors.stream import SensorStream
+from splatscout_ros.captures.sensors.tf import stamp_of
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera, Intrinsics
 from splatscout_ros.geometry.frame import Frame
@@ -38,6 +40,16 @@ def distance_to_surface(points):
     return np.minimum(np.abs(points - CORNER).min(axis=-1), np.abs(np.linalg.norm(points - BALL, axis=-1) - RADIUS))
 
 
+def ball_in_a_corner(eye, rays):
+    """The colour and depth along (H, W, 3) rays."""
+    walls = (CORNER - eye) / rays
+    depth = np.where(walls > 0, walls, np.inf).min(axis=-1)
+    a, b = (rays**2).sum(axis=-1), rays @ (BALL - eye)
+    root = b**2 - a * (((BALL - eye) ** 2).sum() - RADIUS**2)
+    depth = np.where(root > 0, (b - np.sqrt(np.abs(root))) / a, depth)
+    return paint(eye + rays * depth[..., None]), depth.astype(np.float32)
+
+
 @dataclass(frozen=True)
 class Sensor:
     intrinsics: Intrinsics = INTRINSICS
@@ -47,7 +59,7 @@ class Sensor:
     offset: tuple = (0, 0, 0)
     """Its place in the frame 'optical'."""
 
-    def shoot(self, world_from_camera):
+    def shoot(self, world_from_camera, scene=ball_in_a_corner):
         """Colour, and float32 depth in metres."""
         pixels = self.intrinsics.pixel_centres()
         rays = self.intrinsics.rays(pixels)
@@ -55,13 +67,7 @@ class Sensor:
             undistort = cv2.fisheye.undistortPoints if self.model == "equidistant" else cv2.undistortPoints
             flat = undistort(pixels.reshape(-1, 1, 2) - 0.5, to_opencv(self.intrinsics), np.array(self.coefficients))
             rays[..., :2] = flat.reshape(pixels.shape)
-        eye, rays = pose.apply(world_from_camera, np.array(self.offset, float)), pose.rotate(world_from_camera, rays)
-        walls = (CORNER - eye) / rays
-        depth = np.where(walls > 0, walls, np.inf).min(axis=-1)
-        a, b = (rays**2).sum(axis=-1), rays @ (BALL - eye)
-        root = b**2 - a * (((BALL - eye) ** 2).sum() - RADIUS**2)
-        depth = np.where(root > 0, (b - np.sqrt(np.abs(root))) / a, depth)
-        return paint(eye + rays * depth[..., None]), depth.astype(np.float32)
+        return scene(pose.apply(world_from_camera, np.array(self.offset, float)), pose.rotate(world_from_camera, rays))
 
     def info(self, stamp):
         info = messages.camera_info(messages.header(stamp, self.frame), self.intrinsics)
@@ -91,7 +97,14 @@ def as_16uc1(header, depth):
     return messages.image(header, millimetres(depth), "16UC1")
 
 
-def traffic(count=3, color=PINHOLE, depth=PINHOLE, lag=0, pack_color=as_rgb8, pack_depth=as_16uc1):
+@lru_cache(32)
+def _shot(sensor, stamp, scene):
+    return sensor.shoot(world_from_optical(stamp), scene)
+
+
+def traffic(
+    count=3, color=PINHOLE, depth=PINHOLE, lag=0, pack_color=as_rgb8, pack_depth=as_16uc1, scene=ball_in_a_corner
+):
     """(role, message) pairs, where a role may also be 'tf' or 'tf_static'. Depth is taken `lag` after colour."""
     sent = [("tf_static", messages.transform(0, "body", "optical", BODY_FROM_OPTICAL))]
     for sensor in {color, depth}:
@@ -104,15 +117,33 @@ def traffic(count=3, color=PINHOLE, depth=PINHOLE, lag=0, pack_color=as_rgb8, pa
         sent += [
             ("tf", body_transform(stamp)),
             ("color_info", color.info(stamp)),
-            ("color", pack_color(messages.header(stamp, color.frame), color.shoot(world_from_optical(stamp))[0])),
+            ("color", pack_color(messages.header(stamp, color.frame), _shot(color, stamp, scene)[0])),
             ("depth_info", depth.info(late)),
-            ("depth", pack_depth(messages.header(late, depth.frame), depth.shoot(world_from_optical(late))[1])),
+            ("depth", pack_depth(messages.header(late, depth.frame), _shot(depth, late, scene)[1])),
         ]
     return [*sent, ("tf", body_transform(START + count * PERIOD))]
 
 
 def body_transform(stamp, parent="map"):
     return messages.transform(stamp, parent, "body", world_from_optical(stamp) @ pose.invert(BODY_FROM_OPTICAL))
+
+
+def with_odometry(sent, corrections):
+    """The messages with exact odometry, while localisation sends one of these values of `map_from_odom` a frame."""
+    edited, pending = [], iter(corrections)
+    for role, message in sent:
+        if role == "color_info":
+            edited.append(("tf", messages.transform(stamp_of(message), "map", "odom", next(pending))))
+        edited.append((role, body_transform(stamp_of(message.transforms[0]), "odom") if role == "tf" else message))
+    return edited
+
+
+def only(sent, *roles):
+    return [each for each in sent if each[0] in roles]
+
+
+def without(sent, *roles):
+    return [each for each in sent if each[0] not in roles]
 
 
 def feed(stream, sent, camera=""):

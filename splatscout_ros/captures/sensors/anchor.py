@@ -1,5 +1,9 @@
 """Keeps frames consistent with the map while localisation corrects odometry."""
 
+from contextlib import suppress
+
+import numpy as np
+
 from splatscout_ros.captures.capture import MapShift
 from splatscout_ros.captures.sensors.tf import TfBuffer, TfError, frame_name
 from splatscout_ros.geometry import pose
@@ -46,6 +50,16 @@ class Anchor:
             self._map_from_odom = self._tf.held(self._settings.map_frame, base, stamp)
         shift = self.shift(stamp)
         return self._map_from_odom @ base_from_camera, shift
+
+    def unheard(self, stamp: int) -> Floats:
+        """The (4, 4) corrections that the map has yet to hear of: up to `stamp` if TF covers it, or else all."""
+        if self._odom and (map_from_odom := self._map_from_odom) is not None:
+            for instant in (stamp or None, None):
+                with suppress(TfError):
+                    return self._tf.lookup(self._settings.map_frame, self._odom, instant)[0] @ pose.invert(
+                        map_from_odom
+                    )
+        return np.eye(4)
 
     def shift(self, stamp: int | None) -> MapShift | None:
         """The corrections up to `stamp`, or to the latest, that the map has yet to hear of, if they are enough."""

@@ -46,6 +46,10 @@ class SensorStream:
         self._newest_made: dict[str, int] = {}
         self._started = self._tf_heard = clock()
 
+    def start_listening(self) -> None:
+        """Count a topic's silence from now."""
+        self._started = self._clock()
+
     def name_topic(self, role: Role, topic: str, camera: str = "") -> None:
         """Tell a topic's real name after remapping, which goes into messages and decides `rectified: by_name`."""
         self._inboxes[camera].topics[role] = topic
@@ -72,6 +76,14 @@ class SensorStream:
         with self._lock:
             for inbox in self._inboxes.values():
                 inbox.close()
+
+    def locate(self, target_frame: str) -> tuple[Floats, int]:
+        """The latest (4, 4) `target_from_map`, and its stamp, for the map as the frames given out so far have made it.
+
+        TF has a loop closure before the map does, by as long as frames wait in the queue.
+        """
+        target_from_map, stamp = self.tf.lookup(target_frame, self._settings.map_frame, None)
+        return target_from_map @ self._anchor.unheard(stamp), stamp
 
     def counts(self) -> dict[str, int]:
         """Colour pictures received, paired with depth, posed as frames, and dropped for each reason."""
@@ -103,10 +115,10 @@ class SensorStream:
         return list(dict.fromkeys(problems + self.warnings()))
 
     def _silences(self, inbox: Inbox, now: float) -> Iterator[str]:
-        for role, topic in inbox.topics.items():
-            if role not in inbox.last and now - self._started > SILENCE:
+        for role, topic in inbox.topics.items() if now - self._started > SILENCE else ():
+            if role not in inbox.last:
                 yield f"nothing has arrived on {topic}; check its name (sensor.{role}_topic) and that it is published"
-            elif role in inbox.last and role not in INFO_ROLES and now - inbox.last[role].arrival > SILENCE:
+            elif role not in INFO_ROLES and now - inbox.last[role].arrival > SILENCE:
                 yield f"{topic} has fallen silent"
 
     def _ready(self, clock: Callable[[], float]) -> Iterator[Frame | MapShift]:
