@@ -19,7 +19,7 @@ from splatscout_ros.splats.vectors import inline, kernel
 TILE = 32  # pixels
 INDEX_BITS = 0xFFFFFFFF
 AHEAD = 6  # members: in order of depth they lie all over memory, so each is asked for this early
-DARK_EVERY = 64  # members between checks for a tile that no more light can enter
+DARK_EVERY = 16  # members between checks for a tile that no more light can enter
 
 _ROW = TILE + LANES
 _PLANE = TILE * _ROW
@@ -46,7 +46,11 @@ def blender(channels: int, adjoint: bool) -> Callable:
                     planes[0, y, x] = 1
                     if adjoint:
                         planes[1, y, x] = picture[top + y, left + x, 0]
-            for member in range(starts[tile], starts[tile + 1]):
+                        planes[0, y, x] = planes[1, y, x] != 0  # a pixel that holds nothing needs no light
+            stop = starts[tile + 1]
+            while not adjoint and stop > starts[tile] and _is_zero(values, members[stop - 1] & INDEX_BITS):
+                stop -= 1  # nothing behind it counts, as in most tiles when one part is drawn
+            for member in range(starts[tile], stop):
                 if member % DARK_EVERY == 0 and _is_dark(planes):
                     break
                 index, soon = members[member] & INDEX_BITS, members[min(member + AHEAD, len(members) - 1)] & INDEX_BITS
@@ -102,6 +106,14 @@ def _alpha(shape: tuple, dx: Lanes, dy: Lanes) -> Lanes:
     value = value * value
     value = value * value
     return if_less(distance, limit, min(opacity * value * value, MAX_ALPHA), 0)
+
+
+@inline
+def _is_zero(values: Floats, index: int) -> bool:
+    size = np.float32(0)
+    for channel in range(values.shape[1]):
+        size += abs(values[index, channel])
+    return size == 0
 
 
 @inline

@@ -70,6 +70,20 @@ def test_accumulate_is_the_adjoint_of_composite(renderer, count):
     assert forward == pytest.approx((raster.accumulate(picture) * values).sum(), rel=1e-4)
 
 
+def test_values_that_are_mostly_zero_match_the_reference(renderer):
+    gaussians, camera = random_scene(2)
+    weights, raster = blending_weights(gaussians, camera), renderer(gaussians, camera)
+    values = np.zeros((len(gaussians), 2))
+    values[::20, 0], values[::30, 1] = 1, -1
+    expected = np.einsum("nhw,nc->hwc", weights, values)
+    np.testing.assert_allclose(raster.composite(values[raster.rows]), expected, atol=TOLERANCE)
+    picture = np.zeros((45, 70, 1))
+    picture[10:20, 25:40] = -1
+    sums = np.einsum("nhw,hwc->nc", weights, picture)[raster.rows]
+    assert sums.min() < -1
+    np.testing.assert_allclose(raster.accumulate(picture), sums, rtol=2e-3, atol=0.02)
+
+
 def test_a_deep_pile_matches_the_reference_on_the_cpu():
     """No light is left in its tiles long before their last Gaussian."""
     gaussians, camera = random_scene(3, 500, largest=0.6)
