@@ -23,6 +23,8 @@ RECORD = np.dtype(
 Record: TypeAlias = Any
 """One of them, as a kernel sees it."""
 _OPAQUE = np.dtype((np.void, RECORD.itemsize))  # NumPy copies these many times faster than it copies fields
+_OPAQUE_FIELDS = np.dtype([(name, f"V{RECORD[name].itemsize}") for name in RECORD.names or ()])  # it has no gaps
+_BLOCK = 4096  # records
 
 ADOPTED_DEVIATION = 0.01  # metres
 
@@ -36,8 +38,15 @@ def take(records: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def to_gaussians(records: np.ndarray) -> Gaussians:
-    colors = records["color"] * np.float32(1 / 255)
-    return Gaussians(records["mean"], records["rotation"], records["scale"], records["opacity"], colors, records["id"])
+    """A block at a time, so that the records cross from memory to the cache once and not for each field."""
+    names = "mean", "rotation", "scale", "opacity", "color", "id"
+    columns = [np.empty(len(records), RECORD[name]) for name in names]
+    for start in range(0, len(records), _BLOCK):
+        block = records[start : start + _BLOCK].view(_OPAQUE_FIELDS)
+        for name, column in zip(names, columns, strict=True):
+            column[start : start + _BLOCK].reshape(-1).view(block.dtype[name])[:] = block[name]
+    means, rotations, scales, opacities, colors, ids = columns
+    return Gaussians(means, rotations, scales, opacities, colors * np.float32(1 / 255), ids)
 
 
 def from_gaussians(gaussians: Gaussians, stamp: int) -> np.ndarray:

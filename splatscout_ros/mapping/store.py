@@ -1,17 +1,21 @@
-"""A map on disk: one safetensors file, so it holds data and no code. docs/maps.md describes the format."""
+"""A map on disk: one safetensors file, so it holds data and no code. docs/maps.md describes the format.
+
+The bytes go straight between the file and the map. The safetensors library takes whole tensors, which for a save
+means three copies of the pictures, made while the node's other threads wait for the interpreter.
+"""
 
 import fcntl
 import json
 import os
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt
 
 from splatscout_ros.errors import BadInputError
@@ -22,6 +26,9 @@ from splatscout_ros.mapping.snapshot import MapSnapshot
 
 FORMAT = "splatscout-map"
 VERSION = 1
+TENSORS = "gaussians", "index", "pictures"
+"""In the order of the file."""
+WORD = 8  # bytes that give the header's length, which is a multiple of them
 
 
 class _KeyframeEntry(BaseModel):
@@ -34,6 +41,11 @@ class _KeyframeEntry(BaseModel):
     jpeg_bytes: PositiveInt
     depth_bytes: PositiveInt
     sketch_shape: tuple[PositiveInt, PositiveInt]
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """Of its three pictures, in bytes."""
+        return self.jpeg_bytes, self.depth_bytes, 4 * self.sketch_shape[0] * self.sketch_shape[1]
 
 
 class _Index(BaseModel):
@@ -57,15 +69,17 @@ def save_map(snapshot: MapSnapshot, path: Path) -> None:
     check_target(path)
     entries = [_entry(keyframe) for keyframe in snapshot.keyframes]
     fields = {name: getattr(snapshot, name) for name in _Index.model_fields} | {"keyframes": entries}
-    blobs = (blob for k in snapshot.keyframes for blob in (k.jpeg, k.depth_png, k.sketch.astype("<f4").tobytes()))
-    tensors = {
-        "gaussians": snapshot.records.view(np.uint8).reshape(-1, RECORD.itemsize),
-        "index": np.frombuffer(_Index.model_validate(fields).model_dump_json().encode(), np.uint8),
-        "pictures": np.frombuffer(b"".join(blobs), np.uint8),
-    }
-    data = safetensors.numpy.save(tensors, {"format": FORMAT, "version": str(VERSION), "crc32": _checksum(tensors)})
+    tensors: list[list[Any]] = [
+        [np.ascontiguousarray(chunk).view(np.uint8) for chunk in snapshot.chunks],
+        [_Index.model_validate(fields).model_dump_json().encode()],
+        [blob for k in snapshot.keyframes for blob in (k.jpeg, k.depth_png, k.sketch.astype("<f4").tobytes())],
+    ]
+    header = _header([sum(map(len, pieces)) for pieces in tensors], " ".join(map(_checksum, tensors)))
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % WORD)
     with _replacing(path.resolve()) as file:
-        file.write(data)
+        file.write(len(text).to_bytes(WORD, "little") + text)
+        file.writelines(piece for pieces in tensors for piece in pieces)
 
 
 def load_map(path: Path) -> MapSnapshot:
@@ -74,19 +88,48 @@ def load_map(path: Path) -> MapSnapshot:
     if not _is_map(path):
         raise BadInputError(f"{path} is not a SplatScout map; `splatscout map` makes one from a capture")
     try:
-        with safetensors.safe_open(path, "numpy") as file:
-            metadata = file.metadata()
-            if int(metadata["version"]) > VERSION:
-                raise BadInputError(f"{path} has map format {metadata['version']}; upgrade splatscout_ros to open it")
-            tensors = {name: file.get_tensor(name) for name in ("gaussians", "index", "pictures")}
-        if _checksum(tensors) != metadata["crc32"]:
-            raise ValueError("its checksum does not match")
-        index = _Index.model_validate_json(tensors["index"].tobytes())
-        keyframes = tuple(_keyframes(index.keyframes, tensors["pictures"]))
-        records = tensors["gaussians"].reshape(-1).view(RECORD)
-    except (safetensors.SafetensorError, KeyError, ValueError) as error:
+        with path.open("rb") as file:
+            return _read_tensors(file, *_read_header(file))
+    except (LookupError, OverflowError, RecursionError, TypeError, ValueError) as error:
         raise BadInputError(f"the map {path} is damaged: {str(error).splitlines()[0]}") from None
-    fields: dict[str, Any] = {**dict(index), "keyframes": keyframes, "chunks": (records,)}
+
+
+def _header(sizes: Sequence[int], checksums: str) -> dict[str, Any]:
+    header: dict[str, Any] = {"__metadata__": {"format": FORMAT, "version": str(VERSION), "crc32": checksums}}
+    start = 0
+    for name, size in zip(TENSORS, sizes, strict=True):
+        shape = [size // RECORD.itemsize, RECORD.itemsize] if name == "gaussians" else [size]
+        header[name] = {"dtype": "U8", "shape": shape, "data_offsets": [start, start + size]}
+        start += size
+    return header
+
+
+def _read_header(file: BinaryIO) -> tuple[list[int], list[str]]:
+    """The tensors' sizes in bytes, which fill the rest of the file, and their checksums."""
+    length, rest = int.from_bytes(file.read(WORD), "little"), os.fstat(file.fileno()).st_size - WORD
+    header = json.loads(file.read(min(length, rest)).decode())
+    metadata = header["__metadata__"]
+    if int(metadata["version"]) > VERSION:
+        raise BadInputError(f"{file.name} has map format {metadata['version']}; upgrade splatscout_ros to open it")
+    sizes = [int(stop - start) for start, stop in (header[name]["data_offsets"] for name in TENSORS)]
+    if header != _header(sizes, metadata["crc32"]) or min(sizes) < 0 or length + sum(sizes) != rest:
+        raise ValueError("its header does not fit its contents")
+    return sizes, str(metadata["crc32"]).split()
+
+
+def _read_tensors(file: BinaryIO, sizes: Sequence[int], checksums: Sequence[str]) -> MapSnapshot:
+    gaussians, text = np.fromfile(file, np.uint8, sizes[0]), file.read(sizes[1])
+    with ThreadPoolExecutor(1) as pool:
+        first_checksum = pool.submit(_checksum, [gaussians])
+        index = _Index.model_validate_json(text)
+        if sum(sum(entry.sizes) for entry in index.keyframes) != sizes[2]:
+            raise ValueError("its index does not fit its pictures")
+        pictures = [[file.read(size) for size in entry.sizes] for entry in index.keyframes]
+        others = _checksum([text]), _checksum(blob for blobs in pictures for blob in blobs)
+    if [first_checksum.result(), *others] != checksums:
+        raise ValueError("its checksum does not match")
+    keyframes = tuple(map(_keyframe, index.keyframes, pictures))
+    fields: dict[str, Any] = {**dict(index), "keyframes": keyframes, "chunks": (gaussians.view(RECORD),)}
     return MapSnapshot(**fields)
 
 
@@ -95,11 +138,11 @@ def _is_map(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return f'"format":{json.dumps(FORMAT)}'.encode() in file.read(512)[8:].partition(b"}")[0]
+        return f'"format":{json.dumps(FORMAT)}'.encode() in file.read(512)[WORD:].partition(b"}")[0]
 
 
-def _checksum(tensors: Mapping[str, np.ndarray]) -> str:
-    return " ".join(f"{zlib.crc32(tensors[name].reshape(-1).data):08x}" for name in sorted(tensors))
+def _checksum(pieces: Iterable[Any]) -> str:
+    return f"{reduce(lambda so_far, piece: zlib.crc32(piece, so_far), pieces, 0):08x}"
 
 
 def _entry(keyframe: Keyframe) -> _KeyframeEntry:
@@ -115,13 +158,11 @@ def _entry(keyframe: Keyframe) -> _KeyframeEntry:
     )
 
 
-def _keyframes(entries: list[_KeyframeEntry], pictures: np.ndarray) -> Iterator[Keyframe]:
-    for entry in entries:
-        ends = np.cumsum([entry.jpeg_bytes, entry.depth_bytes, 4 * np.prod(entry.sketch_shape)])
-        jpeg, png, sketch, pictures = np.split(pictures, ends)
-        camera = Camera(entry.intrinsics, np.reshape(entry.world_from_camera, (4, 4)))
-        depths = np.frombuffer(sketch.tobytes(), "<f4").reshape(entry.sketch_shape)
-        yield Keyframe(entry.name, entry.stamp, camera, entry.sharpness, jpeg.tobytes(), png.tobytes(), depths)
+def _keyframe(entry: _KeyframeEntry, pictures: Sequence[bytes]) -> Keyframe:
+    jpeg, png, sketch = pictures
+    camera = Camera(entry.intrinsics, np.array(entry.world_from_camera).reshape(4, 4))
+    depths = np.frombuffer(sketch, "<f4").reshape(entry.sketch_shape)
+    return Keyframe(entry.name, entry.stamp, camera, entry.sharpness, jpeg, png, depths)
 
 
 @contextmanager

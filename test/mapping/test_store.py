@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors
 from support import room
 from support.scripted import scripted_scout
 
 from splatscout_ros.errors import BadInputError
-from splatscout_ros.mapping import store
+from splatscout_ros.mapping import records, store
 from splatscout_ros.mapping.store import load_map, save_map
 
 FORMAT_1 = Path(__file__).with_name("format-1.map")
@@ -48,6 +49,13 @@ def test_a_map_comes_back_whole_and_can_grow(maps, tmp_path):
     assert len(np.unique(scout.snapshot().gaussians.ids)) == scout.snapshot().size > maps[0].size
 
 
+def test_gaussians_hold_the_records_fields():
+    snapshot = load_map(FORMAT_1)
+    again = records.from_gaussians(snapshot.gaussians, 0)
+    for name in ("mean", "rotation", "scale", "opacity", "color", "id"):
+        np.testing.assert_array_equal(again[name], snapshot.records[name])
+
+
 def test_an_empty_map_comes_back(tmp_path):
     save_map(scripted_scout().snapshot(), tmp_path / "a.map")
     assert load_map(tmp_path / "a.map").size == 0
@@ -61,11 +69,19 @@ def test_a_map_of_format_1_still_opens_and_answers():
     np.testing.assert_allclose(scout.ground("cube").parts[0].pose[:3, 3], room.CUBE_CENTRE, atol=0.015)
 
 
+def test_a_save_is_what_the_safetensors_library_wrote_for_format_1(tmp_path):
+    save_map(load_map(FORMAT_1), tmp_path / "a.map")
+    with safetensors.safe_open(tmp_path / "a.map", "numpy") as new, safetensors.safe_open(FORMAT_1, "numpy") as old:
+        assert (new.metadata(), new.keys()) == (old.metadata(), old.keys())
+        for name in store.TENSORS:
+            np.testing.assert_array_equal(new.get_tensor(name), old.get_tensor(name))
+
+
 def test_any_damage_is_refused_by_name_and_leaves_the_live_map(maps, tmp_path):
     path, rng, scout = tmp_path / "a.map", np.random.default_rng(0), scripted_scout(frames=room.frames(1))
     save_map(maps[0], path)
     whole, live = path.read_bytes(), scout.snapshot()
-    places = [*rng.integers(0, 300, 15), *rng.integers(0, len(whole), 15)]
+    places = [*range(0, 320, 3), *rng.integers(0, len(whole), 15)]
     flipped = [whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :] for at in places]
     for data in [*flipped, *(whole[:at] for at in places), b""]:
         path.write_bytes(data)
