@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from scipy.special import logit
 
 from splatscout_ros.errors import BadInputError
+from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.formats import SH_DC, Ellipsoids, read_ellipsoids
@@ -50,10 +51,13 @@ def _planar(ellipsoids: Ellipsoids, rows: Ints) -> Gaussians:
     scales = ellipsoids.scales[rows]
     shortest = 2 - scales[:, ::-1].argmin(axis=1)
     cycles = np.array([np.roll(range(3), -1 - axis) for axis in range(3)])
-    renamings = Rotation.from_matrix(np.eye(3)[cycles].transpose(0, 2, 1))
+    rotations = pose.unit(ellipsoids.rotations[rows].astype(float))
+    for axis, cycle in enumerate(cycles):
+        renaming = (Rotation.from_quat(np.eye(4)) * Rotation.from_matrix(np.eye(3)[cycle].T)).as_quat()
+        rotations[shortest == axis] @= renaming  # the product of quaternions, as one matrix
     return Gaussians(
         ellipsoids.means[rows],
-        (Rotation.from_quat(ellipsoids.rotations[rows]) * renamings[shortest]).as_quat(),
+        rotations,
         np.take_along_axis(scales, cycles[shortest, :2], axis=1),
         ellipsoids.opacities[rows],
         ellipsoids.colors[rows].clip(0, 1),

@@ -67,5 +67,6 @@ class Gaussians:
 
     def transformed(self, new_from_old: Floats) -> "Gaussians":
         """The same Gaussians after a rigid transform."""
-        rotations = Rotation.from_matrix(new_from_old[:3, :3]) * Rotation.from_quat(self.rotations)
-        return replace(self, means=pose.apply(new_from_old, self.means), rotations=rotations.as_quat())
+        # A product of quaternions is linear in each, and one matrix does it far quicker than N `Rotation`s.
+        turn = (Rotation.from_matrix(new_from_old[:3, :3]) * Rotation.from_quat(np.eye(4))).as_quat()
+        return replace(self, means=pose.apply(new_from_old, self.means), rotations=self.rotations @ turn)
