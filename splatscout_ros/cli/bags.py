@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from splatscout_ros.cli.common import ConfigOption, JsonOption, SetOption, emit, load_settings, progress_bar
+from splatscout_ros.cli.common import ConfigOption, JsonOption, SetOption, emit, load_settings, progress_bar, read_ahead
 
 app = typer.Typer()
 
@@ -37,7 +37,8 @@ def bag(
 
     settings = load_settings(config, assignments).sensor
     capture = open_capture(source, settings, stream)
-    count = write_bag(progress_bar(capture, "Writing", capture.count), output, raw, map_frame=settings.map_frame)
+    items = progress_bar(read_ahead(capture), "Writing", capture.count)
+    count = write_bag(items, output, raw, map_frame=settings.map_frame)
     lines = [f"Wrote {count} frames to {output}", *capture.notes]
     if capture.depth_from_mesh:
         lines.append("Their depth was cast from the ground-truth mesh.")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -50,6 +51,16 @@ def load_settings(
 
 def progress_bar(items: Iterable[T], description: str, total: int | None) -> Iterator[T]:
     yield from track(items, description, total=total, console=stderr)
+
+
+def read_ahead(items: Iterable[T]) -> Iterator[T]:
+    """The same items, none of which may be None. Each is read on another thread while the last is in use."""
+    rest = iter(items)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, rest, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, rest, None)
+            yield item
 
 
 @contextmanager

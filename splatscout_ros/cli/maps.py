@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from rich.progress import Progress
 
-from splatscout_ros.cli.common import ConfigOption, JsonOption, SetOption, emit, load_settings, progress_bar, stderr
+from splatscout_ros.cli.common import (
+    ConfigOption,
+    JsonOption,
+    SetOption,
+    emit,
+    load_settings,
+    progress_bar,
+    read_ahead,
+    stderr,
+)
 from splatscout_ros.errors import BadInputError
 
 if TYPE_CHECKING:
@@ -67,7 +76,7 @@ def build_map(
         require_cuda(settings.compute.device, "--refine")
     rest = iter(capture)
     first = next(rest)
-    items = progress_bar(chain([first], rest), "Mapping", capture.count)
+    items = progress_bar(chain([first], read_ahead(rest)), "Mapping", capture.count)
     if splat:
         trained = read_placed_splat(splat, splat_transform)
         scout.adopt(trained.gaussians, (item for item in items if isinstance(item, Frame)))
