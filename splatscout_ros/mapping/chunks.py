@@ -14,11 +14,15 @@ from splatscout_ros.splats.threads import on_each_core
 
 SIDE = 0.5  # metres
 DRIFT = 0.05  # metres that fusion may move a Gaussian out of its cube
+DOUBLE = 1.4  # standard deviations: the widest cube within which two Gaussians are doubles
+OPAQUE = 0.98  # fainter Gaussians were trained, and need each other
+TIDY_GROWTH = 1.3  # of a chunk, after which its doubles are removed
 
 
 class Chunks:
     def __init__(self, records: Iterable[np.ndarray] = ()) -> None:
         self._arrays: list[np.ndarray] = []
+        self._tidy_sizes: list[int] = []
         self._slots: dict[int, int] = {}
         self._centres = np.zeros((0, 3))
         self.count = 0
@@ -35,8 +39,13 @@ class Chunks:
             slot = self._slots.setdefault(int(keys[start]), len(self._arrays))
             if slot == len(self._arrays):
                 self._arrays.append(records[:0])
+                self._tidy_sizes.append(stop - start)
                 centres.append((np.floor(records["mean"][start] / SIDE) + 0.5) * SIDE)
             self._arrays[slot] = record_arrays.join([self._arrays[slot], records[start:stop]])
+            if (size := len(self._arrays[slot])) > TIDY_GROWTH * self._tidy_sizes[slot]:
+                self._arrays[slot] = _without_doubles(self._arrays[slot])
+                self._tidy_sizes[slot] = len(self._arrays[slot])
+                self.count -= size - self._tidy_sizes[slot]
         if centres:
             self._centres = np.vstack([self._centres, centres])
         self.count += len(records)
@@ -56,6 +65,12 @@ class Chunks:
         slots = sorted(self._in_view(camera, max_depth), key=lambda slot: len(self._arrays[slot]))
         self.count -= sum(on_each_core(edit_share))
 
+    def sample(self, camera: Camera, max_depth: float, count: int) -> np.ndarray:
+        """About `count` records, spread evenly over the chunks in view."""
+        arrays = [self._arrays[slot] for slot in self._in_view(camera, max_depth)]
+        step = sum(map(len, arrays)) // count + 1
+        return record_arrays.join([array[::step] for array in arrays])
+
     def freeze(self) -> tuple[np.ndarray, ...]:
         """The chunks as they are now. Later edits go to copies."""
         for array in self._arrays:
@@ -67,3 +82,12 @@ class Chunks:
         distances = self._centres @ planes[:, :3].T + planes[:, 3]
         reach = np.abs(planes[:, :3]).sum(axis=1) * SIDE / 2 + DRIFT
         return np.flatnonzero((distances > -reach).all(axis=1) & (distances[:, 4] < max_depth + reach[4]))
+
+
+def _without_doubles(records: np.ndarray) -> np.ndarray:
+    """Less each opaque Gaussian that lies on an older one of its size. Noise would pile those up without end."""
+    level = np.floor(np.log2(np.maximum(records["scale"].min(axis=1), 1e-6) * DOUBLE))
+    keys = cell_keys(records["mean"] / 2 ** level[:, None], 1.0) + level.astype(np.int64) * 1009
+    kept = records["opacity"] < OPAQUE
+    kept[np.unique(keys, return_index=True)[1]] = True
+    return record_arrays.take(records, np.flatnonzero(kept))

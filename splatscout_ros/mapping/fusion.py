@@ -24,15 +24,18 @@ from splatscout_ros.splats.vectors import (
 SCALE_PER_SPACING = 0.62  # a Gaussian's standard deviation over the distance to its neighbours
 COVER = 1.25  # standard deviations within which a Gaussian stands for the surface
 OPACITY = 0.99
-MAX_STRETCH = 3.5  # how much longer than wide a Gaussian seen at a slant may be
+MAX_STRETCH = 2.5  # how much longer than wide a Gaussian seen at a slant may be
 RIM_STRETCH = 1.8  # the same at an edge, where it would stick out
 EDGE_ON = 0.25  # cosine of the slant past which a view has no say on a Gaussian
 TOO_COARSE = 1.7  # a Gaussian this much larger than the view would make it is replaced
 POSE_SLACK = 0.006  # metres of disagreement, for each metre of range, put down to the pose
 MEMORY = 30  # frames that a position averages over
+DRAW_IN = 0.5  # share of the way to a silhouette that a Gaussian just outside it moves
+SETTLED = 12  # frames after which it no longer does, or noise would wear every edge away
 YOUNG = 4  # frames during which the normal is averaged too
 OUTRANKS = 8.0  # a Gaussian this much more precise than a measurement was seen from much nearer...
 BIAS = 2.0  # ...so up to this many tolerances of disagreement are the far view's fault, and add no second surface
+OUTRANKED = 0.5  # and one this much less precise was seen only from afar
 ESTABLISHED = 3  # frames that must have agreed with a Gaussian for it to outlast one that sees through it
 MISSES_TO_REMOVE = 2
 RESOLVING = 3.0  # a view whose pixels are this much larger than a Gaussian may miss it, so it cannot remove it...
@@ -44,8 +47,8 @@ def meet(records: np.ndarray, seen: Measurement, covered: Bools, vanished: Float
     """Update, in place, the records that `seen` shows, move the survivors to the front and return their number.
 
     Pixels whose surface the survivors stand for are set in (2, h, w) `covered`: in its second plane if they are
-    seen edge-on. Where an established Gaussian has gone,
-    its depth, and the seconds since it was last seen, are written to (2, h, w) `vanished`.
+    seen edge-on. Where an established Gaussian has gone, (3, h, w) `vanished` gets its depth, the seconds since it
+    was last seen, and how much the colour there has changed.
     """
     kept = 0
     for index in range(len(records)):
@@ -83,6 +86,7 @@ def _survives(record: Record, seen: Measurement, covered: Bools, vanished: Float
             return True
         if record.streak < 0:
             vanished[0, row, column], vanished[1, row, column] = z, (seen.stamp - record.seen) / 1e9
+            vanished[2, row, column] = np.abs(seen.color[row, column].astype(np.float32) - record.color).max()
         return False
     if record.precision * variance > OUTRANKS and abs(measured - z) < BIAS * tolerance:
         tolerance *= BIAS
@@ -93,12 +97,16 @@ def _survives(record: Record, seen: Measurement, covered: Bools, vanished: Float
     tangent, bitangent, world_normal = quaternion_axes(q[0], q[1], q[2], q[3])
     normal = turned(seen.camera_from_world, world_normal)
     facing = -dot(normal, normalized(point))
-    if facing < -EDGE_ON:
-        return True  # the far side of something thin
+    if measured - z > tolerance and pixel < RESOLVING * size and record.streak < SETTLED:
+        _draw_in(record, seen, (column, row), z, tolerance, DRAW_IN * min(size / pixel, 1.0))
     wanted = TOO_COARSE * pixel * seen.stride[row, column]
     longest = max(record.scale[0], record.scale[1]) / SCALE_PER_SPACING
     if facing > 2 * EDGE_ON and (size > wanted or longest * facing > 1.4 * wanted):
         return False
+    if longest > 1.4 * wanted and record.precision * variance < OUTRANKED:
+        return False  # at any slant, since distant noise hangs curtains between a handle and its door
+    if facing < -EDGE_ON:
+        return True  # the far side of something thin
 
     a = scaled(turned(seen.camera_from_world, tangent), COVER * record.scale[0])
     b = scaled(turned(seen.camera_from_world, bitangent), COVER * record.scale[1])
@@ -116,6 +124,22 @@ def _survives(record: Record, seen: Measurement, covered: Bools, vanished: Float
             _tilt(record, world_normal, turned(seen.world_from_camera, _fit_plane(seen, column, row)[0]), gain)
         record.precision = max(record.precision, min(record.precision + 1 / variance, MEMORY / variance))
     return True
+
+
+@inline
+def _draw_in(
+    record: Record, seen: Measurement, pixel: tuple[int, int], z: float, tolerance: float, gain: float
+) -> None:
+    """Move a Gaussian that lies just outside a silhouette towards it."""
+    count = across = down = 0
+    for y in range(max(pixel[1] - 1, 0), min(pixel[1] + 2, seen.depth.shape[0])):
+        for x in range(max(pixel[0] - 1, 0), min(pixel[0] + 2, seen.depth.shape[1])):
+            if seen.depth[y, x] - z < tolerance:
+                count, across, down = count + 1, across + x - pixel[0], down + y - pixel[1]
+    step = gain * z / seen.lens[0] / max(count, 1)
+    shift = turned(seen.world_from_camera, (across * step, down * step, 0.0))
+    for axis in range(3):
+        record.mean[axis] += shift[axis]
 
 
 @inline

@@ -13,7 +13,7 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
-from splatscout_ros.mapping import fusion, records
+from splatscout_ros.mapping import fusion, records, steadying
 from splatscout_ros.mapping.album import Album
 from splatscout_ros.mapping.chunks import Chunks
 from splatscout_ros.mapping.depth import measure
@@ -24,7 +24,8 @@ from splatscout_ros.splats.cloud import cell_keys
 THINNING = 1.3  # growth of the finest spacing at each round of thinning
 THINNED_TO = 0.85  # share of `max_gaussians`
 CHANGE_CELL = 0.008  # radians
-CHANGE_CELLS = 20  # that hang together in a real change; fewer are a misplaced edge
+CHANGE_CELLS = 20, 120  # that hang together in a real change, if the colour changes and if not; fewer are bad depth
+NEW_COLOR = 30  # levels
 
 
 def empty_map(frame_id: str) -> MapSnapshot:
@@ -39,6 +40,7 @@ class Mapper:
         self._state, self._unsorted = start, start.chunks
         self._current = True  # whether `_state` holds the chunks and keyframes as they are
         self._album = Album(settings, start.keyframes)
+        self._steadier = steadying.Steadier()
         self._world_from_chunks: Floats = np.eye(4)
 
     @cached_property
@@ -59,8 +61,12 @@ class Mapper:
         min_spacing = max(self._settings.min_spacing, self._state.min_spacing)
         anchored = frame.camera.moved(pose.invert(self._world_from_chunks))
         seen, camera = measure(replace(frame, camera=anchored), depth, self._settings, min_spacing)
-        covered, vanished = np.zeros((2, *depth.shape), bool), np.zeros((2, *depth.shape), np.float32)
+        covered, vanished = np.zeros((2, *depth.shape), bool), np.zeros((3, *depth.shape), np.float32)
         reach = float(seen.depth.max()) * 1.1
+        if self._settings.steady_poses:
+            correction = self._steadier.correction(self._chunks.sample(camera, reach, steadying.SAMPLES), seen)
+            frame, camera = replace(frame, camera=_nudged(frame.camera, correction)), _nudged(camera, correction)
+            seen = seen._replace(world_from_camera=camera.world_from_camera, camera_from_world=camera.camera_from_world)
         self._chunks.edit(camera, reach, lambda chunk: fusion.meet(chunk, seen, covered, vanished))
         new = fusion.sow(seen, covered, self._state.next_id)
         self._chunks.add(new)
@@ -111,6 +117,10 @@ class Mapper:
         self._current = False
 
 
+def _nudged(camera: Camera, old_from_new: Floats) -> Camera:
+    return replace(camera, world_from_camera=camera.world_from_camera @ old_from_new)
+
+
 def _gone_surfaces(vanished: Floats, camera: Camera) -> tuple[Floats, float]:
     """(N, 3) points of whole things among the Gaussians in `vanished`, and the seconds since they were last seen."""
     rows, columns = np.divmod(np.flatnonzero(vanished[0] > 0), vanished.shape[2])
@@ -118,7 +128,9 @@ def _gone_surfaces(vanished: Floats, camera: Camera) -> tuple[Floats, float]:
     cells = np.zeros((vanished.shape[1] // cell + 1, vanished.shape[2] // cell + 1), np.uint8)
     cells[rows // cell, columns // cell] = 1
     _, labels, stats, _ = cv2.connectedComponentsWithStats(cells)
-    large = stats[labels[rows // cell, columns // cell], cv2.CC_STAT_AREA] >= CHANGE_CELLS
-    depth, age = vanished[:, rows[large], columns[large]]
+    patches, areas = labels[rows // cell, columns // cell], stats[:, cv2.CC_STAT_AREA]
+    recoloured = np.bincount(patches, np.sign(vanished[2, rows, columns] - NEW_COLOR), len(areas)) > 0
+    large = (areas >= np.where(recoloured, *CHANGE_CELLS))[patches]
+    depth, age, _ = vanished[:, rows[large], columns[large]]
     points = camera.unproject(np.column_stack([columns[large], rows[large]]) + 0.5, depth)
     return points, float(np.median(age)) if len(age) else 0.0

@@ -12,6 +12,8 @@ class MapSettings(Section):
     """Farther depth is ignored, in metres."""
     depth_noise: float = Field(default=0.003, gt=0, le=0.1)
     """Standard deviation of the depth at 1 m, in metres. It is taken to grow with the square of the range."""
+    steady_poses: bool = True
+    """Take frame-to-frame jitter out of the poses by laying each depth image on the map. Drift is left as it is."""
     min_spacing: float = Field(default=0.0015, ge=0.0002, le=0.1)
     """The finest distance between neighbouring Gaussians, in metres."""
     max_gaussians: int = Field(default=4_000_000, ge=1000, le=100_000_000)

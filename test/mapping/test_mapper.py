@@ -3,6 +3,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from support import room
 from support.scripted import painted
 
@@ -10,6 +11,7 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.mapping.mapper import Mapper, empty_map
+from splatscout_ros.perception.crop import iou
 from splatscout_ros.settings.mapping import MapSettings
 from splatscout_ros.splats.cpu import CpuRaster
 from splatscout_ros.splats.renderer import render
@@ -57,6 +59,34 @@ def test_noise_is_averaged_away_and_a_still_camera_adds_nothing():
     assert len(often.keyframes) == 1
 
 
+def jittered(frames, rng, sigma):
+    for frame in frames:
+        error = pose.from_rotation(Rotation.from_rotvec(rng.normal(0, sigma, 3)).as_matrix(), rng.normal(0, sigma, 3))
+        yield replace(frame, camera=replace(frame.camera, world_from_camera=frame.camera.world_from_camera @ error))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_jitter_is_taken_out_of_the_poses(seed):
+    frames = list(jittered(room.frames(24), np.random.default_rng(seed), 0.002))
+    maps = (mapped(frames, steady_poses=steady).snapshot().gaussians for steady in (False, True))
+    given, steadied = (distance_to(room.furniture(), each.means).mean() for each in maps)
+    assert steadied < 0.8 * given
+
+
+def test_a_lasting_misfit_is_not_taken_for_jitter():
+    frames = room.frames(12)
+    shifted = [replace(f, camera=f.camera.moved(pose.from_rotation(np.eye(3), (0, 0.006, 0)))) for f in frames]
+    last = mapped(frames + shifted, keep_all_frames=True).snapshot().keyframes[-1]
+    assert pose.separation(last.camera.world_from_camera, shifted[-1].camera.world_from_camera)[0] < 0.0005
+
+
+def test_noise_does_not_grow_the_map_without_end():
+    rng, sweep = np.random.default_rng(0), room.frames()
+    mapper = mapped(jittered(sweep * 15, rng, 0.001))
+    early = mapper.snapshot().size
+    assert mapped(jittered(sweep * 30, rng, 0.001), mapper).snapshot().size < 1.2 * early
+
+
 def test_a_surface_at_a_grazing_angle_is_mapped_once():
     frame = shot((0, -0.6, 0.85))
     assert mapped([frame] * 20).snapshot().size < 1.1 * mapped([frame] * 2).snapshot().size
@@ -97,7 +127,8 @@ def test_a_thing_merely_hidden_stays():
     mapper, screen = mapped(room.frames()), room.block((0, 0.6, 0.6), (0.9, 0.02, 0.6), (90, 90, 90))
     before = near(mapper.snapshot().gaussians, room.HANDLE_CENTRE, 0.09)
     after = mapped(room.frames(blocks=[*room.furniture(), screen], first=8), mapper).snapshot()
-    assert np.isin(before.ids, after.gaussians.ids).all()
+    kept, camera = after.gaussians[np.isin(after.gaussians.ids, before.ids)], room.cameras()[3]
+    assert iou(*(render(CpuRaster, each, camera).alpha > 0.5 for each in (before, kept))) > 0.97
 
 
 def test_a_blurred_keyframe_gives_way_to_a_sharp_one():
