@@ -102,9 +102,12 @@ def _flat_carrier(
             origin, axes, _ = _principal(near.points[on].astype(float), extents=False)
             normal = axes[2] * np.sign(axes[2] @ normal)
         else:
-            heights = (points - origin) @ normal
-            support = closeness[on].sum() / closeness.sum()
-            if support > best_support and np.percentile(heights, 20) > -2 * PLANE_TOLERANCE:
+            # What lies between the plane and the part is the part's own stem or fringe, and no rival to the plane.
+            underside = np.percentile((points - origin) @ normal, 20)
+            heights = (near.points - origin) @ normal
+            rivals = ~on & ((heights < 0) | (heights > underside))
+            support = closeness[on].sum() / closeness[on | rivals].sum()
+            if support > best_support and underside > -2 * PLANE_TOLERANCE:
                 best, best_support = (origin, normal), support
     if best is None or best_support < least_support:
         return None

@@ -17,8 +17,8 @@ WORKING_SIDE = 320  # pixels
 MAX_ZOOM = 3.0
 HOLE = 0.25  # share of a mask that has depth, over the same for its surroundings
 
-_color = lru_cache(8)(Keyframe.color)
-_depth = lru_cache(8)(Keyframe.depth)
+_color = lru_cache(16)(Keyframe.color)
+_depth = lru_cache(16)(Keyframe.depth)
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,20 @@ class Crop:
     def camera(self) -> Camera:
         return self.keyframe.camera.cropped(self.box, self.zoom)
 
+    @cached_property
+    def projection(self) -> Floats:
+        """(3, 4) from the world to homogeneous pixel positions."""
+        return self.camera.intrinsics.matrix @ self.camera.camera_from_world[:3]
+
     @property
     def size(self) -> tuple[int, int]:
         """Width and height."""
         return self.camera.intrinsics.width, self.camera.intrinsics.height
+
+    def decoded(self) -> "Crop":
+        """Itself, with its photograph and depth ready, so that threads can share that work."""
+        _color(self.keyframe), _depth(self.keyframe)
+        return self
 
     def color(self, size: tuple[int, int] | None = None) -> Bytes:
         """(H, W, 3) RGB, resampled from the photograph to `size` if it is given."""
@@ -71,7 +81,17 @@ class Crop:
         box = self.box.mapped(self.keyframe.camera.intrinsics.box, Box(0, 0, *depth.shape[::-1]))
         columns = box.x0 + (np.arange(self.size[0]) + 0.5) * box.width / self.size[0]
         rows = box.y0 + (np.arange(self.size[1]) + 0.5) * box.height / self.size[1]
-        return depth[np.ix_(rows.astype(np.intp), columns.astype(np.intp))]
+        return depth.take(rows.astype(np.intp), axis=0).take(columns.astype(np.intp), axis=1)
+
+    def foreground(self, pixels: Bools | None = None, most: int = 200) -> Floats:
+        """(N, 3) about `most` points of what shows in (H, W) `pixels`, or anywhere, less the background around it."""
+        points = self.camera.surface(self.depth, pixels)
+        points = points[:: len(points) // most + 1]
+        if not len(points):
+            return points
+        where, depth = self.camera.project(points)
+        reach = np.ptp(where, axis=0).max() / self.camera.intrinsics.fx
+        return points[depth <= np.percentile(depth, 30) * (1 + reach)]
 
     def from_keyframe(self, box: Box) -> Box:
         return box.mapped(self.box, self.camera.intrinsics.box)
@@ -102,7 +122,7 @@ class Mask:
         """(H, W) distance to the outline in the keyframe's pixels: positive inside, negative outside."""
         inside = self.pixels.view(np.uint8)
         signed = cv2.distanceTransform(inside, cv2.DIST_L2, 3) - cv2.distanceTransform(1 - inside, cv2.DIST_L2, 3)
-        return (signed.clip(-1e4, 1e4) - np.sign(signed) / 2) / np.float32(self.crop.zoom)
+        return (signed.clip(-1e4, 1e4) + np.float32(0.5) - inside) / np.float32(self.crop.zoom)
 
     def seen_in(self, other: Crop) -> Bools:
         """The same pixels in another crop of the same keyframe."""
@@ -124,6 +144,12 @@ class Mask:
     def is_cut_off(self) -> bool:
         """Whether it runs into the crop's border, so that the thing may go on beyond."""
         return bool(self.pixels[[0, -1]].any() or self.pixels[:, [0, -1]].any())
+
+    @property
+    def leaves_the_picture(self) -> bool:
+        """Whether it runs into the border of the photograph itself."""
+        box = self.crop.to_keyframe(self.box).padded(2) if self.area else self.crop.box.padded(-2)
+        return box.intersection(self.crop.keyframe.camera.intrinsics.box) != box
 
 
 def iou(first: Bools, second: Bools) -> float:

@@ -9,21 +9,25 @@ import numpy as np
 from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.mapping.keyframe import Keyframe
-from splatscout_ros.perception.crop import Crop, Mask, inner_points, iou
+from splatscout_ros.perception.crop import CONTEXT, Crop, Mask, inner_points, iou
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.lifter import Lifter
 from splatscout_ros.perception.navigator import Navigator
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.segmenter import Prompt, Segmenter
 from splatscout_ros.perception.selection import Selection
-from splatscout_ros.splats.renderer import render
+from splatscout_ros.perception.workers import each_at_once
+from splatscout_ros.splats.renderer import SOLID, render
 
 LEAST_FIT = 0.4  # of a new view's mask with what is known of the thing
-UNKNOWN_COST = 0.25  # of covering surface that no earlier view has judged, against 1 for surface judged outside
+UNKNOWN_COST = 0.1  # of covering surface that no earlier view has judged, against 1 for surface judged outside
 LEAST_PIXELS = 60  # of a crop, for the thing to count as showing in it
 INSIDE_PARENT = 0.8  # share of a part that lies within its parent
 PARENT_MARGIN = 0.05  # metres: a parent's own mask may leave out the parts that stick out of it
 SPARE_VIEWS = 2
+WIDE_CONTEXT = 2.2  # for a thing that may go on beyond the photographs so far
+SIZE_WORTH = 0.3  # the power of a mask's area that then counts for it
+GROWTH = 2  # new views in a round, for each mask so far
 
 
 @dataclass(frozen=True)
@@ -48,20 +52,17 @@ class Cutter:
         return Instance(self.scene, label, tuple(masks), self.lifter(self.scene, masks), refused)
 
     def follow(self, instance: Instance, views: int, parent: Instance | None = None) -> Instance:
-        """Add masks from other keyframes until there are `views`, lifting again after each."""
+        """Add masks from other keyframes until there are `views`, in rounds that each begin from a new lift."""
         tried = [mask.crop.keyframe for mask in instance.masks]
         options: dict[Crop, list[Mask]] = {}
-        for _ in range(views - len(instance.masks) + SPARE_VIEWS):
-            if instance.is_empty or instance.masks[0].is_depth_hole or len(instance.masks) >= views:
+        while not (instance.is_empty or instance.masks[0].is_depth_hole):
+            count = min(views - len(instance.masks), GROWTH * len(instance.masks), views + SPARE_VIEWS - len(tried))
+            if count <= 0 or not (chosen := self.navigator.views(instance.points, count, tried)):
                 break
-            self.check()
-            for view in self.navigator.views(instance.points, 1, tried):
-                tried.append(view.keyframe)
-                crop = Crop.around(view.keyframe, view.box)
-                expected = self.scene.sight(crop).outline(instance.selection.rows)
-                if np.count_nonzero(expected) >= LEAST_PIXELS:
-                    options[crop] = self._within(parent, crop, self._candidates(crop, expected))
-                    instance = self._extended(instance, crop, expected, options[crop])
+            tried += [view.keyframe for view in chosen]
+            context = WIDE_CONTEXT if _may_go_on(instance) else CONTEXT
+            crops = [Crop.around(view.keyframe, view.box, context) for view in chosen]
+            instance = self._extended(instance, crops, parent, options)
         return self._reconsidered(instance, options)
 
     def merge(self, instances: Sequence[Instance]) -> Instance:
@@ -81,15 +82,30 @@ class Cutter:
         prompts = [Prompt(box), Prompt(box, points), Prompt(None, points)]
         return [mask for masks in self.segmenter.segment(crop, prompts) for mask in masks]
 
-    def _extended(self, instance: Instance, crop: Crop, expected: Bools, candidates: list[Mask]) -> Instance:
-        """The instance with the candidate that fits it best, if any fits."""
+    def _extended(
+        self, instance: Instance, crops: list[Crop], parent: Instance | None, options: dict[Crop, list[Mask]]
+    ) -> Instance:
+        """The instance with, from each crop, the candidate that fits it best, if any does. All go into `options`."""
         sights = [self.scene.sight(mask.crop) for mask in instance.masks]
         judged = np.concatenate([sight.raster.rows[sight.visibility > 0.5] for sight in sights])
-        cost = UNKNOWN_COST + (1 - UNKNOWN_COST) * self.scene.sight(crop).share(judged)
-        best = max(candidates, key=lambda mask: _fit(mask, expected, cost) * mask.score**0.5, default=None)
-        if best is None or _fit(best, expected, cost) < LEAST_FIT:
-            return replace(instance, refused=instance.refused + 1)
-        return self.lift(instance.label, [*instance.masks, best], instance.refused)
+        shares = each_at_once(
+            lambda crop: self.scene.sight(crop.decoded()).shares(instance.selection.rows, judged), crops
+        )
+        masks, refused, power = list(instance.masks), instance.refused, SIZE_WORTH * _may_go_on(instance)
+        for crop, (own, known) in zip(crops, shares, strict=True):
+            self.check()
+            expected, cost = own > SOLID, UNKNOWN_COST + (1 - UNKNOWN_COST) * known
+            if np.count_nonzero(expected) < LEAST_PIXELS:
+                continue
+            options[crop] = self._within(parent, crop, self._candidates(crop, expected))
+            fits = {mask: _fit(mask, expected, cost) for mask in options[crop]}
+            best = max(fits, key=lambda mask: fits[mask] * mask.score**0.5 * mask.area**power, default=None)
+            if best and fits[best] >= LEAST_FIT:
+                masks.append(best)
+            else:
+                refused += 1
+        is_same = len(masks) == len(instance.masks)
+        return replace(instance, refused=refused) if is_same else self.lift(instance.label, masks, refused)
 
     def _reconsidered(self, instance: Instance, options: dict[Crop, list[Mask]]) -> Instance:
         """Choose again in each added view, now that all views have spoken."""
@@ -121,6 +137,10 @@ class Cutter:
         )
         margin = PARENT_MARGIN * crop.camera.intrinsics.fx / np.linalg.norm(crop.camera.position - parent.centre)
         return cv2.distanceTransform(hull, cv2.DIST_L2, 3) <= margin
+
+
+def _may_go_on(instance: Instance) -> bool:
+    return all(mask.leaves_the_picture for mask in instance.masks)
 
 
 def _fit(mask: Mask, expected: Bools, cost: Floats) -> float:

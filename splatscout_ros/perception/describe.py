@@ -11,7 +11,7 @@ from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.selection import split
 from splatscout_ros.perception.surfaces import pieces, tree_of
-from splatscout_ros.perception.votes import LEAST_WEIGHT, visibility_of
+from splatscout_ros.perception.votes import LEAST_WEIGHT
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
 
@@ -36,7 +36,8 @@ def describe(instance: Instance, context_radius: float) -> Part:
 
     # Only what its views show can carry it: a pulled drawer hides its own old front, which is still in the map.
     close = scene.near(instance.points, STANDOFF)
-    carrier = surroundings(close[visibility_of(scene, instance.masks, close).max(axis=0) > LEAST_WEIGHT], MAX_POINTS)
+    visibility = scene.shown([mask.crop for mask in instance.masks], close)[1]
+    carrier = surroundings(close[visibility.max(axis=0) > LEAST_WEIGHT], MAX_POINTS)
     best_first = [instance.masks[view].crop.keyframe for view in np.argsort(-instance.agreements, kind="stable")]
     box = fit_box(_main_pieces(cloud), carrier, best_first[0].camera.position)
     name = re.sub(r"[^a-z0-9]+", "_", instance.label.lower())[:32].strip("_")

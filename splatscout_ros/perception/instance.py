@@ -10,7 +10,8 @@ from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.perception.crop import Mask, iou
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
-from splatscout_ros.perception.votes import Witness, depth_tolerance
+from splatscout_ros.perception.votes import Votes, depth_tolerance
+from splatscout_ros.perception.workers import each_at_once
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.renderer import render
 
@@ -55,7 +56,7 @@ class Instance:
     @cached_property
     def outlines(self) -> tuple[Bools, ...]:
         """The lifted thing, rendered into each mask's crop."""
-        return tuple(self.scene.draw(self.selection, mask.crop.camera) for mask in self.masks)
+        return tuple(each_at_once(lambda mask: self.scene.draw(self.selection, mask.crop.camera), self.masks))
 
     @cached_property
     def agreements(self) -> Floats:
@@ -82,8 +83,8 @@ class Instance:
             return False
         points = points[:: len(points) // 300 + 1]
         lifted = points + STANDOFFS[:, None, None] * pose.unit(first.crop.camera.position - points)
-        distances = [Witness(mask).read(lifted.reshape(-1, 3))[0].reshape(len(STANDOFFS), -1) for mask in others]
-        outside = np.mean(np.array(distances) < -1, axis=(0, 2))
+        distances = Votes.cast(others, lifted.reshape(-1, 3)).distance
+        outside = np.mean(distances.reshape(len(others), len(STANDOFFS), -1) < -1, axis=(0, 2))
         return bool(outside[1:].min() < min(outside[0] - CLEARLY_BETTER, outside[0] / 2))
 
     @cached_property

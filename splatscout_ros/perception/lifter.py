@@ -4,21 +4,24 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.perception import outlines, surfaces
 from splatscout_ros.perception.crop import Mask
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import CHILDREN, Selection, split
-from splatscout_ros.perception.votes import LEAST_WEIGHT, Votes, Witness, visibility_of
+from splatscout_ros.perception.votes import LEAST_WEIGHT, Votes
+from splatscout_ros.perception.workers import each_at_once
 from splatscout_ros.splats.gaussians import Gaussians
 
 NEAR_MASK = 8.0  # pixels outside a mask within which Gaussians are judged
-HULL_SLACK = 4.0  # pixels that an unseen member may lie outside a mask
+HULL_SLACK = 6.0  # pixels that an unseen member may lie outside a mask
 LINK = 5.0  # standard deviations across which Gaussians still touch
 MAJOR = 0.05  # share of the best-supported piece's support that keeps another piece
 MINOR = 0.003  # the same for a piece that several views measured
 STRADDLES = 1.3  # standard deviations from an outline within which a Gaussian is split
+CHILD_REACH = 4.0  # standard deviations from a member within which an outsider's child may join
 WORTH_SPLITTING = 0.8  # pixels of standard deviation in the finest view
 LEAST_BALANCE = -0.2  # a mask leaves some of a thing out more often than it takes something else in
 FAINT_BALANCE = 0.4
@@ -35,11 +38,10 @@ class Lifter(Protocol):
 
 
 def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
-    """The product's `Lifter`: views vote, are aligned and reweighed against the result, and vote again."""
-    witnesses = [Witness(mask) for mask in masks]
-    rows = np.unique(np.concatenate([_rows_near(scene, witness) for witness in witnesses]))
-    gaussians, visibility = scene.gaussians[rows], visibility_of(scene, masks, rows)
-    votes = Votes.cast(witnesses, gaussians.means, visibility)
+    """The product's `Lifter`: the views vote, are weighed by how well they fit the result, and are counted again."""
+    rows = np.unique(np.concatenate(each_at_once(lambda mask: _rows_near(scene, mask), masks)))
+    gaussians, (pixels, visibility) = scene.gaussians[rows], scene.shown([mask.crop for mask in masks], rows)
+    votes = Votes.cast(masks, gaussians.means, visibility)
     inside = _voted_in(votes)
     if len(masks) >= MAJORITY:
         inside &= ((votes.distance > 0) & (votes.weight > 0)).sum(axis=0) > 1
@@ -48,41 +50,45 @@ def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
 
     centre, cameras = np.median(gaussians.means[inside], axis=0), [mask.crop.keyframe.camera for mask in masks]
     detail = np.array([camera.intrinsics.fx / np.linalg.norm(camera.position - centre) for camera in cameras])
-    if len(masks) > 1:
-        witnesses = _examined(scene, masks, rows[inside], detail)
-        votes = Votes.cast(witnesses, gaussians.means, visibility)
+    trust = _trust(masks, votes.distance[:, inside] > 0, pixels[:, inside], detail)
+    votes = votes.trusting(trust)
     members = _without_crumbs(gaussians, votes, _voted_in(votes) & ~_vetoed(votes, masks[0]))
     if not members.any():
         return Selection.of_rows(scene.gaussians, rows[members])
     members = _with_unseen(gaussians, votes, members)
 
     # Those that straddle the edge of a surface that goes on are split, and their children vote for themselves.
-    cut = _straddling(gaussians, votes, members, detail)
+    own = surfaces.tree_of(gaussians.means[members])
+    cut = _straddling(gaussians, votes, members, own, detail)
     children = split(gaussians[cut])
-    taken = Votes.cast(witnesses, children.means, np.repeat(visibility[:, cut], CHILDREN, axis=1)).balance > 0
+    taken = (
+        Votes.cast(masks, children.means, np.repeat(visibility[:, cut], CHILDREN, axis=1)).trusting(trust).balance > 0
+    )
+    adjoins = own.query(children.means)[0] < CHILD_REACH * children.scales.min(axis=1)
+    taken &= adjoins | np.repeat(members[cut], CHILDREN)
     by_parent = taken.reshape(-1, CHILDREN)
     mixed = by_parent.any(axis=1) & ~by_parent.all(axis=1)
     cut[cut], of_mixed = mixed, np.repeat(mixed, CHILDREN)
-    whole = gaussians[members & ~cut]
-    if len(whole):
-        whole = outlines.tightened(whole, witnesses)
-    own = Gaussians.concatenate([whole, children[of_mixed & taken]])
-    return Selection(own, rows[members | cut], children[of_mixed & ~taken])
+    whole = outlines.tightened(gaussians[members & ~cut], masks, trust)
+    return Selection(
+        Gaussians.concatenate([whole, children[of_mixed & taken]]), rows[members | cut], children[of_mixed & ~taken]
+    )
 
 
-def _rows_near(scene: Scene, witness: Witness) -> Ints:
-    rows = scene.sight(witness.mask.crop).raster.rows
-    return rows[witness.read(scene.gaussians.means.take(rows, axis=0))[0] > -NEAR_MASK]
+def _rows_near(scene: Scene, mask: Mask) -> Ints:
+    rows = scene.sight(mask.crop).raster.rows
+    return rows[Votes.cast([mask], scene.gaussians.means.take(rows, axis=0)).distance[0] > -NEAR_MASK]
 
 
-def _examined(scene: Scene, masks: Sequence[Mask], rows: Ints, detail: Floats) -> list[Witness]:
-    """Each mask aligned to the first vote's result, and trusted for its detail and for agreeing with a majority."""
-    shifts, fits = zip(*(outlines.align(mask, scene.sight(mask.crop).share(rows)) for mask in masks), strict=True)
-    trust = detail * (np.clip(fits, 0.1, 1) ** 2 if len(masks) >= MAJORITY else 1)
+def _trust(masks: Sequence[Mask], within: Bools, pixels: Floats, detail: Floats) -> Floats:
+    """(V,) for detail, and for agreeing with a majority whose members fill (V, N) `pixels`, some `within` the masks."""
+    trust = detail.copy()
     trust[0] *= SEED_TRUST
     if len(masks) >= MAJORITY:
-        trust[np.array(fits) < OUTVOTED * np.median(fits)] = 0
-    return list(map(Witness, masks, shifts, trust / trust.max()))
+        shared = (pixels * within).sum(axis=1)
+        fits = shared / (np.array([mask.area for mask in masks]) + pixels.sum(axis=1) - shared + 1e-9)
+        trust *= np.where(fits < OUTVOTED * np.median(fits), 0, np.clip(fits, 0.1, 1) ** 2)
+    return trust / trust.max()
 
 
 def _voted_in(votes: Votes) -> Bools:
@@ -129,12 +135,12 @@ def _with_unseen(gaussians: Gaussians, votes: Votes, members: Bools) -> Bools:
     return members
 
 
-def _straddling(gaussians: Gaussians, votes: Votes, members: Bools, detail: Floats) -> Bools:
+def _straddling(gaussians: Gaussians, votes: Votes, members: Bools, own: KDTree, detail: Floats) -> Bools:
     """The Gaussians beside the members, large enough to split, on an outline that runs over measured surface."""
     size = gaussians.scales.max(axis=1)
     on_outline = (votes.weight * (np.abs(votes.distance) < STRADDLES * size * detail[:, None])).sum(axis=0)
     cut = (on_outline > votes.total / 2) & (size * detail.max() > WORTH_SPLITTING) & (votes.total > LEAST_WEIGHT)
     others = ~members & (votes.measured & (votes.distance < -2)).any(axis=0)
-    for side in (members, others):
-        cut[cut] = surfaces.tree_of(gaussians.means[side]).query(gaussians.means[cut])[0] < 4 * size[cut]
+    for side in (own, surfaces.tree_of(gaussians.means[others])):
+        cut[cut] = side.query(gaussians.means[cut])[0] < 4 * size[cut]
     return cut

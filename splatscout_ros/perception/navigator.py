@@ -34,8 +34,6 @@ class View:
     """Where the thing projects, in the keyframe's pixels."""
     quality: float
     """Grows with the share of the thing that shows and with how finely and sharply it does."""
-    direction: Floats
-    """(3,) unit vector from the thing to the camera."""
 
 
 class Navigator:
@@ -80,23 +78,33 @@ class Navigator:
         """Up to `count` good views of (N, 3) `points`, spread in angle among themselves and from those `used`."""
         points = points[np.linspace(0, len(points) - 1, min(len(points), SAMPLES)).astype(int)]
         centre = points.mean(axis=0)
-        facing = (keyframe for keyframe in self._facing(points) if keyframe not in used)
-        views = [view for keyframe in facing if (view := self._view(keyframe, points, centre))]
+        ceilings, directions = self._ceilings(points), pose.unit(self._positions - centre)
+        spent = np.array([keyframe in used for keyframe in self.keyframes])
         taken = [pose.unit(keyframe.camera.position - centre) for keyframe in used]
+        views: dict[int, View | None] = {}
         chosen: list[View] = []
-        while views and len(chosen) < count:
-            chosen.append(max(views, key=lambda view: view.quality * _novelty(view.direction, taken)))
-            views.remove(chosen[-1])
-            taken.append(chosen[-1].direction)
+        # A keyframe is examined only once its ceiling leads; from then on it competes with its true quality.
+        while len(chosen) < count:
+            worth = np.where(spent, 0, ceilings * _novelty(directions, taken))
+            while worth.max() > 0 and (row := int(worth.argmax())) not in views:
+                views[row] = view = self._view(self.keyframes[row], points)
+                quality = view.quality if view else 0.0
+                worth[row], ceilings[row] = worth[row] * quality / ceilings[row], quality
+            if worth.max() <= 0 or not (view := views[row]):
+                break
+            chosen.append(view)
+            taken.append(directions[row])
+            spent[row] = True
         return chosen
 
-    def _facing(self, points: Floats) -> list[Keyframe]:
-        """The keyframes in whose field enough of `points` lie, found for all of them at once."""
+    def _ceilings(self, points: Floats) -> Floats:
+        """(K,) the most quality that each keyframe's view of `points` can have, were nothing in the way."""
         projected = self._projections[:, :, :3] @ points.T + self._projections[:, :, 3:]
         inside = ((projected[:, :2] > 0) & (projected[:, :2] < projected[:, 2:])).all(axis=1)
-        return [self.keyframes[row] for row in np.flatnonzero(inside.mean(axis=1) >= LEAST_SEEN).tolist()]
+        share, nearest = inside.mean(axis=1), np.where(inside, projected[:, 2], np.inf).min(axis=1)
+        return (share >= LEAST_SEEN) * share**2 * self._focals / nearest
 
-    def _view(self, keyframe: Keyframe, points: Floats, centre: Floats) -> View | None:
+    def _view(self, keyframe: Keyframe, points: Floats) -> View | None:
         seen = keyframe.sees(points)
         if seen.mean() < LEAST_SEEN:
             return None
@@ -107,7 +115,15 @@ class Navigator:
         whole = 1.0 if framed.intersection(camera.intrinsics.box) == framed else 0.6
         sharp = min(keyframe.sharpness / self._usual_sharpness, 1) ** 0.3
         quality = seen.mean() ** 2 * whole * sharp * camera.intrinsics.fx / np.median(depth)
-        return View(keyframe, box, float(quality), pose.unit(camera.position - centre))
+        return View(keyframe, box, float(quality))
+
+    @cached_property
+    def _positions(self) -> Floats:
+        return np.array([keyframe.camera.position for keyframe in self.keyframes])
+
+    @cached_property
+    def _focals(self) -> Floats:
+        return np.array([keyframe.camera.intrinsics.fx for keyframe in self.keyframes])
 
     @cached_property
     def _projections(self) -> Floats:
@@ -141,6 +157,7 @@ def _surface(keyframe: Keyframe) -> tuple[Ints, Floats, Floats]:
     return _surfaces[keyframe]
 
 
-def _novelty(direction: Floats, taken: Sequence[Floats]) -> float:
-    nearest = min((np.arccos(np.clip(direction @ other, -1, 1)) for other in taken), default=np.pi)
-    return float(0.15 + min(nearest / SAME_DIRECTION, 1) + 0.3 * nearest)
+def _novelty(directions: Floats, taken: Sequence[Floats]) -> Floats:
+    """(K,) for (K, 3) unit `directions`."""
+    nearest = np.arccos((directions @ np.reshape(taken, (-1, 3)).T).max(axis=1, initial=-1).clip(-1, 1))
+    return 0.15 + np.minimum(nearest / SAME_DIRECTION, 1) + 0.3 * nearest

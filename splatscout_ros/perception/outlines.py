@@ -1,77 +1,57 @@
-"""Matches masks and Gaussians at their outlines. Errors of pose smear a thin part, but not its masks."""
+"""Draws a thing's Gaussians in to its outlines. Coarse or noisy depth fattens a thin part, but not its masks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.perception.crop import Mask, iou
-from splatscout_ros.perception.votes import Witness
+from splatscout_ros.perception.crop import Mask
 from splatscout_ros.splats.gaussians import Gaussians
+from splatscout_ros.splats.vectors import kernel, moved, turned
 
-MAX_SHIFT = 0.009  # radians by which a keyframe's pose may be off
-BLUR = 1.5  # pixels of the keyframe
 DRAWN_RADIUS = 0.9  # standard deviations out to which a Gaussian on the rim shows
 LEAST_RADIUS = 0.5  # pixels of the keyframe
-MAX_PULL = 3.0  # pixels of the finest view
+MAX_PULL = 1.0  # pixels of the keyframe, in each round
 STEP_BEHIND = 0.006  # metres by which the background lies beyond a free outline
-ROUNDS = 3
+ROUNDS = 2
 DAMPING = 0.5  # as much trust again speaks for staying put
 
 
-def align(mask: Mask, share: Floats) -> tuple[tuple[float, float], float]:
-    """The shift that lays (H, W) `share`, the thing as the map draws it, over its mask, and the IoU that results."""
-    if not mask.area or not (share > 0.5).any():
-        return (0.0, 0.0), 0.0
-    reach = max(round(MAX_SHIFT * mask.crop.camera.intrinsics.fx), 1)
-    window = mask.box.padded(2 * reach).intersection(mask.crop.camera.intrinsics.box).slices
-    target = cv2.GaussianBlur(mask.pixels[window].astype(np.float32), (0, 0), BLUR * mask.crop.zoom)
-    scores = cv2.matchTemplate(np.pad(target, reach, mode="edge"), share[window], cv2.TM_SQDIFF)
-    offsets = np.arange(-reach, reach + 1) ** 2
-    scores += np.ptp(scores) * 0.02 * (offsets + offsets[:, None]) / reach**2  # along a long bar, stay put
-    x, y = np.array(cv2.minMaxLoc(scores)[2]) - reach
-    shifted = cv2.warpAffine(share, np.array([[1, 0, x], [0, 1, y]], float), mask.crop.size)
-    return (float(x), float(y)), iou(shifted > 0.5, mask.pixels)
-
-
-def tightened(gaussians: Gaussians, witnesses: Sequence[Witness]) -> Gaussians:
-    """The Gaussians, with those that stick out of the masks into free space drawn back in."""
-    means, radius = gaussians.means.copy(), DRAWN_RADIUS * np.sqrt(gaussians.scales.prod(axis=1))
-    views = [(witness, _outwards(witness.mask)) for witness in witnesses if witness.mask.area]
-    limit = MAX_PULL * np.min(
-        [np.abs(w.read(means)[1]) / w.mask.crop.keyframe.camera.intrinsics.fx for w, _ in views], axis=0
-    )
+def tightened(gaussians: Gaussians, masks: Sequence[Mask], trust: Floats) -> Gaussians:
+    """The Gaussians, with those that stick out of the masks, of (V,) `trust`, into free space drawn back in."""
+    means, radii = gaussians.means.copy(), DRAWN_RADIUS * np.sqrt(gaussians.scales.prod(axis=1))
     for _ in range(ROUNDS):
-        pulls = np.array([_pull(witness, outwards, means, radius) for witness, outwards in views])
-        asking = np.array([witness.trust for witness, _ in views])[:, None] * pulls.any(axis=2)
+        pulls = np.zeros((len(means), 4), np.float32)
+        for mask, weight in zip(masks, trust, strict=True):
+            camera = mask.crop.camera
+            view = mask.crop.projection, camera.world_from_camera, float(camera.intrinsics.fx), float(mask.crop.zoom)
+            if mask.area:
+                _pull(view, mask.distance, mask.crop.depth, (means, radii), float(weight), pulls)
         # One view alone moves a Gaussian only part of the way, since its mask may be the one that errs.
-        means += (pulls * asking[..., None]).sum(axis=0) / (asking.sum(axis=0)[:, None] + DAMPING)
-        moves = means - gaussians.means
-        means = gaussians.means + moves * np.minimum(1, limit / (np.linalg.norm(moves, axis=1) + 1e-12))[:, None]
+        means += pulls[:, :3] / (pulls[:, 3:] + DAMPING)
     return replace(gaussians, means=means)
 
 
-def _outwards(mask: Mask) -> Floats:
-    """(H, W, 2) unit directions away from the mask."""
-    smooth = cv2.GaussianBlur(mask.distance, (0, 0), mask.crop.zoom)
-    return -np.dstack([cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)]) * (mask.crop.zoom / 8)
-
-
-def _pull(witness: Witness, outwards: Floats, means: Floats, radius: Floats) -> Floats:
-    """(N, 3) the moves that bring Gaussians inside one mask, where its outline has free space behind it."""
-    crop, pulls = witness.mask.crop, np.zeros_like(means)
-    distance, depth, _ = witness.read(means)
-    pixel = np.abs(depth) / crop.keyframe.camera.intrinsics.fx
-    excess = np.maximum(radius / pixel, LEAST_RADIUS) - distance
-    rows = np.flatnonzero(excess > 0)
-    where = crop.camera.project(means[rows])[0] + witness.shift
-    last = np.array(crop.size) - 1
-    direction = outwards[tuple(where.clip(0, last).astype(np.intp).T[::-1])]
-    outside = where + direction * crop.zoom * (np.maximum(distance[rows], 0) + 2.5)[:, None]
-    behind = crop.depth[tuple(outside.clip(0, last).astype(np.intp).T[::-1])]
-    is_free = (behind == 0) | (behind > depth[rows] + STEP_BEHIND)
-    step = (is_free * np.minimum(excess[rows], MAX_PULL) * pixel[rows])[:, None] * -direction
-    pulls[rows] = step @ crop.camera.world_from_camera[:3, :2].T
-    return pulls
+@kernel
+def _pull(view: tuple, inside: Floats, sensed: Floats, discs: tuple, trust: float, pulls: Floats) -> None:
+    """Add to (N, 4) `pulls` each disc's move into one mask, where free space lies behind its outline, and the trust."""
+    (projection, world_from_camera, focal, zoom), (means, radii) = view, discs
+    (height, width), reach = inside.shape, int(1.5 * zoom + 1)
+    for index in range(len(means)):
+        x, y, z = moved(projection, (means[index, 0], means[index, 1], means[index, 2]))
+        if not (z > 0 and reach <= x / z < width - reach and reach <= y / z < height - reach):
+            continue
+        column, row, pixel = int(x / z), int(y / z), z * zoom / focal
+        excess = max(radii[index] / pixel, LEAST_RADIUS) - inside[row, column]
+        if excess <= 0:
+            continue
+        dx = (inside[row, column + reach] - inside[row, column - reach]) * zoom / (2 * reach)
+        dy = (inside[row + reach, column] - inside[row - reach, column]) * zoom / (2 * reach)
+        out = zoom * (max(inside[row, column], 0) + 2.5)
+        behind = sensed[min(max(int(row - dy * out), 0), height - 1), min(max(int(column - dx * out), 0), width - 1)]
+        if behind == 0 or behind > z + STEP_BEHIND:
+            step = trust * min(excess, MAX_PULL) * pixel
+            for axis, move in enumerate(turned(world_from_camera, (dx * step, dy * step, 0.0))):
+                pulls[index, axis] += move
+            pulls[index, 3] += trust

@@ -1,5 +1,6 @@
 """One map snapshot with its renderer: what the Navigator, the Lifter and the scorer all look through."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,6 +11,7 @@ from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.perception.crop import Crop
 from splatscout_ros.perception.selection import Selection
+from splatscout_ros.perception.workers import each_at_once
 from splatscout_ros.splats.culling import rows_in_view, rows_within
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import SOLID, Raster, Renderer, render_mask
@@ -29,12 +31,21 @@ class Sight:
     visibility: Floats
     """(M,) from 0, hidden, to 1."""
 
-    def share(self, rows: Ints) -> Floats:
-        """(H, W) how much of each pixel the map's `rows` make up."""
-        return self.raster.composite(np.isin(self.raster.rows, rows)[:, None].astype(np.float32))[..., 0]
+    def of_rows(self, rows: Ints) -> Floats:
+        """(2, N) the weight and the visibility of the map's `rows`; 0 for those out of view."""
+        seen = self.raster.rows
+        if not len(seen):
+            return np.zeros((2, len(rows)), np.float32)
+        at = np.minimum(np.searchsorted(seen, rows), len(seen) - 1)
+        return np.stack([self.weight[at], self.visibility[at]]) * (seen[at] == rows)
+
+    def shares(self, *sets: Ints) -> Floats:
+        """(S, H, W) how much of each pixel each set of the map's rows makes up."""
+        members = np.stack([np.isin(self.raster.rows, rows, kind="table") for rows in sets], axis=1)
+        return np.moveaxis(self.raster.composite(members.astype(np.float32)), 2, 0)
 
     def outline(self, rows: Ints) -> Bools:
-        return self.share(rows) > SOLID
+        return self.shares(rows)[0] > SOLID
 
 
 class Scene:
@@ -46,6 +57,10 @@ class Scene:
         gaussians = self.gaussians  # not through `self`, which would keep a dropped map alive until a collection
         self.sight = lru_cache(KEPT_SIGHTS)(lambda crop: _look(renderer, gaussians, crop))
 
+    def shown(self, crops: Sequence[Crop], rows: Ints) -> Floats:
+        """(2, V, N) the weight and the visibility of the map's `rows` in each crop."""
+        return np.stack(each_at_once(lambda crop: self.sight(crop).of_rows(rows), crops), axis=1)
+
     def near(self, points: Floats, margin: float) -> Ints:
         """The rows within `margin` of the box around (N, 3) `points`."""
         return rows_within(self.gaussians, points.min(axis=0) - margin, points.max(axis=0) + margin)
@@ -53,7 +68,7 @@ class Scene:
     def draw(self, selection: Selection, camera: Camera) -> Bools:
         """(H, W) pixels that show a selection, with the rest of the map in place to hide it."""
         rows = rows_in_view(self.gaussians, camera)
-        rest = self.gaussians[rows[~np.isin(rows, selection.rows)]]
+        rest = self.gaussians[rows[~np.isin(rows, selection.rows, kind="table")]]
         together = Gaussians.concatenate([selection.gaussians, selection.remainder, rest])
         return render_mask(self.renderer, together, np.arange(len(together)) < len(selection.gaussians), camera)
 

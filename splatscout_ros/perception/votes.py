@@ -1,7 +1,7 @@
 """What a set of masks says about each Gaussian."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numba
@@ -9,13 +9,14 @@ import numpy as np
 
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.perception.crop import Mask
-from splatscout_ros.perception.scene import Scene
+from splatscout_ros.splats.threads import on_each_core
 from splatscout_ros.splats.vectors import moved
 
 OUTLINE_DOUBT = 1.5  # pixels from a mask's outline within which its vote weakens, since poses and outlines both err
 LEAST_WEIGHT = 0.1  # of votes, below which a point counts as unseen
 UNMEASURED = 0.5  # weight of a vote through a pixel that has no depth
 CONTRADICTED = 0.12  # and through one whose depth shows another surface
+THREADED_FROM = 100_000  # votes
 
 
 def depth_tolerance(depth: Floats) -> Floats:
@@ -23,25 +24,7 @@ def depth_tolerance(depth: Floats) -> Floats:
     return 0.004 + 0.006 * depth + 0.005 * depth**2
 
 
-@dataclass(frozen=True, eq=False)
-class Witness:
-    """A mask, set right for the small error in its keyframe's pose."""
-
-    mask: Mask
-    shift: tuple[float, float] = (0.0, 0.0)
-    """From where the map projects to where the photograph shows it, in the crop's pixels."""
-    trust: float = 1.0
-
-    @cached_property
-    def projection(self) -> Floats:
-        """(3, 4) from the world to the mask's pixels."""
-        matrix = self.mask.crop.camera.intrinsics.matrix
-        matrix[:2, 2] += self.shift
-        return matrix @ self.mask.crop.camera.camera_from_world[:3]
-
-    def read(self, points: Floats) -> Floats:
-        """(3, N) for (N, 3) points: pixels inside the mask (NaN out of view), their depth, and the measured depth."""
-        return _read(self.projection, points, self.mask.distance, self.mask.crop.depth)
+_tolerance = numba.njit(inline="always")(depth_tolerance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,15 +39,23 @@ class Votes:
     """Whether the view's own depth lies on the point."""
 
     @classmethod
-    def cast(cls, witnesses: Sequence[Witness], points: Floats, visibility: Floats) -> "Votes":
-        """Ask about (N, 3) points of (V, N) `visibility`."""
-        distance, depth, sensed = np.stack([witness.read(points) for witness in witnesses], axis=1)
-        beyond = (sensed - depth) / depth_tolerance(np.abs(depth))
-        distance[(distance < 0) & (sensed > 0) & (beyond < -1)] = np.nan
-        measured = (np.abs(beyond) < 1) & (visibility > 0.1)
-        weight = np.where(measured, np.float32(1), np.where(sensed > 0, np.float32(CONTRADICTED), UNMEASURED))
-        weight *= visibility * np.isfinite(distance) * np.array([[each.trust] for each in witnesses], np.float32)
-        return cls(distance, weight, measured)
+    def cast(cls, masks: Sequence[Mask], points: Floats, visibility: Floats | None = None) -> "Votes":
+        """Ask about (N, 3) points of (V, N) `visibility`, which is full if it is not given."""
+        shape = len(masks), len(points)
+        weight = np.ones(shape, np.float32) if visibility is None else visibility.astype(np.float32)
+        votes = cls(np.empty(shape, np.float32), weight, np.zeros(shape, bool))
+        views = [(mask.crop.projection, mask.distance, mask.crop.depth) for mask in masks]
+
+        def vote(share: int, shares: int) -> None:
+            for view in range(share, len(masks), shares):
+                _vote(*views[view], points, (votes.distance[view], votes.weight[view], votes.measured[view]))
+
+        on_each_core(vote, len(masks) > 1 and weight.size > THREADED_FROM)
+        return votes
+
+    def trusting(self, trust: Floats) -> "Votes":
+        """With each view's weights scaled by (V,) `trust`."""
+        return replace(self, weight=self.weight * trust[:, None].astype(np.float32))
 
     @cached_property
     def total(self) -> Floats:
@@ -81,30 +72,22 @@ class Votes:
         """(N,) whether some view shows the point well inside its mask."""
         return np.logical_or.reduce((self.distance > OUTLINE_DOUBT) & (self.weight > LEAST_WEIGHT))
 
-    @property
+    @cached_property
     def confirmations(self) -> Ints:
         """(N,) the views that both measured the point and have it inside their mask."""
         return (self.measured & (self.distance > 0)).sum(axis=0)
 
 
-def visibility_of(scene: Scene, masks: Sequence[Mask], rows: Ints) -> Floats:
-    """(V, N) for the map's ascending `rows` in each mask's crop."""
-    visibility = np.zeros((len(masks), len(rows)), np.float32)
-    for view, mask in enumerate(masks):
-        sight = scene.sight(mask.crop)
-        if len(seen := sight.raster.rows):
-            at = np.minimum(np.searchsorted(seen, rows), len(seen) - 1)
-            visibility[view] = sight.visibility[at] * (seen[at] == rows)
-    return visibility
-
-
 @numba.njit(cache=True, nogil=True)  # not `kernel`, whose fast arithmetic knows no NaN
-def _read(projection: Floats, points: Floats, distance: Floats, sensed: Floats) -> Floats:
-    readings = np.empty((3, len(points)), np.float32)
+def _vote(projection: Floats, inside: Floats, sensed: Floats, points: Floats, votes: tuple) -> None:
+    distance, weight, measured = votes
     for index in range(len(points)):
         x, y, z = moved(projection, (points[index, 0], points[index, 1], points[index, 2]))
-        readings[0, index], readings[1, index], readings[2, index] = np.nan, z, 0
-        if z > 0 and 0 <= x < distance.shape[1] * z and 0 <= y < distance.shape[0] * z:
-            row, column = min(int(y / z), distance.shape[0] - 1), min(int(x / z), distance.shape[1] - 1)
-            readings[0, index], readings[2, index] = distance[row, column], sensed[row, column]
-    return readings
+        visibility, distance[index], weight[index] = weight[index], np.nan, 0
+        if not (z > 0 and 0 <= x < inside.shape[1] * z and 0 <= y < inside.shape[0] * z):
+            continue
+        pixel = min(int(y / z), inside.shape[0] - 1), min(int(x / z), inside.shape[1] - 1)
+        beyond = (sensed[pixel] - z) / _tolerance(z)
+        if inside[pixel] >= 0 or sensed[pixel] == 0 or beyond >= -1:
+            distance[index], measured[index] = inside[pixel], abs(beyond) < 1 and visibility > 0.1
+            weight[index] = visibility * (1 if measured[index] else CONTRADICTED if sensed[pixel] > 0 else UNMEASURED)

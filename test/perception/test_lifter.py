@@ -5,6 +5,7 @@ import pytest
 from support import room
 from support.scripted import ColorSegmenter, painted, scripted_scout
 
+from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.perception.crop import Crop, Mask, iou
 from splatscout_ros.perception.cutter import Cutter
@@ -101,6 +102,7 @@ def test_the_navigator_covers_the_room_and_spreads_its_views(scene):
     assert 0.4 < coverage < full == pytest.approx(1)
     assert not set(first) & set(more)
     assert scene.keyframes[3] not in navigator.neighbours(scene.keyframes[3], 3) != []
-    a, b = navigator.views(room.HANDLE_CENTRE + np.linspace(-0.05, 0.05, 9)[:, None] * (1, 0, 0), 2)
-    assert a.direction @ b.direction < np.cos(np.radians(25))
+    views = navigator.views(room.HANDLE_CENTRE + np.linspace(-0.05, 0.05, 9)[:, None] * (1, 0, 0), 2)
+    directions = [pose.unit(view.keyframe.camera.position - room.HANDLE_CENTRE) for view in views]
+    assert directions[0] @ directions[1] < np.cos(np.radians(25))
     assert navigator.views(np.array([[0, 1.1, 0.3]]), 2) == []  # inside the cabinet

@@ -87,8 +87,8 @@ class Desk:
             raise MisuseError(f"the box must lie within one tile of {name}, as {self._convention.wording}")
         return crop.keyframe, tile.intersection(box).mapped(tile, crop.box)
 
-    def present(self, instance: Instance, reply: Reply) -> None:
-        """Name a new instance, and add its figures and its picture to `reply`."""
+    def present(self, instance: Instance, reply: Reply, sources: Sequence[Instance] = ()) -> None:
+        """Name a new instance, perhaps made from `sources`, and add its figures and its picture to `reply`."""
         if instance.is_empty:
             reply.add(
                 f"'{instance.label}': the map holds no surface there. Try a closer view, or report poor_geometry."
@@ -98,7 +98,7 @@ class Desk:
         twins = [
             other_name
             for other_name, other in self.instances.items()
-            if min(instance.overlap(other), other.overlap(instance)) > SAME_THING
+            if other not in sources and min(instance.overlap(other), other.overlap(instance)) > SAME_THING
         ]
         self.instances[name] = instance
         self.session.budget.candidates.insert(0, instance)

@@ -28,7 +28,10 @@ TASK = (
     "Only instances (I1, I2, ...) can be answers. An instance's picture shows where it is, then its 3D surface in "
     "magenta. Answer only if that covers the named thing and nothing else: for a part, the part alone. Every "
     "condition of the sentence must hold. If none fits, or several fit a sentence that asks for one, give up and say "
-    "which.\n"
+    "which.\n\n"
+    "An instance comes with two figures from 0 to 1. Agreement is how well its 3D surface matches its masks: below "
+    "about 0.5 the frames may show different things. Depth support is the share of it that the camera really measured. "
+    "Thin parts score lower on both, and may still be right.\n"
 )
 METHOD = (
     "\nEach turn costs the robot time, so put all the calls you can into one. If the thing is plain to see, cut it at "

@@ -60,7 +60,7 @@ def show_frames(desk: Desk, keyframes: list[Keyframe]) -> Reply:
 def other_views(desk: Desk, keyframe: Keyframe, box: Box, count: int) -> list[Crop]:
     """Crops of other keyframes that show the surface in a box."""
     inner = Crop(keyframe, box.padded(-0.1 * min(box.width, box.height)).whole_pixels())
-    points = inner.camera.surface(inner.depth)
+    points = inner.foreground()
     views = desk.session.navigator.views(points, count, [keyframe]) if len(points) else []
     return [Crop.around(view.keyframe, view.box) for view in views]
 
@@ -131,7 +131,7 @@ def note_look_alikes(desk: Desk, mask: Mask, noun: str, reply: Reply) -> None:
 
 class Refine(Tool):
     """Lift an instance again from more frames, as a new instance. Give a region if some of the thing is missing:
-    a box around all of it, in a picture that shows the missing side."""
+    what is boxed there is added to it. To take something away, cut again with a tighter box."""
 
     state = State.LIFTING
     instance: str
@@ -140,9 +140,12 @@ class Refine(Tool):
     def run(self, desk: Desk) -> Reply:
         cutter, instance, reply = desk.session.cutter, desk.instance(self.instance), Reply()
         if self.region and (mask := cutter.seed(*desk.locate(self.region.picture, self.region.box))):
-            instance = cutter.merge([cutter.lift(instance.label, [mask]), instance])
-            instance = cutter.lift(instance.label, instance.masks)
-        desk.present(cutter.follow(instance, max(desk.session.views, len(instance.masks) + 2)), reply)
+            # On its own first: the earlier masks, which left it out, would outvote it.
+            missing = cutter.follow(cutter.lift(instance.label, [mask]), desk.session.views)
+            better = instance if missing.is_empty else cutter.merge([missing, instance])
+        else:
+            better = cutter.follow(instance, max(desk.session.views, len(instance.masks) + 2))
+        desk.present(better, reply, [instance])
         return reply
 
 
@@ -156,7 +159,7 @@ class Merge(Tool):
         pieces, reply = list(dict.fromkeys(map(desk.instance, self.instances))), Reply()
         if len(pieces) < 2:
             raise MisuseError("name at least two different instances")
-        desk.present(desk.session.cutter.merge(pieces), reply)
+        desk.present(desk.session.cutter.merge(pieces), reply, pieces)
         return reply
 
 

@@ -18,7 +18,6 @@ PEAK_WEIGHTS = 0.5, 0.3, 0.2  # of a spot's warmest patches: one alone is often 
 WORTH_A_LOOK = 0.45  # of the warmest lead's heat
 LEAST_HEAT = 0.15
 LOOK_CONTEXT = 1.6
-POINTS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +58,7 @@ def leads_in(heats: Sequence[tuple[Crop, Floats]]) -> list[Lead]:
         for spot in hot_spots(heat):
             box, warmest = spot_box(spot, crop), np.sort(heat[spot])[::-1][: len(PEAK_WEIGHTS)]
             where = cv2.resize(spot.view(np.uint8), crop.size, interpolation=cv2.INTER_NEAREST) > 0
-            points = crop.camera.surface(crop.depth, where)
-            points = points[:: len(points) // POINTS + 1]
-            if len(points):  # the background that shows around a thing is not part of it
-                depth = crop.camera.project(points)[1]
-                reach = max(box.width, box.height) / crop.camera.intrinsics.fx
-                points = points[depth < np.percentile(depth, 30) * (1 + reach)]
-            leads.append(Lead(crop, crop.to_keyframe(box), points, float(warmest @ PEAK_WEIGHTS[: len(warmest)])))
+            warmth = float(warmest @ PEAK_WEIGHTS[: len(warmest)])
+            leads.append(Lead(crop, crop.to_keyframe(box), crop.foreground(where), warmth))
     leads.sort(key=lambda lead: -lead.heat)
     return [lead for lead in leads if lead.heat > max(WORTH_A_LOOK * leads[0].heat, LEAST_HEAT)]
