@@ -60,7 +60,7 @@ def _tables(wanted: Collection[str], folder: Path, scratch: Path, clock: Clock) 
         if "action" in wanted:
             from benchmarks.cpu import action
 
-            yield "action", action.table(commands.map, commands.goal)
+            yield "action", action.table(commands.map, commands.goals)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from splatscout_ros.grounding.goal import Goal
 from splatscout_ros.mapping.store import load_map
 
 SPLATSCOUT = "-m", "splatscout_ros"
+GOALS = 3
 
 
 class Commands:
@@ -20,16 +21,17 @@ class Commands:
         self._mapping = _seconds("map", lounge, "--keep-all-frames", "-o", self.map)
 
     @cached_property
-    def goal(self) -> Goal:
-        """The labels' first query, with its box in place of the VLM."""
+    def goals(self) -> list[Goal]:
+        """The labels' first queries, with their boxes."""
         case = LoungeCase(self._lounge.name, Sources(self._lounge, self._lounge / "labels"))
-        query = case.queries[0]
-        return Goal(query.text, hints=tuple(case.true_boxes(query, load_map(self.map).keyframes)))
+        keyframes = load_map(self.map).keyframes
+        return [Goal(query.text, hints=tuple(case.true_boxes(query, keyframes))) for query in case.queries[:GOALS]]
 
     def table(self) -> None:
         """A command that fails ends the run."""
         bag, ply, out, again = (self._scratch / name for name in ("bag", "lounge.ply", "out", "again.map"))
-        hint = "--frame", self.goal.hints[0].frame, "--box", ",".join(map(str, self.goal.hints[0].box))
+        goal = self.goals[0]
+        hint = "--frame", goal.hints[0].frame, "--box", ",".join(map(str, goal.hints[0].box))
         heading("Command", "Time")
         _show('python -c "import torch"', timed(partial(_python, "-c", "import torch"), runs=1)[0])
         _show("splatscout --help", timed(partial(_python, *SPLATSCOUT, "--help"))[0])
@@ -38,7 +40,7 @@ class Commands:
         _show("splatscout map BAG", _seconds("map", bag, "-o", again))
         _show("splatscout export MAP", _seconds("export", self.map, "-o", ply))
         _show("splatscout map LOUNGE --splat PLY", _seconds("map", self._lounge, "--splat", ply, "-o", again))
-        _show("splatscout ground MAP --box", _seconds("ground", self.map, self.goal.query, *hint, "-o", out))
+        _show("splatscout ground MAP --box", _seconds("ground", self.map, goal.query, *hint, "-o", out))
 
 
 def _python(*arguments: object) -> None:
