@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
+from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.perception.part import Part
@@ -37,11 +38,17 @@ def part_markers(parts: Sequence[Part], header: Header) -> Iterator[Marker]:
     for index, part in enumerate(parts):
         yield _marker(header, "box", index, Marker.LINE_LIST, LINE_SCALE, outline.BOX_COLOR, outline.box_edges(part))
         label = _marker(header, "label", index, Marker.TEXT_VIEW_FACING, TEXT_SCALE, outline.BOX_COLOR)
-        label.pose.position = Point(**xyz(part.pose[:3, 3] + (0, 0, part.size.max() / 2 + TEXT_HEIGHT)))
+        label.pose.position = Point(**xyz(_label_place(part)))
         label.text = part.label
         yield label
         for arrow in outline.arrows(part):
             yield _marker(header, arrow.name, index, Marker.ARROW, ARROW_SCALE, arrow.color, arrow.ends)
+
+
+def _label_place(part: Part) -> Floats:
+    """Above the part, and towards its best viewpoint, since a worktop or a shelf often lies right over it."""
+    centre, reach = part.pose[:3, 3], part.size.max() / 2 + TEXT_HEIGHT
+    return centre + reach * (pose.unit(part.viewpoints[0, :3, 3] - centre) + np.array([0, 0, 1]))
 
 
 def _frustum(camera: Camera) -> list[tuple[Floats, Floats]]:
