@@ -20,6 +20,8 @@ Color = tuple[int, int, int]
 
 FRUSTUM_DEPTH, LINE_WIDTH, ARROW_WIDTH, TEXT_HEIGHT = 0.06, 0.002, 0.006, 0.04
 """Metres."""
+BOX_MARGIN = 0.006
+"""Metres by which the box is drawn outside the part, whose points RViz draws wide enough to bury it."""
 LINE_SCALE, ARROW_SCALE = (LINE_WIDTH, 0, 0), (ARROW_WIDTH, 2 * ARROW_WIDTH, 3 * ARROW_WIDTH)
 TEXT_SCALE = (TEXT_HEIGHT / 2, 0, TEXT_HEIGHT)
 """The first is the width of a space."""
@@ -36,7 +38,8 @@ def keyframe_markers(cameras: Sequence[Camera], header: Header) -> Iterator[Mark
 def part_markers(parts: Sequence[Part], header: Header) -> Iterator[Marker]:
     """Each part's box and label, with an arrow for each axis that its shape defines."""
     for index, part in enumerate(parts):
-        yield _marker(header, "box", index, Marker.LINE_LIST, LINE_SCALE, outline.BOX_COLOR, outline.box_edges(part))
+        edges = outline.box_edges(part, BOX_MARGIN)
+        yield _marker(header, "box", index, Marker.LINE_LIST, LINE_SCALE, outline.BOX_COLOR, edges)
         label = _marker(header, "label", index, Marker.TEXT_VIEW_FACING, TEXT_SCALE, outline.BOX_COLOR)
         label.pose.position = Point(**xyz(_label_place(part)))
         label.text = part.label

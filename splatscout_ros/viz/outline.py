@@ -24,9 +24,9 @@ class Arrow:
     color: tuple[int, int, int]
 
 
-def box_edges(part: Part) -> Floats:
-    """(12, 2, 3)."""
-    return pose.apply(part.pose, _EDGES * part.size)
+def box_edges(part: Part, margin: float = 0.0) -> Floats:
+    """(12, 2, 3), `margin` metres outside the box."""
+    return pose.apply(part.pose, _EDGES * (part.size + 2 * margin))
 
 
 def arrows(part: Part) -> list[Arrow]:
