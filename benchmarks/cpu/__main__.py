@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmarks.cpu import lift, sizes
 from benchmarks.cpu.commands import Commands
 from benchmarks.timing import Clock
+from splatscout_ros.cli import share_the_cores
 from splatscout_ros.splats.threads import WORKERS
 
 TABLES = "fusion", "render", "lift", "sizes", "commands", "action"
@@ -28,6 +29,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if set(arguments.only) - GENERATED and not arguments.lounge:
         parser.error("give --lounge, or --only lift sizes")
+    share_the_cores()
     clock = time.process_time if arguments.processor_time else time.perf_counter
     print(f"Threads: {WORKERS}. Clock: {'processor time' if arguments.processor_time else 'wall'}.")
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,6 +1,7 @@
 """The `splatscout` command. Each module's `app` holds a few subcommands, which translate and decide nothing."""
 
 import json
+import os
 import sys
 
 import typer
@@ -20,8 +21,17 @@ for module in (maps, ground, view, evaluate, bags, robot, doctor):
     app.add_typer(module.app)
 
 
+def share_the_cores() -> None:
+    """Have PyTorch's idle threads sleep. They spin otherwise, and on a busy machine a goal takes several times as long.
+
+    This must come before PyTorch is imported.
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
 def main() -> None:
     """Run a command, turning each expected failure into one line and an exit status."""
+    share_the_cores()
     try:
         app(prog_name="splatscout")
     except GoalError as error:
