@@ -15,6 +15,7 @@ from splatscout_ros.viz.report import templates
 from splatscout_ros.viz.viewer_scene import draw_map, draw_parts
 from splatscout_ros.viz.viewer_server import HOST, LoopbackServer
 
+WELCOME = "Name a thing or a part, such as “the handle of the top drawer”. The first query also loads the models."
 SHOWN_STEPS = 6
 NEAREST_VIEW = 0.5
 """Metres from which an answer is shown, at the least."""
@@ -55,7 +56,7 @@ class Viewer:
         self._server.initial_camera.position = start[:3, 3]
         self._server.initial_camera.look_at = start[:3, 3] + start[:3, 2]
         self._add_controls()
-        self._show(f"{snapshot.size:,} Gaussians from {len(snapshot.keyframes)} keyframes")
+        self._show(f"{snapshot.size:,} Gaussians from {len(snapshot.keyframes)} keyframes. {WELCOME}")
 
     def __enter__(self) -> "Viewer":
         return self
@@ -68,7 +69,7 @@ class Viewer:
     def _add_controls(self) -> None:
         gui = self._server.gui
         with gui.add_form(None) as form:
-            self._query = gui.add_text("Query", "", hint='Such as "the handle of the top drawer"')
+            self._query = gui.add_text("Query", "")
             self._find = gui.add_button("Find")
         self._stop = gui.add_button("Cancel", visible=False)
         self._panel = gui.add_html("")
