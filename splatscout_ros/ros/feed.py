@@ -43,6 +43,8 @@ class Feed:
         self._inputs: dict[tuple[str, Role], Input] = {}
         self._tf: Input | None = None
         self._received = self._polled = self._fused_stamp = 0
+        self._settled = 0
+        """The pictures polled, less those whose pose may still come."""
         self._progress = threading.Condition()
         self._counts = {"kept": 0}
         self._fault: str | None = None
@@ -74,14 +76,14 @@ class Feed:
                     self._fused_stamp = item.stamp
                     self._progress.notify_all()
         with self._progress:
-            self._polled = received
+            self._polled, self._settled = received, received - self.stream.waiting()
             self._progress.notify_all()
 
     def catch_up(self) -> None:
         """Wait, off the executor's thread, until the map has what the cameras have shown so far."""
         received, stamp = self._received, self.newest_stamp
         with self._progress:
-            self._progress.wait_for(lambda: self._polled >= received or self._fused_stamp >= stamp, CATCH_UP)
+            self._progress.wait_for(lambda: self._settled >= received or self._fused_stamp >= stamp, CATCH_UP)
 
     def counts(self) -> dict[str, int]:
         """The stream's counts, the keyframes kept, and the pictures that may still wait for the mapper."""

@@ -109,8 +109,10 @@ def test_late_tf_is_awaited_in_a_bounded_queue_and_never_replaced_by_the_latest(
     clock = Clock()
     stream = SensorStream(SensorSettings(queue_size=4), clock)
     assert not feed(stream, [*tiny(10)[:2], *without(tiny(10), "tf")])
+    assert stream.waiting() == 4
     clock.now = 60
     assert not list(stream.poll())
+    assert not stream.waiting()
     assert stream.counts()["dropped: TF is late"] == 6
     found = feed(stream, only(tiny(10), "tf"))
     assert [frame.stamp for frame in found] == [START + index * PERIOD for index in range(6, 10)]

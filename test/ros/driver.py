@@ -1,5 +1,6 @@
 """A camera's driver that publishes given frames raw, under names of its own. For tests only."""
 
+from rclpy.duration import Duration
 from sensor_msgs.msg import CameraInfo, Image
 from tf2_msgs.msg import TFMessage
 
@@ -17,6 +18,9 @@ class CameraDriver:
 
     def is_heard(self):
         return all(publisher.get_subscription_count() for publisher in self._publishers)
+
+    def has_delivered(self):
+        return all(publisher.wait_for_all_acked(Duration(seconds=1)) for publisher in self._publishers)
 
     def publish(self, frame):
         header = messages.header(frame.stamp, "camera")

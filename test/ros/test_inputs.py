@@ -47,5 +47,5 @@ def test_a_goal_waits_for_the_pictures_that_came_before_it(tmp_path):
         peer.expect(driver.is_heard)
         for number, frame in enumerate(sweeps):
             driver.publish(replace(frame, stamp=number * room.FRAME_NS))
-        peer.expect(lambda: peer.value("paired") == str(len(sweeps)))
+        peer.expect(lambda: driver.has_delivered() and peer.value("paired") == str(len(sweeps)))
         assert peer.ask("the cube").error_code == Code.NOT_FOUND

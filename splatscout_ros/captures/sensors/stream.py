@@ -92,6 +92,13 @@ class SensorStream:
             dropped = {f"dropped: {reason}": count for reason, count in self._drops.items()}
             return {"received": self._received, "paired": paired, "posed": self._posed, **dropped}
 
+    def waiting(self) -> int:
+        """The pairs that wait for their TF or calibration, and not yet for so long that it is a problem."""
+        with self._lock:
+            arrivals = [pair["color"].arrival for inbox in self._inboxes.values() for pair in inbox.pairs]
+        now = self._clock()
+        return sum(now - arrival <= SILENCE for arrival in arrivals)
+
     def drops(self) -> list[tuple[str, str, int]]:
         """Each reason for which frames were dropped, with its last case in words and its count."""
         with self._lock:
