@@ -45,16 +45,20 @@ def to_parts(instances: Sequence[Instance], goal: Goal, snapshot: MapSnapshot) -
     if not instances:
         raise GoalError(Code.NOT_FOUND, "nothing in the map fits the query")
     for instance in instances:
-        if fault := geometry_fault(instance):
+        fault = geometry_fault(instance)
+        if (fault or len(instance.masks) == 1) and instance.displacement < 0:  # one view may show half of it
+            raise GoalError(Code.STALE, f"something new stands in front of '{instance.label}'; look again")
+        if fault:
             if instance.displacement > 0:
                 raise GoalError(Code.NOT_FOUND, f"'{instance.label}' is in older pictures, but has gone since")
-            if instance.displacement < 0:
-                raise GoalError(Code.STALE, f"something new stands in front of '{instance.label}'; look again")
             raise GoalError(Code.POOR_GEOMETRY, f"'{instance.label}' is in the pictures, but {fault}; look closer")
     parts = tuple(describe(instance, goal.context_radius) for instance in instances)
     now = snapshot.newest_stamp if goal.now is None else goal.now
     for part in parts:
-        if goal.max_age and (age := (now - part.last_seen) / 1e9) > goal.max_age:
+        age = (now - part.last_seen) / 1e9
+        if goal.max_age and age < -max(goal.max_age, goal.timeout):
+            raise GoalError(Code.STALE, f"'{part.label}' was last seen before the clock started again; look at it")
+        if goal.max_age and age > goal.max_age:
             raise GoalError(Code.STALE, f"'{part.label}' was last seen {age:.1f} s ago; look at it again")
     return parts
 

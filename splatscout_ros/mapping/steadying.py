@@ -23,15 +23,15 @@ class Steadier:
 
     def __init__(self) -> None:
         self._frames = 0
-        self._last = np.zeros(6)
+        self._last: Floats = np.zeros(6)
         self._product = self._power = 0.0
 
     def correction(self, samples: np.ndarray, seen: Measurement) -> Floats:
         """(4, 4) to the camera as it is given, from the camera as the map's `samples` place it."""
         twist = _misfit(samples, seen)
         self._frames += 1
-        self._product = FORGETTING * self._product + twist @ self._last
-        self._power = FORGETTING * self._power + twist @ twist
+        self._product = FORGETTING * self._product + float(twist @ self._last)
+        self._power = FORGETTING * self._power + float(twist @ twist)
         self._last = twist
         share = np.interp(self._product / (self._power + 1e-18), LASTING, [min(MOST, 1 - 1 / self._frames), 0])
         return _transform(-share * twist) if np.linalg.norm(twist) < MAX_JITTER else np.eye(4)

@@ -11,7 +11,7 @@ from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.selection import split
 from splatscout_ros.perception.surfaces import pieces, tree_of
-from splatscout_ros.perception.votes import LEAST_WEIGHT
+from splatscout_ros.perception.votes import LEAST_WEIGHT, Votes
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
 
@@ -20,6 +20,7 @@ MAX_POINTS = 30_000  # about, in the part's cloud
 MAX_SCENE_POINTS = 100_000  # about, in its surroundings
 LINK = 6  # spacings across which points hang together
 MAIN_PIECE = 0.1  # share of the largest
+CLEARLY_OUTSIDE = -0.9  # balance of the views' votes
 LEAST_GAUSSIANS = 8
 LEAST_DEPTH_SUPPORT = 0.15
 LEAST_AGREEMENT = 0.3
@@ -35,9 +36,11 @@ def describe(instance: Instance, context_radius: float) -> Part:
         return _even_cloud(Gaussians.concatenate([others, selection.remainder]), most)
 
     # Only what its views show can carry it: a pulled drawer hides its own old front, which is still in the map.
+    # Nor can what lies in or at their outlines, which is the part's own rim, left out of the selection.
     close = scene.near(instance.points, STANDOFF)
     visibility = scene.shown([mask.crop for mask in instance.masks], close)[1]
-    carrier = surroundings(close[visibility.max(axis=0) > LEAST_WEIGHT], MAX_POINTS)
+    votes = Votes.cast(instance.masks, scene.gaussians.means[close], visibility)
+    carrier = surroundings(close[(votes.total > LEAST_WEIGHT) & (votes.balance < CLEARLY_OUTSIDE)], MAX_POINTS)
     best_first = [instance.masks[view].crop.keyframe for view in np.argsort(-instance.agreements, kind="stable")]
     box = fit_box(_main_pieces(cloud), carrier, best_first[0].camera.position)
     name = re.sub(r"[^a-z0-9]+", "_", instance.label.lower())[:32].strip("_")

@@ -54,16 +54,31 @@ def under(a: Instance, b: Instance) -> bool:
 
 def is_part_of(a: Instance, b: Instance) -> bool:
     """Whether `a` is a smaller piece of `b`, joins it, or stands on it. On something flat, it is within the outline."""
-    if b.overlap(a) > 0.8:
-        return False
     if a.overlap(b) > 0.7:  # whatever stray background one view has added to it
         return True
-    if a.diameter > 1.1 * b.diameter or gap(a, b) > 2 * TOUCHING:
+    if a.diameter > 1.1 * b.diameter or gap(a, b) > 2 * TOUCHING or _is_on_something_else(a, b):
         return False
     axes, low, high, is_flat = _slab(b)
     reach = np.array([0.1, 0.01, 0.01])
     within = ((a.centre @ axes > low - reach) & (a.centre @ axes < high + reach)).all()
     return bool(within or (not is_flat and (a.overlap(b) > 0.3 or gap(a, b) < TOUCHING / 2)))
+
+
+def _is_on_something_else(a: Instance, b: Instance) -> bool:
+    """Whether the views of `b` show the surface nearest to `a`, and leave it out."""
+    scene = a.scene
+    rows = np.setdiff1d(scene.near(a.points, 2 * TOUCHING), a.selection.rows)
+    rows = rows[scene.shown([mask.crop for mask in b.masks], rows)[1].max(axis=0) > 0.5]
+    gaps = KDTree(a.points).query(scene.gaussians.means[rows])[0]
+    own = np.isin(rows, b.selection.rows)
+    others = np.sort(gaps[~own & (gaps > TOUCHING / 3)])  # nearer ones are its own rim
+    return len(others) > 30 and bool(others[30] + TOUCHING / 2 < gaps[own].min(initial=np.inf))
+
+
+def breadth(thing: Instance) -> float:
+    """The second longest of its sides, in metres."""
+    _, low, high, _ = _slab(thing)
+    return float((high - low)[1])
 
 
 def places_beside(panel: Instance) -> list[Floats]:

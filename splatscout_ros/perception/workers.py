@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from splatscout_ros.splats.threads import WORKERS
 
-S, T = TypeVar("S"), TypeVar("T")
+S = TypeVar("S")
+T = TypeVar("T")
 
 _pool = ThreadPoolExecutor(WORKERS, thread_name_prefix="splatscout-views")  # not the kernels', on which its tasks wait
 

@@ -72,7 +72,7 @@ class ChatClient:
         """One line, with any key that a server has echoed taken out."""
         text = " ".join(str(error).split())
         if isinstance(error, ImportError):
-            text = 'its library is missing; run pip install ".[providers]"'
+            text = 'its library is missing; run pip install "splatscout_ros[providers]"'
         elif isinstance(error, exceptions.ModelAuthenticationError) and self._settings.base_url:
             text = f"it wants a valid key in ${self._settings.api_key_variable}: {text}"
         for name, value in os.environ.items():

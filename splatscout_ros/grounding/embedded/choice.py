@@ -11,6 +11,8 @@ from splatscout_ros.grounding.embedded.sentence import Rank
 from splatscout_ros.perception import relations
 from splatscout_ros.perception.instance import Instance
 
+SIDES = "top", "bottom", "left", "right"
+SIDE_BY_SIDE = 1.0  # metres between things, past which no one place shows which is left
 NEAR = 0.35  # metres, plus half the smaller thing's size
 CLEARLY_NEARER = 1.25
 LEVEL = 0.4  # share of their own extent within which two things are level with each other
@@ -40,9 +42,11 @@ def ranked(rank: Rank, candidates: Sequence[Instance]) -> list[Instance]:
         tiers = _tiers(candidates, *_along(candidates, np.eye(3)[axis]))
         return tiers[len(tiers) // 2] if len(tiers) % 2 and len(tiers) > 1 else []
     tiers = _tiers(candidates, *_measure(rank.order, candidates))
-    if len(tiers) == 1 and rank.order in ("top", "bottom", "left", "right") and len(candidates) == 1:
+    if len(tiers) == 1 and rank.order in SIDES and len(candidates) == 1:
         # The sentence says that there are others. If they were missed, this one may be any of them.
         raise GoalError(Code.AMBIGUOUS, f"only one {candidates[0].label} was found, so the {rank.order} one is unknown")
+    if rank.order in ("left", "right") and len(tiers) > 1 and relations.gap(tiers[0][0], tiers[1][0]) > SIDE_BY_SIDE:
+        raise GoalError(Code.AMBIGUOUS, f"the {candidates[0].label}s that were found do not stand side by side")
     steps = np.linalg.norm(np.diff([tier[0].centre for tier in tiers[: rank.place + 2]], axis=0), axis=1)
     if rank.place and len(steps) > 1 and steps.max() > UNEVEN * steps.min():
         raise GoalError(Code.AMBIGUOUS, f"a {candidates[0].label} may have been missed, so they cannot be counted")

@@ -62,7 +62,7 @@ def detect(
             found.append(Detection(mask, seen, margin, closure, float(worth)))
     chosen: list[Detection] = []
     for each in sorted(found, key=lambda each: -each.worth):
-        each = _completed(each, found) if is_part else each
+        each = _longest(each, found) if is_part else each
         is_new = all(_is_apart(each.mask, other.mask) and each.worth > other.worth - TRAILING for other in chosen)
         if is_new and not _is_group(each.mask, masks, is_part):
             chosen.append(each)
@@ -81,7 +81,21 @@ def confirm(vision: Vision, segmenter: Segmenter, crop: Crop, question: Question
     return Detection(mask, region, question.verdict(region)[0], closure, 0.0)
 
 
-def _completed(piece: Detection, found: list[Detection]) -> Detection:
+def completed(vision: Vision, segmenter: Segmenter, question: Question, piece: Detection) -> Detection:
+    """A part that runs out of its crop, cut again in a crop that is centred on it."""
+    crop = Crop.around(piece.mask.crop.keyframe, piece.mask.crop.to_keyframe(piece.mask.box), 4)
+    inner = Mask(crop, piece.mask.seen_in(crop))
+    masks = segmenter.segment(crop, [Prompt(points=inner_points(inner.pixels, 2))])[0] if inner.area else []
+    # In the old crop, the whole must be the piece and no more.
+    masks = [mask for mask in masks if iou(mask.seen_in(piece.mask.crop), piece.mask.pixels) > 0.7]
+    if not masks:
+        return piece
+    mask = max(masks, key=lambda mask: mask.score)
+    region = vision.regions(vision.features(crop, CLOSE_PATCHES), [mask.pixels])[0]
+    return replace(piece, mask=mask, region=region, margin=question.verdict(region)[0])
+
+
+def _longest(piece: Detection, found: list[Detection]) -> Detection:
     """A highlight can cut a bar in two. This is the longest mask that holds `piece`, is as thin, and is as closed."""
     wholes = [
         each

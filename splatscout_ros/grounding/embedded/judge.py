@@ -56,7 +56,9 @@ class Judge:
         # "Lamp" is no rival to "desk lamp", nor "bread" to "loaf of bread"; but "desk" is.
         heads = {head, thing.noun.split()[-1]}
         same = np.array([word.split()[-1] in heads for word in WORDS])
-        others = np.isin(WORDS, (lexicon.PARTS if whole else lexicon.THINGS) + lexicon.SURFACES) & ~same
+        others = (
+            np.isin(WORDS, (lexicon.PARTS if whole and thing.is_part else lexicon.THINGS) + lexicon.SURFACES) & ~same
+        )
         if not thing.is_part:  # a cabinet is no less one for showing drawers and handles
             others &= ~np.isin(WORDS, lexicon.PARTS)
         names = np.vstack([name, self.vocabulary[same]]) if head == thing.noun else name

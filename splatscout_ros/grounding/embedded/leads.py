@@ -17,6 +17,7 @@ from splatscout_ros.perception.navigator import Navigator
 PEAK_WEIGHTS = 0.5, 0.3, 0.2  # of a spot's warmest patches: one alone is often noise
 WORTH_A_LOOK = 0.45  # of the warmest lead's heat
 LEAST_HEAT = 0.15
+BESIDE = 1.0  # metres
 LOOK_CONTEXT = 1.6
 
 
@@ -51,8 +52,8 @@ class Lead:
         return bool(shown.mean() > 0.7)
 
 
-def leads_in(heats: Sequence[tuple[Crop, Floats]]) -> list[Lead]:
-    """The spots worth a look in crops with their heat maps, the warmest first."""
+def leads_in(heats: Sequence[tuple[Crop, Floats]], beside: Sequence[Instance] = ()) -> list[Lead]:
+    """The spots worth a look in crops with their heat maps, the warmest first; only those near any things `beside`."""
     leads = []
     for crop, heat in heats:
         for spot in hot_spots(heat):
@@ -60,5 +61,8 @@ def leads_in(heats: Sequence[tuple[Crop, Floats]]) -> list[Lead]:
             where = cv2.resize(spot.view(np.uint8), crop.size, interpolation=cv2.INTER_NEAREST) > 0
             warmth = float(warmest @ PEAK_WEIGHTS[: len(warmest)])
             leads.append(Lead(crop, crop.to_keyframe(box), crop.foreground(where), warmth))
+    if beside:
+        landmarks = KDTree(np.vstack([each.points for each in beside]))
+        leads = [lead for lead in leads if landmarks.query(lead.points)[0].min(initial=np.inf) < BESIDE]
     leads.sort(key=lambda lead: -lead.heat)
     return [lead for lead in leads if lead.heat > max(WORTH_A_LOOK * leads[0].heat, LEAST_HEAT)]

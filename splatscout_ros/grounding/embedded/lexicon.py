@@ -12,6 +12,9 @@ PARTS = _phrases(
 )
 """Nouns that name a part of the noun before them: a "kettle handle" is the handle of a kettle."""
 
+PANELS = _phrases("door, drawer, lid, screen, panel, shelf, top, seat, backrest, cushion, shade, body, frame")
+"""Parts that may make up most of their whole."""
+
 SURFACES = _phrases("wall, floor, ceiling, countertop, tiled wall, carpet, window, curtain")
 
 THINGS = _phrases(

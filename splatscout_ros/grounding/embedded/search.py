@@ -1,7 +1,7 @@
 """Finds every thing of one kind in the room, or on another thing: look where it is warm, cut, lift, and check."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,45 +9,34 @@ from scipy.spatial import KDTree
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry.arrays import Bools, Floats
-from splatscout_ros.grounding.embedded.detector import CLOSE_PATCHES, Detection, confirm, detect, enclosing
+from splatscout_ros.grounding.embedded import lexicon, rows
+from splatscout_ros.grounding.embedded.detector import CLOSE_PATCHES, Detection, completed, confirm, detect
+from splatscout_ros.grounding.embedded.examiner import Examiner, Found
 from splatscout_ros.grounding.embedded.heat import textured
 from splatscout_ros.grounding.embedded.judge import Judge
 from splatscout_ros.grounding.embedded.leads import leads_in
 from splatscout_ros.grounding.embedded.sentence import Description
 from splatscout_ros.grounding.goal import State
 from splatscout_ros.grounding.session import Session
-from splatscout_ros.perception import pictures, relations
-from splatscout_ros.perception.crop import Crop, Mask
+from splatscout_ros.perception import relations
+from splatscout_ros.perception.crop import Crop
 from splatscout_ros.perception.instance import Instance
 
 SURVEY_PATCHES = 400
-CHECK_PATCHES = 196
-LOOKS = 6  # close looks for one noun
+LOOKS = 8  # close looks for one noun
 PARENT_VIEWS = 2
-WIDENINGS = 2
+CONTEXTS = {False: 1.2, True: 2.0}  # of a further view, by whether it is of a part
+MAX_LANDMARKS = 3  # that get views of their own
 MAX_FOUND = 24
-TILE = 240  # pixels
+LEAST_PANEL = 0.07  # metres across a door or drawer; a narrower strip is a piece of its frame
+MOST_OF_PARENT = 0.5  # share of a whole that a part may make up, unless it is a panel
+MOST_OF_A_PANEL = 0.8
 
 # Margins, in logits over the best rival.
 BELIEVED = 0.0
-BELIEVED_PART = -1.0  # on a known whole, where the rivals are close kin: handle, lever, knob
-HOPELESS, CONVINCING = -6.5, 5.0  # between these, a wider cut is tried
-WORTH_WIDENING = 1.0
+LIKELY_TWIN = -3.0
+ROW_CREDIT = 2.5
 QUALITY_SLACK = 0.5  # by which a colour or material may trail another
-
-
-@dataclass(frozen=True, eq=False)
-class Found:
-    instance: Instance
-    margin: float
-    """Logits by which the VLM prefers the noun to its best rival."""
-    region: Floats
-    """(D,) how the VLM sees it."""
-
-    @property
-    def standing(self) -> float:
-        """Of two cuts of one thing, the larger is the more complete, unless the VLM clearly prefers the other."""
-        return self.margin + 1.5 * float(np.log(self.instance.diameter + 1e-3))
 
 
 class Search:
@@ -57,36 +46,46 @@ class Search:
         self._session, self._judge, self._vision = session, judge, judge.vision
         self._thing, self._parent = thing, parent
         self._question = judge.question(thing, parent.label if parent else "")
+        self._examiner = Examiner(session, judge.vision, self._question)
         self._as_part = thing.is_part and (parent is not None or thing.noun != "door")  # a room's door stands alone
+        self._is_panel = thing.head in lexicon.PANELS
         self._found: list[Found] = []
 
-    def run(self, survey: Sequence[Crop]) -> list[Found]:
-        """Each thing that fits, the most convincing first. With a parent, its views stand in for the `survey`."""
+    def run(self, survey: Sequence[Crop], beside: Sequence[Instance] = ()) -> list[Found]:
+        """Each thing that fits, the most convincing first, and only about the landmarks `beside` it if there are any.
+
+        With a parent, its views stand in for the `survey`.
+        """
         session, parent, patches = self._session, self._parent, SURVEY_PATCHES
         of = f" of the {parent.label}" if parent else ""
         session.budget.report(State.EXPLORING, f"Looking for each {self._thing.phrase}{of}")
         if parent:
-            views = session.navigator.views(parent.points, PARENT_VIEWS)
-            survey = [Crop.around(view.keyframe, view.box, 1.3) for view in views] or [parent.masks[0].crop]
-            patches = CLOSE_PATCHES
-        leads = leads_in([(crop, self._heat(crop, patches)) for crop in survey])
+            survey, patches, beside = self._views_of(parent, 1.3), CLOSE_PATCHES, ()
+        survey = [*survey, *(crop for landmark in beside[:MAX_LANDMARKS] for crop in self._views_of(landmark, 2))]
+        leads = leads_in([(crop, self._heat(crop, patches)) for crop in survey], beside)
         looked: set[Crop] = set()
         while leads and len(looked) < LOOKS:
             crop = leads.pop(0).magnified() if parent else leads.pop(0).closest_look(session.navigator)
             if crop not in looked:
                 looked.add(crop)
-                segmenter, region = session.cutter.segmenter, self._region(crop)
-                for detection in detect(self._vision, segmenter, crop, self._question, self._as_part, region):
-                    self._consider(detection)
+                self._look(crop)
             leads = [lead for lead in leads if not lead.is_settled(crop, [each.instance for each in self._found])]
+        if not self._as_part:
+            self._found = self._examiner.with_fragments_joined(self._found)
+        if not (self._as_part and self._is_panel):  # a panel's looks depend too much on what shows around it
+            context, hopeful = CONTEXTS[self._as_part], [each for each in self._found if each.margin > BELIEVED - 2]
+            self._found = [self._examiner.from_all_sides(each, context) for each in hopeful]
         if self._as_part:
             self._walk_rows()
         believed = [each for each in self._believed() if self._has_qualities(each)]
         return sorted(believed, key=lambda each: -each.margin)
 
+    def _views_of(self, thing: Instance, context: float) -> list[Crop]:
+        views = self._session.navigator.views(thing.points, PARENT_VIEWS)
+        return [Crop.around(view.keyframe, view.box, context) for view in views] or [thing.masks[0].crop]
+
     def _believed(self) -> list[Found]:
-        least = BELIEVED_PART if self._as_part and self._parent else BELIEVED
-        return [each for each in self._found if each.margin > least]
+        return [each for each in self._found if each.margin > BELIEVED]
 
     def _region(self, crop: Crop) -> Bools | None:
         return self._session.cutter.region(self._parent, crop) if self._parent else None
@@ -95,92 +94,95 @@ class Search:
         self._session.budget.check()
         return textured(self._question.heat(self._vision.features(crop, patches).patches), crop, self._region(crop))
 
+    def _look(self, crop: Crop) -> None:
+        segmenter, region = self._session.cutter.segmenter, self._region(crop)
+        for detection in detect(self._vision, segmenter, crop, self._question, self._as_part, region):
+            if self._as_part and detection.mask.is_cut_off and not detection.mask.leaves_the_picture:
+                detection = completed(self._vision, segmenter, self._question, detection)
+            self._consider(detection)
+
     def _consider(self, detection: Detection) -> Found | None:
         """Add a detection if it is new, or put it in the place of a fragment of itself."""
         instance = self._session.cutter.lift(self._thing.noun, [detection.mask])
         if instance.is_empty or any(instance.overlap(other.instance) > 0.6 for other in self._found):
             return None
-        if self._parent and not relations.is_part_of(instance, self._parent):
+        if not self._has_the_shape(instance):
             return None
-        if self._as_part:  # it is judged among its surroundings, where it was found
-            new = replace(self._judged(instance, detection.region, detection.mask), margin=detection.margin)
+        if self._as_part:
+            new = self._examiner.as_part(instance, detection.region)
+            new = replace(new, in_place=detection.margin, alone=detection.margin)
         else:
-            new = self._widened(self._alone(instance))
-            # Some things, such as a sink, are unlike themselves once cut out, so the first sight counts as well.
-            new = replace(new, margin=max(new.margin, (new.margin + min(detection.margin, CONVINCING + 1)) / 2))
+            new = self._examiner.as_whole(instance)
+            if self._parent and not self._has_the_shape(new.instance):
+                return None
         twins = [other for other in self._found if _is_same(new.instance, other.instance)]
         if any(twin.standing > new.standing for twin in twins):
             return None
         self._found = [new, *(other for other in self._found if other not in twins)]
         return new
 
+    def _has_the_shape(self, instance: Instance) -> bool:
+        """What the VLM cannot see in a picture: how large a thing is, and what it belongs to."""
+        if self._thing.head in ("door", "drawer") and relations.breadth(instance) < LEAST_PANEL:
+            return False
+        if not self._parent:
+            return True
+        if (np.ptp(instance.bounds, axis=0) > MOST_OF_A_PANEL * np.ptp(self._parent.bounds, axis=0)).all():
+            return False  # the whole again, from another side
+        most = MOST_OF_A_PANEL if self._is_panel else MOST_OF_PARENT
+        return self._parent.overlap(instance) < most and relations.is_part_of(instance, self._parent)
+
     def _walk_rows(self) -> None:
-        """Look for the twins beside each drawer or door, since a rank is wrong if one of a row is missed."""
-        waiting = self._believed()
+        """Look for the twins of each part, since a rank or a plural is wrong if one of a row is missed."""
+        self._found = self._believed()
+        waiting, tried = list(self._found), list[Floats]()
         while waiting and len(self._found) < MAX_FOUND:
-            panel = waiting.pop(0)
-            for points in relations.places_beside(panel.instance):
-                taken = KDTree(np.vstack([each.instance.points for each in self._found])).query(points)[0] < 0.015
-                views = self._session.navigator.views(points, 1) if taken.mean() < 0.4 else []
-                if not views:
+            known = waiting.pop(0)
+            for points in (relations.places_beside if self._is_panel else rows.places_like)(known.instance):
+                taken = KDTree(np.vstack([*tried, *(each.instance.points for each in self._found)])).query(points)[0]
+                offset, is_within = points.mean(axis=0) - known.instance.centre, self._is_within_parent(points)
+                if np.mean(taken < 0.015) > 0.4 or not (is_within or _is_upright(offset)):
                     continue
-                self._session.budget.check()
-                crop = Crop.around(views[0].keyframe, views[0].box)
-                corners = cv2.convexHull(crop.camera.project(points)[0].clip(-1e3, 1e3).astype(np.int32))
-                expected = cv2.fillConvexPoly(np.zeros(crop.size[::-1], np.uint8), corners, 1) > 0
-                twin = confirm(self._vision, self._session.cutter.segmenter, crop, self._question, expected)
-                if twin and twin.margin > HOPELESS / 2:
-                    # The same shape in the same row speaks for it as much as its looks do.
-                    new = self._consider(replace(twin, margin=max(twin.margin, panel.margin)))
+                tried.append(points)
+                if is_within and (twin := self._twin_at(points)):
+                    # The same shape in the same row speaks for it.
+                    new = self._consider(
+                        replace(twin, margin=max(twin.margin, min(known.margin, twin.margin + ROW_CREDIT)))
+                    )
                     waiting += [new] if new else []
                 else:
-                    self._doubt(points[:, 2].mean() - panel.instance.centre[2], panel.instance)
+                    self._doubt(offset)
 
-    def _doubt(self, rise: float, panel: Instance) -> None:
-        """A row's front goes on, `rise` metres from a panel, with no twin to be made out. A rank may be off by one."""
-        orders = {rank.order for rank in self._thing.ranks}
-        if abs(rise) > np.ptp(panel.bounds[:, 2]) / 2 and orders & {"top" if rise > 0 else "bottom", "middle"}:
+    def _is_within_parent(self, points: Floats) -> bool:
+        return not self._parent or bool(np.median(KDTree(self._parent.points).query(points)[0]) < 0.06)
+
+    def _twin_at(self, points: Floats) -> Detection | None:
+        for view in self._session.navigator.views(points, 2):
+            self._session.budget.check()
+            crop = Crop.around(view.keyframe, view.box)
+            corners = cv2.convexHull(crop.camera.project(points)[0].clip(-1e3, 1e3).astype(np.int32))
+            expected = cv2.fillConvexPoly(np.zeros(crop.size[::-1], np.uint8), corners, 1) > 0
+            twin = confirm(self._vision, self._session.cutter.segmenter, crop, self._question, expected)
+            if twin and twin.margin > LIKELY_TWIN:
+                return twin
+        return None
+
+    def _doubt(self, offset: Floats) -> None:
+        """A row goes on, by (3,) `offset` from a known part, with no twin to be made out. A rank may be off by one."""
+        at_risk = {"top" if offset[2] > 0 else "bottom"} if _is_upright(offset) else {"left", "right"}
+        if {rank.order for rank in self._thing.ranks} & {*at_risk, "middle"}:
             self._session.budget.candidates = [each.instance for each in self._found]
-            raise GoalError(Code.AMBIGUOUS, f"there may be a further {panel.label} in that row; look at it squarely")
-
-    def _widened(self, found: Found) -> Found:
-        """Step back while the thing may be a fragment, and keep the larger cut if the VLM believes in it more."""
-        cutter, scene = self._session.cutter, self._session.scene
-        for _ in range(WIDENINGS):
-            inner = found.instance
-            around = scene.gaussians.means[scene.near(inner.points, 0.3 * inner.diameter)]
-            points = np.vstack([around[:: len(around) // 1000 + 1], inner.points])
-            if not (HOPELESS < found.margin < CONVINCING and (views := self._session.navigator.views(points, 1))):
-                break
-            crop = Crop.around(views[0].keyframe, views[0].box, 1.25)
-            shown = scene.sight(crop).outline(inner.selection.rows)
-            masks = enclosing(cutter.segmenter, crop, shown) if shown.any() else []
-            wholes = [cutter.lift(inner.label, [mask]) for mask in masks]
-            judged = [self._alone(each) for each in wholes if not each.is_empty]
-            wider = max(judged, key=lambda each: each.margin, default=found)
-            if wider.margin < found.margin + WORTH_WIDENING:
-                break
-            found = wider
-        return found
-
-    def _alone(self, instance: Instance) -> Found:
-        """Show the VLM the thing cut out, filling the picture."""
-        mask = instance.masks[0]
-        crop = Crop.around(mask.crop.keyframe, mask.crop.to_keyframe(mask.box), 1.2)
-        mask = Mask(crop, mask.seen_in(crop))
-        return self._judged(instance, self._vision.cut_out(mask, CHECK_PATCHES), mask)
-
-    def _judged(self, instance: Instance, region: Floats, shown: Mask) -> Found:
-        margin, rival = self._question.verdict(region)
-        close = pictures.highlighted(pictures.fitted(shown.crop, TILE), shown.pixels)
-        picture = pictures.sheet([pictures.located(shown, TILE)[0], close], 2)[0]
-        self._session.budget.report(State.CHECKING, f"{instance.label}? {margin:+.1f} against '{rival}'", picture)
-        return Found(instance, margin, region)
+            raise GoalError(
+                Code.AMBIGUOUS, f"there may be a further {self._thing.noun} in that row; look at it squarely"
+            )
 
     def _has_qualities(self, found: Found) -> bool:
-        head = self._thing.noun.split()[-1]
-        margins = (self._judge.quality_margin(found.region, each, head) for each in self._thing.qualities)
+        margins = (self._judge.quality_margin(found.region, each, self._thing.head) for each in self._thing.qualities)
         return all(margin > -QUALITY_SLACK for margin in margins)
+
+
+def _is_upright(offset: Floats) -> bool:
+    return bool(abs(offset[2]) > np.linalg.norm(offset[:2]))
 
 
 def _is_same(first: Instance, second: Instance) -> bool:

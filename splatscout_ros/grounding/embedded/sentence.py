@@ -50,8 +50,13 @@ class Description:
     relations: tuple[Relation, ...] = ()
 
     @property
+    def head(self) -> str:
+        """The noun's last word."""
+        return self.noun.split()[-1]
+
+    @property
     def is_part(self) -> bool:
-        return self.noun.split()[-1] in lexicon.PARTS
+        return self.head in lexicon.PARTS
 
     @property
     def phrase(self) -> str:
