@@ -7,8 +7,6 @@ from hypothesis import settings
 from support import room
 from support.scripted import scripted_scout
 
-from splatscout_ros.captures.bag_writer import write_bag
-
 # No test may reach another machine's ROS graph, or another run's.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(random.SystemRandom().randrange(30, 100))
@@ -35,6 +33,8 @@ def test_data():
 
 @pytest.fixture(scope="session")
 def room_bag(tmp_path_factory):
+    from splatscout_ros.captures.bag_writer import write_bag  # the GPU tests run without rosbags
+
     path = tmp_path_factory.mktemp("bags") / "room"
     write_bag(room.frames(), path)
     return path

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support import room
-from support.scripted import ColorSegmenter, painted, scripted_scout
+from support.scripted import painted, scripted_scout
 
 from splatscout_ros.captures import MapShift
 from splatscout_ros.errors import BadInputError, Code
@@ -15,7 +15,6 @@ from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding.goal import Goal, Hint, State
 from splatscout_ros.grounding.traces import traces_folder
-from splatscout_ros.perception.crop import Mask
 from splatscout_ros.settings import Settings
 
 FRAMES = room.frames()
@@ -68,6 +67,7 @@ def test_an_operators_box_takes_the_place_of_the_policy(scout):
         (Goal("the unicorn"), Code.NOT_FOUND),
         (Goal("handle", timeout=1e-9), Code.TIMEOUT),
         (Goal("handle", max_age=5, now=FRAMES[-1].stamp + 6 * 10**9), Code.STALE),
+        (Goal("handle", max_age=5, now=FRAMES[0].stamp - 400 * 10**9), Code.STALE),
         (Goal("handle", max_age=5), Code.NONE),
     ],
 )
@@ -91,27 +91,9 @@ def test_unexpected_failures_become_codes_and_the_next_goal_works(scout, error, 
     assert scout.ground("handle").code == Code.NONE
 
 
-@pytest.mark.parametrize("sees_through", [False, True])
-def test_a_handle_with_no_depth_is_never_the_drawer_behind_it(sees_through):
+def test_a_handle_that_the_sensor_sees_past_is_not_the_drawer_behind_it():
     bare = room.frames(blocks=room.furniture(handle=False))
-    depths = [
-        b.depth if sees_through else f.depth * ~painted(f.color, room.RED) for f, b in zip(FRAMES, bare, strict=True)
-    ]
-    scout = scripted_scout(frames=[replace(frame, depth=depth) for frame, depth in zip(FRAMES, depths, strict=True)])
-    assert scout.ground("handle").code == Code.POOR_GEOMETRY
-
-
-def test_masks_that_follow_the_drawer_do_not_vouch_for_a_handle_with_no_depth():
-    class Obliging(ColorSegmenter):
-        """As SAM does, it cuts whatever box it is given."""
-
-        def segment(self, crop, prompts):
-            boxed = np.zeros(crop.size[::-1], bool)
-            boxed[prompts[0].box.whole_pixels().slices] = True
-            return super().segment(crop, prompts) if len(prompts) == 1 else [[Mask(crop, boxed)] for _ in prompts]
-
-    scout = scripted_scout(frames=[replace(f, depth=f.depth * ~painted(f.color, room.RED)) for f in FRAMES])
-    scout.tools.segmenter = Obliging()
+    scout = scripted_scout(frames=[replace(f, depth=b.depth) for f, b in zip(FRAMES, bare, strict=True)])
     assert scout.ground("handle").code == Code.POOR_GEOMETRY
 
 

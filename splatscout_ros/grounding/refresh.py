@@ -14,6 +14,7 @@ from splatscout_ros.grounding.goal import State
 from splatscout_ros.grounding.session import Session
 from splatscout_ros.mapping import records
 from splatscout_ros.perception import pictures
+from splatscout_ros.perception.carving import CARVED_ID
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.navigator import Navigator
 from splatscout_ros.perception.part import Part
@@ -35,7 +36,8 @@ class RefreshPolicy:
 
     def __call__(self, session: Session) -> Sequence[Instance]:
         session.budget.step()
-        motion = find_motion(self.part, session.scene)
+        is_carved = (self.part.gaussians.ids == CARVED_ID).all()  # the map holds nothing to follow it by
+        motion = np.eye(4) if is_carved else find_motion(self.part, session.scene)
         if motion is None:
             raise GoalError(Code.NOT_FOUND, f"'{self.part.label}' is neither where it was nor close by")
         points, cutter = pose.apply(motion, self.part.cloud.points), session.cutter

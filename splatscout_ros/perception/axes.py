@@ -18,6 +18,7 @@ STANDOFF = 0.06  # metres: the farthest a part may stand from its carrier, on po
 CONTACT = 0.006  # metres beyond the nearest neighbour within which the carrier touches
 PLANE_TOLERANCE = 0.004  # metres
 PLANE_SUPPORT = 0.4  # share of the nearby surface that makes a flat carrier
+PLANE_POINTS = 2000  # that are enough to fit a carrier
 LOOP_SUPPORT = 0.6  # the same for a loop, which has a plane of its own to go by
 EDGE = 0.5  # percent of the points at each end that do not count towards the box
 
@@ -89,11 +90,13 @@ def _flat_carrier(
     points: Floats, surroundings: Cloud, gaps: Floats, touching: Bools, least_support: float
 ) -> tuple[Floats, Floats] | None:
     """A point and the outward normal of the plane that the part stands on, if it stands on one."""
-    near = surroundings[np.isfinite(gaps)]
+    rows = np.flatnonzero(np.isfinite(gaps))
+    rows = rows[:: len(rows) // PLANE_POINTS + 1]
+    near = surroundings[rows]
     trials = near[np.linspace(0, len(near) - 1, 40).astype(int)]
     trials = trials[np.einsum("ij,ij->i", trials.normals, points.mean(axis=0) - trials.points) > 0]
     best, best_support = None, 0.0
-    closeness = 1 / (gaps[np.isfinite(gaps)] + 0.02) ** 2
+    closeness = 1 / (gaps[rows] + 0.02) ** 2
     for origin, normal in zip(trials.points.astype(float), trials.normals.astype(float), strict=True):
         for tolerance in (3 * PLANE_TOLERANCE, 1.5 * PLANE_TOLERANCE, PLANE_TOLERANCE):
             on = (np.abs((near.points - origin) @ normal) < tolerance) & (near.normals @ normal > 0.7)

@@ -9,6 +9,7 @@ import numpy as np
 from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.perception.carving import Block
 from splatscout_ros.perception.crop import CONTEXT, Crop, Mask, inner_points, iou
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.lifter import Lifter
@@ -17,6 +18,7 @@ from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.segmenter import Prompt, Segmenter
 from splatscout_ros.perception.selection import Selection
 from splatscout_ros.perception.workers import each_at_once
+from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import SOLID, render
 
 LEAST_FIT = 0.4  # of a new view's mask with what is known of the thing
@@ -27,6 +29,7 @@ PARENT_MARGIN = 0.05  # metres: a parent's own mask may leave out the parts that
 SPARE_VIEWS = 2
 WIDE_CONTEXT = 2.2  # for a thing that may go on beyond the photographs so far
 SIZE_WORTH = 0.3  # the power of a mask's area that then counts for it
+CARVING_VIEWS = 8
 GROWTH = 2  # new views in a round, for each mask so far
 
 
@@ -53,9 +56,11 @@ class Cutter:
 
     def follow(self, instance: Instance, views: int, parent: Instance | None = None) -> Instance:
         """Add masks from other keyframes until there are `views`, in rounds that each begin from a new lift."""
+        if instance.masks[0].is_depth_hole:  # further lifts would only follow the surface behind it
+            return self._carved(instance, max(views, CARVING_VIEWS))
         tried = [mask.crop.keyframe for mask in instance.masks]
         options: dict[Crop, list[Mask]] = {}
-        while not (instance.is_empty or instance.masks[0].is_depth_hole):
+        while not instance.is_empty:
             count = min(views - len(instance.masks), GROWTH * len(instance.masks), views + SPARE_VIEWS - len(tried))
             if count <= 0 or not (chosen := self.navigator.views(instance.points, count, tried)):
                 break
@@ -74,7 +79,24 @@ class Cutter:
             for mask in piece.masks
         ]
         union = Selection.of_union(self.scene.gaussians, [piece.selection.gaussians for piece in instances])
-        return Instance(self.scene, instances[0].label, tuple(masks), union)
+        return Instance(
+            self.scene, instances[0].label, tuple(masks), union, pieces=sum(each.pieces for each in instances)
+        )
+
+    def _carved(self, instance: Instance, views: int) -> Instance:
+        """A thing without depth, from its outlines. It stays as it is unless most views show it, and as a hole."""
+        masks = [instance.masks[0]]
+        if not (block := Block.before(masks[0], self.scene)):
+            return instance
+        for view in self.navigator.views(block.points, views - 1, [masks[0].crop.keyframe]):
+            self.check()
+            crop = Crop.around(view.keyframe, view.box)
+            if (hole := block.hole_in(crop)).any():
+                best = max(self._candidates(crop, hole), key=lambda mask: iou(mask.pixels, hole))
+                masks += [best] if iou(best.pixels, hole) > LEAST_FIT and best.is_depth_hole else []
+        if len(masks) < views / 2 or not (skin := block.carved(masks)):
+            return instance
+        return Instance(self.scene, instance.label, tuple(masks), Selection(skin, np.zeros(0, int), Gaussians.empty()))
 
     def _candidates(self, crop: Crop, expected: Bools) -> list[Mask]:
         box, points = Box.around_mask(expected), inner_points(expected, 3)
@@ -132,9 +154,8 @@ class Cutter:
         shown = render(self.scene.renderer, parent.selection.gaussians, crop.camera).alpha > 0.3
         if not shown.any():
             return shown
-        hull = cv2.fillConvexPoly(
-            np.ones(shown.shape, np.uint8), cv2.convexHull(cv2.findNonZero(shown.view(np.uint8))), 0
-        )
+        outlines = cv2.findContours(shown.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        hull = cv2.fillConvexPoly(np.ones(shown.shape, np.uint8), cv2.convexHull(np.vstack(outlines)), 0)
         margin = PARENT_MARGIN * crop.camera.intrinsics.fx / np.linalg.norm(crop.camera.position - parent.centre)
         return cv2.distanceTransform(hull, cv2.DIST_L2, 3) <= margin
 

@@ -24,6 +24,8 @@ CLEARLY_OUTSIDE = -0.9  # balance of the views' votes
 LEAST_GAUSSIANS = 8
 LEAST_DEPTH_SUPPORT = 0.15
 LEAST_AGREEMENT = 0.3
+CARVED_AGREEMENT = 0.6
+MOST_SPREAD = 3.0
 
 
 def describe(instance: Instance, context_radius: float) -> Part:
@@ -43,6 +45,9 @@ def describe(instance: Instance, context_radius: float) -> Part:
     carrier = surroundings(close[(votes.total > LEAST_WEIGHT) & (votes.balance < CLEARLY_OUTSIDE)], MAX_POINTS)
     best_first = [instance.masks[view].crop.keyframe for view in np.argsort(-instance.agreements, kind="stable")]
     box = fit_box(_main_pieces(cloud), carrier, best_first[0].camera.position)
+    stamps = (
+        [each.stamp for each in best_first] if instance.is_carved else scene.snapshot.records["seen"][selection.rows]
+    )
     name = re.sub(r"[^a-z0-9]+", "_", instance.label.lower())[:32].strip("_")
     return Part(
         id=f"{name or 'part'}_{uuid.uuid4().hex[:8]}",
@@ -57,7 +62,7 @@ def describe(instance: Instance, context_radius: float) -> Part:
         target_indices=np.arange(len(cloud)),
         gaussians=selection.gaussians,
         viewpoints=np.array([keyframe.camera.world_from_camera for keyframe in best_first]),
-        last_seen=int(np.percentile(scene.snapshot.records["seen"][selection.rows], 75, method="lower")),
+        last_seen=int(np.percentile(stamps, 75, method="lower")),
         mask_agreement=float(instance.agreements.mean()),
         depth_support=instance.depth_support,
     )
@@ -67,14 +72,18 @@ def geometry_fault(instance: Instance) -> str:
     """Why an arm should not be sent to this instance, or nothing."""
     if len(instance.selection.gaussians) < LEAST_GAUSSIANS:
         return "the map holds no surface for it"
-    if instance.masks[0].is_depth_hole:  # further views would only follow the surface behind it
-        return "the camera measures no depth on it"
+    if instance.is_carved:
+        return "" if np.median(instance.agreements) > CARVED_AGREEMENT else "it has no depth, and its outlines disagree"
+    if instance.masks[0].is_depth_hole:
+        return "the camera measures no depth on it, and the keyframes' outlines of it do not fix its shape"
     if instance.depth_support < LEAST_DEPTH_SUPPORT:
         return f"only {instance.depth_support:.0%} of it has measured depth"
     if instance.floats_before_its_surface:
         return "the measured depth is of the surface behind it"
     if instance.agreements.mean() < LEAST_AGREEMENT or instance.refused > max(len(instance.masks), 2):
         return "the views disagree about where it is"
+    if instance.spread > MOST_SPREAD:
+        return "its surface is scattered far along the line of sight"
     return ""
 
 

@@ -28,10 +28,17 @@ class Instance:
     selection: Selection
     refused: int = 0
     """Views that should have shown it, in which no mask matched."""
+    pieces: int = 1
+    """The instances that were merged into it."""
 
     @property
     def is_empty(self) -> bool:
         return not len(self.selection.gaussians)
+
+    @property
+    def is_carved(self) -> bool:
+        """Whether its surface comes from its outlines, not from the map."""
+        return not self.is_empty and not len(self.selection.rows)
 
     @cached_property
     def points(self) -> Floats:
@@ -52,6 +59,19 @@ class Instance:
     @property
     def diameter(self) -> float:
         return float(np.linalg.norm(np.ptp(self.bounds, axis=0)))
+
+    @property
+    def spread(self) -> float:
+        """Its diameter over the most that its masks account for. About 1, unless they took in things far apart."""
+        spans = [
+            np.hypot(mask.box.width, mask.box.height)
+            * np.linalg.norm(camera.position - self.centre)
+            / camera.intrinsics.fx
+            for mask in self.masks
+            for camera in [mask.crop.camera]
+            if mask.area
+        ]
+        return self.diameter / float(self.pieces * max(spans))
 
     @cached_property
     def outlines(self) -> tuple[Bools, ...]:
@@ -98,4 +118,4 @@ class Instance:
 
     def overlap(self, other: "Instance") -> float:
         """The share of this thing's Gaussians that are also the other's."""
-        return float(np.isin(self.selection.rows, other.selection.rows).mean()) if not self.is_empty else 0.0
+        return float(np.isin(self.selection.rows, other.selection.rows).sum() / max(len(self.selection.rows), 1))

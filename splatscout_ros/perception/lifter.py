@@ -39,7 +39,10 @@ class Lifter(Protocol):
 
 def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
     """The product's `Lifter`: the views vote, are weighed by how well they fit the result, and are counted again."""
-    rows = np.unique(np.concatenate(each_at_once(lambda mask: _rows_near(scene, mask), masks)))
+    is_near = np.zeros(len(scene.gaussians), bool)
+    for near in each_at_once(lambda mask: _rows_near(scene, mask), masks):
+        is_near[near] = True
+    rows = np.flatnonzero(is_near)
     gaussians, (pixels, visibility) = scene.gaussians[rows], scene.shown([mask.crop for mask in masks], rows)
     votes = Votes.cast(masks, gaussians.means, visibility)
     inside = _voted_in(votes)

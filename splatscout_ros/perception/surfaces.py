@@ -7,7 +7,9 @@ from scipy.spatial import KDTree
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.splats.cloud import cell_keys
 from splatscout_ros.splats.gaussians import Gaussians
+from splatscout_ros.splats.threads import WORKERS
 
+THREADED_FROM = 5000  # points
 NEIGHBOURS = 8
 CREASE_COST = 20.0  # how much longer a step is across a right angle
 COLOR_COST = 20.0  # and between opposite colours
@@ -33,7 +35,8 @@ def nearest_along_surface(gaussians: Gaussians, undecided: Bools) -> Ints:
     Creases, changes of colour and gaps are hard to cross, so the back of a mug leads to its front, not to the table.
     """
     starts = np.flatnonzero(undecided)
-    lengths, ends = tree_of(gaussians.means).query(gaussians.means[starts], min(NEIGHBOURS + 1, len(gaussians)))
+    tree, workers = tree_of(gaussians.means), WORKERS if len(starts) > THREADED_FROM else 1
+    lengths, ends = tree.query(gaussians.means[starts], min(NEIGHBOURS + 1, len(gaussians)), workers=workers)
     lengths, ends, starts = lengths[:, 1:].ravel(), ends[:, 1:].ravel(), np.repeat(starts, ends.shape[1] - 1)
     normals, colors = gaussians.normals, gaussians.colors
     crease = 1 - np.abs(np.einsum("ij,ij->i", normals[starts], normals[ends]))

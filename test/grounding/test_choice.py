@@ -31,7 +31,7 @@ class Block(Instance):
 
 def block(label, place, size=(0.1, 0.1, 0.1)):
     facing = SimpleNamespace(gaussians=SimpleNamespace(normals=np.array([[0, -1.0, 0]])))
-    return Block(None, label, (), facing, 0, place, size)
+    return Block(None, label, (), facing, place=place, size=size)
 
 
 TABLE, SINK = block("table", (0, 0, 0.7), (1.6, 0.8, 0.04)), block("sink", (0, 0, 0.8), (0.2, 0.2, 0.16))
@@ -81,10 +81,13 @@ def test_ranks(rank, expected):
 
 
 def test_sides_are_the_viewers():
-    assert [labels(ranked(Rank(side), THINGS)) for side in ("left", "right")] == ["left", "far"]
+    assert [labels(ranked(Rank(side), THINGS[:2])) for side in ("left", "right")] == ["left", "right"]
 
 
-@pytest.mark.parametrize(("rank", "found"), [(Rank("top"), DRAWERS[2:3]), (Rank("top", 1), DRAWERS[:1] + DRAWERS[2:])])
+@pytest.mark.parametrize(
+    ("rank", "found"),
+    [(Rank("top"), DRAWERS[2:3]), (Rank("top", 1), DRAWERS[:1] + DRAWERS[2:]), (Rank("right"), THINGS)],
+)
 def test_a_row_with_a_gap_is_not_counted(rank, found):
     with pytest.raises(GoalError) as caught:
         ranked(rank, found)

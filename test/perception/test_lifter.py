@@ -9,6 +9,7 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.perception.crop import Crop, Mask, iou
 from splatscout_ros.perception.cutter import Cutter
+from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.lifter import lift
 from splatscout_ros.perception.navigator import Navigator
 from splatscout_ros.perception.scene import Scene
@@ -93,6 +94,15 @@ def test_a_part_is_confined_to_its_parent(scene):
     box = Box.around_mask(painted(keyframe.color(), room.RED))
     assert cutter.seed(keyframe, box, handle).area > 500
     assert cutter.seed(keyframe, box, cube) is None
+
+
+def test_surface_strewn_behind_a_thing_makes_it_unusable(scene):
+    cutter = Cutter(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
+    handle, cube = (cutter.lift("", masks_of(scene, color)) for color in (room.RED, room.GREEN))
+    wall = scene.near(np.array([[0.5, 1.3, 0.3]]), 0.1)
+    strewn = replace(cube, selection=Selection.of_rows(scene.gaussians, np.union1d(cube.selection.rows, wall)))
+    assert geometry_fault(cube) == geometry_fault(cutter.merge([handle, cube])) == ""
+    assert "scattered" in geometry_fault(strewn)
 
 
 def test_the_navigator_covers_the_room_and_spreads_its_views(scene):

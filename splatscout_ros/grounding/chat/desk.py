@@ -13,6 +13,7 @@ from splatscout_ros.perception import pictures
 from splatscout_ros.perception.crop import Crop
 from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.instance import Instance
+from splatscout_ros.perception.workers import each_at_once
 
 T = TypeVar("T")
 
@@ -76,7 +77,7 @@ class Desk:
 
     def show_crops(self, crops: Sequence[Crop]) -> Picture:
         side = self.side * 3 // 4 if len(crops) == 1 else (self.side - pictures.GAP) // 2
-        return self.show([(pictures.fitted(crop, side), crop) for crop in crops])
+        return self.show(each_at_once(lambda crop: (pictures.fitted(crop, side), crop), crops))
 
     def locate(self, name: str, numbers: Sequence[float]) -> tuple[Keyframe, Box]:
         """The keyframe and the pixels of a box that the model drew on a picture."""
@@ -106,7 +107,8 @@ class Desk:
         size = " x ".join(f"{side * 100:.0f}" for side in instance.bounds[1] - instance.bounds[0])
         x, y, z = instance.centre
         notes = [
-            f"{name} '{instance.label}', shown in {picture.name}: at x {x:.2f}, y {y:.2f}, height {z:.2f} m; {size} cm",
+            f"{name} '{instance.label}', shown in {picture.name}: centre x {x:.2f}, y {y:.2f}, z {z:.2f} m (z is up)",
+            f"{size} cm along x, y and z",
             f"{len(instance.masks)} views, agreement {instance.agreements.mean():.2f}",
             f"depth support {instance.depth_support:.2f}",
         ]

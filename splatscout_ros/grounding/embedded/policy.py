@@ -172,6 +172,8 @@ def _past_doors(thing: Description) -> Description:
 def _has_strayed(lifted: Instance, judged: Instance) -> bool:
     """Whether further views have made something else of what the VLM believed in."""
     is_cut_off = judged.masks[0].leaves_the_picture
+    if lifted.is_carved:
+        return False
     return judged.overlap(lifted) < 0.4 or (lifted.diameter > MOST_GROWTH * judged.diameter and not is_cut_off)
 
 

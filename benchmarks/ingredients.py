@@ -1,0 +1,85 @@
+"""What each ingredient of the map, the Segmenter and the Lifter adds: the true-box evaluation with one left out."""
+
+import argparse
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.timing import heading, row
+from splatscout_ros.evaluation.answer import Answer
+from splatscout_ros.evaluation.benchmarks import BENCHMARKS
+from splatscout_ros.evaluation.case import Query, Sources
+from splatscout_ros.evaluation.maps import MapSource, SceneMap
+from splatscout_ros.evaluation.runner import Evaluation
+from splatscout_ros.evaluation.variants import Bench, Recipe, Variant
+from splatscout_ros.grounding.toolkit import Toolkit
+from splatscout_ros.perception import lifter, outlines
+from splatscout_ros.perception.cutter import Cutter
+from splatscout_ros.settings import Settings
+
+LEFT_OUT: dict[str, AbstractContextManager] = {
+    "Nothing": nullcontext(),
+    "Views after the first": patch.object(Cutter, "follow", lambda self, instance, views, parent=None: instance),
+    "Choosing each mask again": patch.object(Cutter, "_reconsidered", lambda self, instance, options: instance),
+    "Carving a part without depth": patch.object(Cutter, "_carved", lambda self, instance, views: instance),
+    "Weighing the views": patch.object(lifter, "_trust", lambda masks, *_: np.ones(len(masks))),
+    "The first mask's veto": patch.object(lifter, "_vetoed", lambda votes, first: np.False_),
+    "Dropping stray pieces": patch.object(lifter, "_without_crumbs", lambda gaussians, votes, members: members),
+    "Adding unseen surface": patch.object(lifter, "_with_unseen", lambda gaussians, votes, members: members),
+    "Splitting at edges": patch.object(lifter, "WORTH_SPLITTING", np.inf),
+    "Tightening to the outlines": patch.object(outlines, "ROUNDS", 0),
+}
+
+
+@dataclass(frozen=True)
+class Without:
+    """A `Contestant` that lacks the ingredient `name`."""
+
+    name: str
+    lack: AbstractContextManager
+    variant: Variant
+
+    @property
+    def key(self) -> str:
+        return self.name + self.variant.key
+
+    def answer(self, room: SceneMap, query: Query) -> Answer | None:
+        with self.lack:
+            return self.variant.answer(room, query)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rooms", type=Path, help="the output of `python -m scripts.scenes rooms`")
+    parser.add_argument("--scene", default="utility")
+    parser.add_argument("-o", "--output", type=Path, default=Path("out/ingredients"))
+    arguments = parser.parse_args()
+    sources, maps = (
+        Sources(arguments.rooms, arguments.rooms / "partref", "iphone"),
+        MapSource(arguments.output / "maps"),
+    )
+    tools = Toolkit(Settings())
+
+    def figures(folder: str, settings: Settings, lacks: Mapping[str, AbstractContextManager]) -> dict[str, Any]:
+        rivals = [Without(name, lack, Variant(Recipe("boxes"), Bench(settings, tools))) for name, lack in lacks.items()]
+        output, scenes = arguments.output / folder, [arguments.scene]
+        evaluation = Evaluation(
+            BENCHMARKS["partref"], sources, rivals, settings, tools, output, maps, scenes, oracle="boxes"
+        )
+        return evaluation.run()["variants"]
+
+    jittering = Settings().updated({"map.steady_poses": False})
+    results = figures("steady", Settings(), LEFT_OUT) | figures("jittering", jittering, {"Steady poses": nullcontext()})
+    heading("Left out", "mIoU", "Part targets", "Handles: median centre error", "Usable")
+    for name, each in results.items():
+        ious, grips = (f"{group['miou']:.3f}" for group in (each, each["roles"]["part_target"])), each["grips"]
+        row(name, *ious, f"{grips['centre_mm']['median']:.1f} mm", f"{grips['usable']:.0%}")
+
+
+if __name__ == "__main__":
+    main()
