@@ -30,5 +30,5 @@ builtin_interfaces/Time last_seen
 uint32 supporting_views
 # Mean IoU of the rendered part with the masks of the supporting views.
 float32 mask_agreement
-# The share of the masks' pixels whose measured depth lies on the part.
+# The share of the masks' pixels whose measured depth lies on the part. Near 0 if it was carved from its outlines.
 float32 depth_support
