@@ -5,6 +5,7 @@ It must stand on a flat, mapped face. The block of space before that face is cut
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -29,6 +30,7 @@ LEAST_FLAT = 0.6  # share of the surroundings that lie on one plane, and that th
 LEAST_VIEWS = 3
 ROUNDNESS = 0.8  # share of its usual half thickness that every piece of it has
 SLACK = 0.3  # pixels outside a mask
+LEAST_SPAN = 0.88  # of the usual mask
 MOST_THICKNESS = 2.0  # over its width. Views from one line leave a bar's distance open, and its hull deep
 
 
@@ -59,7 +61,7 @@ class Block:
         inside = Votes.cast([mask], everything.points).distance[0] > -SLACK
         return cls(world_from_cells, inside.reshape(everything.allowed.shape)) if inside.any() else None
 
-    @property
+    @cached_property
     def points(self) -> Floats:
         return pose.apply(self.world_from_cells, np.argwhere(self.allowed).astype(np.float32))
 
@@ -71,7 +73,7 @@ class Block:
         return labels == counts[1:].argmax() + 1
 
     def carved(self, masks: Sequence[Mask]) -> Gaussians | None:
-        """The skin of what all the masks allow. None if they leave its depth open."""
+        """The skin of what all the masks allow. None if they leave its depth open, or most show more of it."""
         distance = Votes.cast(masks, self.points).distance
         is_kept = ((distance > -SLACK).sum(axis=0) >= LEAST_VIEWS) & ~(distance <= -SLACK).any(axis=0)
         solid, cell = np.zeros_like(self.allowed), float(np.linalg.norm(self.world_from_cells[:3, 0]))
@@ -80,6 +82,8 @@ class Block:
             return None
         width = 2 * ndimage.distance_transform_edt(np.pad(solid.any(axis=2), 1)).max()
         if np.median(solid.sum(axis=2)[solid.any(axis=2)]) > MOST_THICKNESS * width:
+            return None
+        if np.median([_span(self.points[is_kept], mask) for mask in masks]) < LEAST_SPAN:
             return None
         solid = _rounded(solid)
         skin = solid & ~ndimage.binary_erosion(solid)
@@ -92,6 +96,12 @@ class Block:
         colors = np.tile(np.median(masks[0].crop.color()[masks[0].pixels], axis=0) / 255, (len(means), 1))
         scales, ids = np.full((len(means), 2), 0.5 * cell), np.full(len(means), CARVED_ID, np.uint64)
         return Gaussians(means, Rotation.from_quat(swings).as_quat(), scales, np.full(len(means), 0.99), colors, ids)
+
+
+def _span(points: Floats, mask: Mask) -> float:
+    """The diagonal of (N, 3) points in a mask's crop, over the mask's own."""
+    extent = np.ptp(mask.crop.camera.project(points)[0], axis=0)
+    return float(np.hypot(*extent) / np.hypot(mask.box.width, mask.box.height))
 
 
 def _rounded(solid: Bools) -> Bools:

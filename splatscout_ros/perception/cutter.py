@@ -1,6 +1,6 @@
 """Turns one box or mask into an instance, by carrying it through the map into further views."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -85,18 +85,28 @@ class Cutter:
 
     def _carved(self, instance: Instance, views: int) -> Instance:
         """A thing without depth, from its outlines. It stays as it is unless most views show it, and as a hole."""
-        masks = [instance.masks[0]]
-        if not (block := Block.before(masks[0], self.scene)):
-            return instance
-        for view in self.navigator.views(block.points, views - 1, [masks[0].crop.keyframe]):
+        seed = instance.masks[0]
+        for _ in range(2):  # a block holds only what its seed shows, so another view may have to take that place
+            if not (block := Block.before(seed, self.scene)):
+                break
+            masks = [seed, *self._holes(block, seed, views - 1)]
+            if len(masks) >= views / 2 and not seed.leaves_the_picture and (skin := block.carved(masks)):
+                selection = Selection(skin, np.zeros(0, int), Gaussians.empty())
+                return Instance(self.scene, instance.label, tuple(masks), selection)
+            if not (whole := [mask for mask in masks[1:] if not (mask.is_cut_off or mask.leaves_the_picture)]):
+                break
+            seed = max(whole, key=lambda mask: mask.area / mask.crop.zoom**2)
+        return instance
+
+    def _holes(self, block: Block, seed: Mask, count: int) -> Iterator[Mask]:
+        """The masks, in up to `count` further views, that fit the hole in the depth where the block is."""
+        for view in self.navigator.views(block.points, count, [seed.crop.keyframe]):
             self.check()
-            crop = Crop.around(view.keyframe, view.box)
+            crop = Crop.around(view.keyframe, view.box, WIDE_CONTEXT if seed.leaves_the_picture else CONTEXT)
             if (hole := block.hole_in(crop)).any():
                 best = max(self._candidates(crop, hole), key=lambda mask: iou(mask.pixels, hole))
-                masks += [best] if iou(best.pixels, hole) > LEAST_FIT and best.is_depth_hole else []
-        if len(masks) < views / 2 or not (skin := block.carved(masks)):
-            return instance
-        return Instance(self.scene, instance.label, tuple(masks), Selection(skin, np.zeros(0, int), Gaussians.empty()))
+                if iou(best.pixels, hole) > LEAST_FIT and best.is_depth_hole:
+                    yield best
 
     def _candidates(self, crop: Crop, expected: Bools) -> list[Mask]:
         box, points = Box.around_mask(expected), inner_points(expected, 3)

@@ -29,6 +29,18 @@ def test_it_is_recovered_from_its_outlines():
     np.testing.assert_allclose(scout.refresh(part.id).parts[0].pose, part.pose, atol=0.02)
 
 
+@pytest.mark.parametrize("hindrance", ["the picture's edge", "a post"])
+def test_it_is_whole_though_the_first_view_shows_only_some(hindrance):
+    aim, post = (
+        (-0.17, []) if "edge" in hindrance else (0, [room.block((0.06, 0.62, 0.5), (0.08, 0.01, 0.1), (9, 9, 9))])
+    )
+    camera = Camera(room.INTRINSICS, pose.look_at((aim, 0.43, 0.52), (aim, 0.8, 0.5)))
+    close = Frame("close", 1, camera, *room.shoot(camera, room.furniture() + post))
+    [part] = scripted_scout(frames=black([close, *room.frames()])).ground("handle").parts
+    assert part.pose[0, 3] == pytest.approx(0, abs=0.005)
+    assert part.size[0] == pytest.approx(0.16, abs=0.015)
+
+
 def test_views_along_the_bar_leave_its_distance_open():
     cameras = [Camera(room.INTRINSICS, pose.look_at((x, 0.1, 0.5), (x, 0.8, 0.5))) for x in np.arange(-2, 3) * 0.125]
     bar = [*room.furniture(handle=False), room.block(room.HANDLE_CENTRE, (0.3, 0.016, 0.016), room.RED)]
