@@ -13,6 +13,7 @@ from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import CHILDREN, Selection, split
 from splatscout_ros.perception.votes import LEAST_WEIGHT, Votes
 from splatscout_ros.perception.workers import each_at_once
+from splatscout_ros.splats.culling import rows_within
 from splatscout_ros.splats.gaussians import Gaussians
 
 NEAR_MASK = 8.0  # pixels outside a mask within which Gaussians are judged
@@ -47,7 +48,7 @@ def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
     votes = Votes.cast(masks, gaussians.means, visibility)
     inside = _voted_in(votes)
     if len(masks) >= MAJORITY:
-        inside &= ((votes.distance > 0) & (votes.weight > 0)).sum(axis=0) > 1
+        inside &= votes.tally.sightings > 1
     if not inside.any():
         return Selection.of_rows(scene.gaussians, rows[inside])
 
@@ -96,7 +97,7 @@ def _trust(masks: Sequence[Mask], within: Bools, pixels: Floats, detail: Floats)
 
 def _voted_in(votes: Votes) -> Bools:
     """At an outline, the background is half inside each mask too. So a faint vote needs a second view behind it."""
-    least = np.where(votes.is_deep, LEAST_BALANCE, np.where(votes.confirmations > 1, 0, FAINT_BALANCE))
+    least = np.where(votes.tally.is_deep, LEAST_BALANCE, np.where(votes.tally.confirmations > 1, 0, FAINT_BALANCE))
     return (votes.balance > least) & (votes.total > LEAST_WEIGHT / 2)
 
 
@@ -116,8 +117,8 @@ def _without_crumbs(gaussians: Gaussians, votes: Votes, members: Bools) -> Bools
     """The members, less the stray pieces that measured depth does not tie to the masks."""
     if not members.any():
         return members
-    chosen, confirmations = gaussians[members], votes.confirmations[members]
-    pieces = surfaces.pieces(chosen.means, LINK * float(np.median(chosen.scales.max(axis=1))))
+    chosen, confirmations = gaussians[members], votes.tally.confirmations[members]
+    pieces = surfaces.pieces(chosen.means, LINK * float(np.median(chosen.sizes)))
     area = chosen.scales.prod(axis=1)
     support = np.bincount(pieces, area * (confirmations + 0.01))
     repeated = np.bincount(pieces, area * (confirmations > 1)) > np.bincount(pieces, area) / 2
@@ -127,23 +128,24 @@ def _without_crumbs(gaussians: Gaussians, votes: Votes, members: Bools) -> Bools
 
 def _with_unseen(gaussians: Gaussians, votes: Votes, members: Bools) -> Bools:
     """Add the Gaussians that no view rules on, that lie within the outlines, and whose surface leads to a sure one."""
-    low, high = gaussians.means[members].min(axis=0), gaussians.means[members].max(axis=0)
+    coordinates = gaussians.means.T.compress(members, axis=1)
+    low, high, tally = coordinates.min(axis=1), coordinates.max(axis=1), votes.tally
     slack = 0.3 * (high - low).max()
-    close = np.flatnonzero(((gaussians.means > low - slack) & (gaussians.means < high + slack)).all(axis=1))
-    ruled_out = (votes.measured & (votes.distance < -1)).any(axis=0) & (votes.balance < 0)
-    undecided = ~(members | ruled_out | (votes.distance < -HULL_SLACK).any(axis=0))[close]
+    close = rows_within(gaussians, low - slack, high + slack)
+    ruled_out = (tally.measured_outside > 1) & (tally.balance < 0)
+    undecided = ~(members | ruled_out | (tally.outside > HULL_SLACK))[close]
     if undecided.any():
         nearest = surfaces.nearest_along_surface(gaussians[close], undecided)
-        members[close[undecided]] = (nearest >= 0) & (members & votes.is_deep)[close[nearest]]
+        members[close[undecided]] = (nearest >= 0) & (members & tally.is_deep)[close[nearest]]
     return members
 
 
 def _straddling(gaussians: Gaussians, votes: Votes, members: Bools, own: KDTree, detail: Floats) -> Bools:
     """The Gaussians beside the members, large enough to split, on an outline that runs over measured surface."""
-    size = gaussians.scales.max(axis=1)
-    on_outline = (votes.weight * (np.abs(votes.distance) < STRADDLES * size * detail[:, None])).sum(axis=0)
+    size = gaussians.sizes
+    on_outline = votes.weight_on_outlines(STRADDLES * size, detail)
     cut = (on_outline > votes.total / 2) & (size * detail.max() > WORTH_SPLITTING) & (votes.total > LEAST_WEIGHT)
-    others = ~members & (votes.measured & (votes.distance < -2)).any(axis=0)
+    others = ~members & (votes.tally.measured_outside > 2)
     for side in (own, surfaces.tree_of(gaussians.means[others])):
         cut[cut] = side.query(gaussians.means[cut])[0] < 4 * size[cut]
     return cut

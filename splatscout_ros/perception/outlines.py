@@ -8,6 +8,7 @@ import numpy as np
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.perception.crop import Mask
 from splatscout_ros.splats.gaussians import Gaussians
+from splatscout_ros.splats.threads import on_each_core
 from splatscout_ros.splats.vectors import kernel, moved, turned
 
 DRAWN_RADIUS = 0.9  # standard deviations out to which a Gaussian on the rim shows
@@ -16,27 +17,36 @@ MAX_PULL = 1.0  # pixels of the keyframe, in each round
 STEP_BEHIND = 0.006  # metres by which the background lies beyond a free outline
 ROUNDS = 2
 DAMPING = 0.5  # as much trust again speaks for staying put
+THREADED_FROM = 20_000  # Gaussians
 
 
 def tightened(gaussians: Gaussians, masks: Sequence[Mask], trust: Floats) -> Gaussians:
     """The Gaussians, with those that stick out of the masks, of (V,) `trust`, into free space drawn back in."""
     means, radii = gaussians.means.copy(), DRAWN_RADIUS * np.sqrt(gaussians.scales.prod(axis=1))
-    for _ in range(ROUNDS):
-        pulls = np.zeros((len(means), 4), np.float32)
-        for mask, weight in zip(masks, trust, strict=True):
-            camera = mask.crop.camera
-            view = mask.crop.projection, camera.world_from_camera, float(camera.intrinsics.fx), float(mask.crop.zoom)
-            if mask.area:
-                _pull(view, mask.distance, mask.crop.depth, (means, radii), float(weight), pulls)
-        # One view alone moves a Gaussian only part of the way, since its mask may be the one that errs.
-        means += pulls[:, :3] / (pulls[:, 3:] + DAMPING)
+    views = []
+    for mask, weight in zip(masks, trust, strict=True):
+        camera = mask.crop.camera
+        lens = mask.crop.projection, camera.world_from_camera, float(camera.intrinsics.fx), float(mask.crop.zoom)
+        if mask.area:
+            views.append((lens, mask.distance, mask.crop.depth, float(weight)))
+
+    def tighten(share: int, shares: int) -> None:
+        own_means, own_radii = (np.array_split(array, shares)[share] for array in (means, radii))
+        for _ in range(ROUNDS):
+            pulls = np.zeros((len(own_means), 4), np.float32)
+            for view in views:
+                _pull(*view, (own_means, own_radii), pulls)
+            # One view alone moves a Gaussian only part of the way, since its mask may be the one that errs.
+            own_means += pulls[:, :3] / (pulls[:, 3:] + DAMPING)
+
+    on_each_core(tighten, len(means) > THREADED_FROM)
     return replace(gaussians, means=means)
 
 
 @kernel
-def _pull(view: tuple, inside: Floats, sensed: Floats, discs: tuple, trust: float, pulls: Floats) -> None:
+def _pull(lens: tuple, inside: Floats, sensed: Floats, trust: float, discs: tuple, pulls: Floats) -> None:
     """Add to (N, 4) `pulls` each disc's move into one mask, where free space lies behind its outline, and the trust."""
-    (projection, world_from_camera, focal, zoom), (means, radii) = view, discs
+    (projection, world_from_camera, focal, zoom), (means, radii) = lens, discs
     (height, width), reach = inside.shape, int(1.5 * zoom + 1)
     for index in range(len(means)):
         x, y, z = moved(projection, (means[index, 0], means[index, 1], means[index, 2]))

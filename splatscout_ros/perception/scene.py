@@ -31,14 +31,6 @@ class Sight:
     visibility: Floats
     """(M,) from 0, hidden, to 1."""
 
-    def of_rows(self, rows: Ints) -> Floats:
-        """(2, N) the weight and the visibility of the map's `rows`; 0 for those out of view."""
-        seen = self.raster.rows
-        if not len(seen):
-            return np.zeros((2, len(rows)), np.float32)
-        at = np.minimum(np.searchsorted(seen, rows), len(seen) - 1)
-        return np.stack([self.weight[at], self.visibility[at]]) * (seen[at] == rows)
-
     def shares(self, *sets: Ints) -> Floats:
         """(S, H, W) how much of each pixel each set of the map's rows makes up."""
         members = np.stack([np.isin(self.raster.rows, rows, kind="table") for rows in sets], axis=1)
@@ -58,8 +50,15 @@ class Scene:
         self.sight = lru_cache(KEPT_SIGHTS)(lambda crop: _look(renderer, gaussians, crop))
 
     def shown(self, crops: Sequence[Crop], rows: Ints) -> Floats:
-        """(2, V, N) the weight and the visibility of the map's `rows` in each crop."""
-        return np.stack(each_at_once(lambda crop: self.sight(crop).of_rows(rows), crops), axis=1)
+        """(2, V, N) the weight and the visibility of the map's ascending `rows` in each crop; 0 out of view."""
+        shown = np.zeros((2, len(crops), len(rows)), np.float32)
+
+        def fill(view: int) -> None:
+            sight = self.sight(crops[view])
+            _pick(sight.raster.rows, (sight.weight, sight.visibility), rows, (shown[0, view], shown[1, view]))
+
+        each_at_once(fill, range(len(crops)))
+        return shown
 
     def near(self, points: Floats, margin: float) -> Ints:
         """The rows within `margin` of the box around (N, 3) `points`."""
@@ -76,10 +75,21 @@ class Scene:
 def _look(renderer: Renderer, gaussians: Gaussians, crop: Crop) -> Sight:
     camera = crop.camera
     raster = renderer(gaussians, camera)
-    weight = raster.accumulate(np.ones((*crop.size[::-1], 1), np.float32))[:, 0]
+    weight = raster.accumulate(np.ones((*crop.size[::-1], 1), np.float32)).ravel()
     shapes = gaussians.means, gaussians.rotations, gaussians.scales, gaussians.opacities
     view = camera.camera_from_world, float(camera.intrinsics.fx)
-    return Sight(raster, weight, _visibility(shapes, raster.rows, np.ascontiguousarray(weight), *view))
+    return Sight(raster, weight, _visibility(shapes, raster.rows, weight, *view))
+
+
+@kernel
+def _pick(seen: Ints, values: tuple, rows: Ints, picked: tuple) -> None:
+    """Copy two arrays of `values` on the rows `seen` to two on `rows`, where they meet. Both sets of rows ascend."""
+    at = 0
+    for index, row in enumerate(rows):
+        while at < len(seen) and seen[at] < row:
+            at += 1
+        if at < len(seen) and seen[at] == row:
+            picked[0][index], picked[1][index] = values[0][at], values[1][at]
 
 
 @kernel

@@ -1,13 +1,14 @@
 """Which Gaussians hang together as one surface."""
 
 import numpy as np
-from scipy.sparse import coo_array, csgraph
+from scipy.sparse import coo_array, csgraph, csr_array
 from scipy.spatial import KDTree
 
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.splats.cloud import cell_keys
 from splatscout_ros.splats.gaussians import Gaussians
-from splatscout_ros.splats.threads import WORKERS
+from splatscout_ros.splats.threads import WORKERS, on_each_core, portion
+from splatscout_ros.splats.vectors import kernel
 
 THREADED_FROM = 5000  # points
 NEIGHBOURS = 8
@@ -35,17 +36,31 @@ def nearest_along_surface(gaussians: Gaussians, undecided: Bools) -> Ints:
     Creases, changes of colour and gaps are hard to cross, so the back of a mug leads to its front, not to the table.
     """
     starts = np.flatnonzero(undecided)
-    tree, workers = tree_of(gaussians.means), WORKERS if len(starts) > THREADED_FROM else 1
-    lengths, ends = tree.query(gaussians.means[starts], min(NEIGHBOURS + 1, len(gaussians)), workers=workers)
-    lengths, ends, starts = lengths[:, 1:].ravel(), ends[:, 1:].ravel(), np.repeat(starts, ends.shape[1] - 1)
-    normals, colors = gaussians.normals, gaussians.colors
-    crease = 1 - np.abs(np.einsum("ij,ij->i", normals[starts], normals[ends]))
-    contrast = np.abs(colors[starts] - colors[ends]).mean(axis=1)
-    gap = lengths / gaussians.scales[starts].max(axis=1)
-    cost = 1e-9 + lengths * (1 + CREASE_COST * crease + COLOR_COST * contrast + GAP_COST * gap**2)
+    tree, threaded = tree_of(gaussians.means), len(starts) > THREADED_FROM
+    ranks = range(2, min(NEIGHBOURS + 1, len(gaussians)) + 1)  # the nearest is itself
+    costs, ends = tree.query(gaussians.means[starts], ranks, workers=WORKERS if threaded else 1)
+    looks = gaussians.normals, gaussians.colors, gaussians.sizes
+    on_each_core(lambda *share: _price_steps(looks, starts, ends, costs, share), threaded)
     sources = np.unique(ends[~undecided[ends]])
     if not len(sources):
-        return np.full(np.count_nonzero(undecided), -1)
-    graph = coo_array((cost, (starts, ends)), (len(gaussians),) * 2).tocsr()
+        return np.full(len(starts), -1)
+    firsts = np.append(0, np.cumsum(undecided) * len(ranks))
+    graph = csr_array((costs.ravel(), ends.ravel(), firsts), (len(gaussians),) * 2)
     nearest = csgraph.dijkstra(graph, False, sources, return_predecessors=True, min_only=True)[2]
     return np.maximum(nearest[undecided], -1)
+
+
+@kernel
+def _price_steps(looks: tuple, starts: Ints, ends: Ints, lengths: Floats, share: tuple[int, int]) -> None:
+    """Turn the (S, K) `lengths` of the steps from (S,) `starts` to (S, K) `ends` into their costs."""
+    normals, colors, sizes = looks
+    for index in portion(len(starts), share):
+        start = starts[index]
+        for step in range(ends.shape[1]):
+            end, length, alignment, contrast = ends[index, step], lengths[index, step], 0.0, 0.0
+            for axis in range(3):
+                alignment += normals[start, axis] * normals[end, axis]
+                contrast += abs(colors[start, axis] - colors[end, axis]) / 3
+            crease, gap = 1 - abs(alignment), length / sizes[start]
+            toll = 1 + CREASE_COST * crease + COLOR_COST * contrast + GAP_COST * gap**2
+            lengths[index, step] = 1e-9 + length * toll

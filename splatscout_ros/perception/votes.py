@@ -1,15 +1,16 @@
 """What a set of masks says about each Gaussian."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numba
 import numpy as np
 
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.perception.crop import Mask
-from splatscout_ros.splats.threads import on_each_core
+from splatscout_ros.splats.threads import on_each_core, portion
 from splatscout_ros.splats.vectors import moved
 
 OUTLINE_DOUBT = 1.5  # pixels from a mask's outline within which its vote weakens, since poses and outlines both err
@@ -17,6 +18,7 @@ LEAST_WEIGHT = 0.1  # of votes, below which a point counts as unseen
 UNMEASURED = 0.5  # weight of a vote through a pixel that has no depth
 CONTRADICTED = 0.12  # and through one whose depth shows another surface
 THREADED_FROM = 100_000  # votes
+THREADED_SUMS_FROM = 1_000_000  # votes
 
 
 def depth_tolerance(depth: Floats) -> Floats:
@@ -25,6 +27,26 @@ def depth_tolerance(depth: Floats) -> Floats:
 
 
 _tolerance = numba.njit(inline="always")(depth_tolerance)
+_exact_kernel = numba.njit(cache=True, nogil=True, error_model="numpy")  # `kernel`'s fast arithmetic knows no NaN
+
+
+class Tally(NamedTuple):
+    """(N,) arrays: all the views together on each of N points."""
+
+    total: Floats
+    """The sum of the weights."""
+    balance: Floats
+    """From -1, outside for every view, to 1, inside."""
+    is_deep: Bools
+    """Whether some view shows the point well inside its mask."""
+    sightings: Ints
+    """The views that show the point inside their mask."""
+    confirmations: Ints
+    """The views that both measured the point and have it inside their mask."""
+    outside: Floats
+    """The most pixels by which it lies outside a mask, or 0."""
+    measured_outside: Floats
+    """The same, among the views that measured it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,28 +79,34 @@ class Votes:
         """With each view's weights scaled by (V,) `trust`."""
         return replace(self, weight=self.weight * trust[:, None].astype(np.float32))
 
+    def weight_on_outlines(self, radii: Floats, detail: Floats) -> Floats:
+        """(N,) of the views, of (V,) pixels to the metre, whose outline runs within (N,) `radii` of the point."""
+        sums = np.zeros(len(radii), np.float32)
+        self._reduce(_weigh_outlines, radii, detail, sums)
+        return sums
+
     @cached_property
+    def tally(self) -> Tally:
+        kinds = np.float32, np.float32, bool, np.int32, np.int32, np.float32, np.float32
+        tally = Tally._make(np.zeros(self.weight.shape[1], kind) for kind in kinds)
+        self._reduce(_count, tuple(tally))
+        return tally
+
+    @property
     def total(self) -> Floats:
-        return self.weight.sum(axis=0)
+        return self.tally.total
 
-    @cached_property
+    @property
     def balance(self) -> Floats:
-        """(N,) from -1, outside for every view, to 1, inside."""
-        leaning = np.fmin(np.fmax(self.distance / OUTLINE_DOUBT, -1), 1)
-        return (self.weight * leaning).sum(axis=0) / np.maximum(self.total, 1e-9)
+        return self.tally.balance
 
-    @cached_property
-    def is_deep(self) -> Bools:
-        """(N,) whether some view shows the point well inside its mask."""
-        return np.logical_or.reduce((self.distance > OUTLINE_DOUBT) & (self.weight > LEAST_WEIGHT))
-
-    @cached_property
-    def confirmations(self) -> Ints:
-        """(N,) the views that both measured the point and have it inside their mask."""
-        return (self.measured & (self.distance > 0)).sum(axis=0)
+    def _reduce(self, kernel: Callable[..., None], *arguments: object) -> None:
+        """Run a kernel over the views, with a share of the points on each core."""
+        votes = self.distance, self.weight, self.measured
+        on_each_core(lambda *share: kernel(votes, *arguments, share), self.weight.size > THREADED_SUMS_FROM)
 
 
-@numba.njit(cache=True, nogil=True)  # not `kernel`, whose fast arithmetic knows no NaN
+@_exact_kernel
 def _vote(projection: Floats, inside: Floats, sensed: Floats, points: Floats, votes: tuple) -> None:
     distance, weight, measured = votes
     for index in range(len(points)):
@@ -91,3 +119,35 @@ def _vote(projection: Floats, inside: Floats, sensed: Floats, points: Floats, vo
         if inside[pixel] >= 0 or sensed[pixel] == 0 or beyond >= -1:
             distance[index], measured[index] = inside[pixel], abs(beyond) < 1 and visibility > 0.1
             weight[index] = visibility * (1 if measured[index] else CONTRADICTED if sensed[pixel] > 0 else UNMEASURED)
+
+
+@_exact_kernel
+def _count(votes: tuple, tally: tuple, share: tuple[int, int]) -> None:
+    """Fill the arrays of a `Tally`, which begin as zeros, in one pass over those of `Votes`."""
+    distances, weights, measured = votes
+    total, balance, is_deep, sightings, confirmations, outside, measured_outside = tally
+    points, one = portion(len(total), share), np.float32(1)
+    for view in range(len(weights)):
+        for index in points:
+            distance, weight = distances[view, index], weights[view, index]
+            if np.isnan(distance):  # it has no weight either
+                continue
+            total[index] += weight
+            balance[index] += weight * min(max(distance / np.float32(OUTLINE_DOUBT), -one), one)
+            is_deep[index] |= (distance > OUTLINE_DOUBT) & (weight > np.float32(LEAST_WEIGHT))
+            sightings[index] += (distance > 0) & (weight > 0)
+            outside[index] = max(outside[index], -distance)
+            if measured[view, index]:
+                confirmations[index] += distance > 0
+                measured_outside[index] = max(measured_outside[index], -distance)
+    for index in points:
+        balance[index] /= max(total[index], np.float32(1e-9))
+
+
+@_exact_kernel
+def _weigh_outlines(votes: tuple, radii: Floats, detail: Floats, sums: Floats, share: tuple[int, int]) -> None:
+    distances, weights, _ = votes
+    for view in range(len(weights)):
+        for index in portion(len(sums), share):
+            if abs(distances[view, index]) < radii[index] * detail[view]:
+                sums[index] += weights[view, index]

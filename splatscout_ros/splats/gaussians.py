@@ -55,6 +55,11 @@ class Gaussians:
         return Gaussians(*(array.take(chosen, axis=0) for array in self.arrays().values()))  # quicker than indexing
 
     @property
+    def sizes(self) -> Floats:
+        """(N,) the larger of each one's scales."""
+        return np.maximum(*self.scales.T)  # many times quicker than a reduction along so short an axis
+
+    @property
     def axes(self) -> Floats:
         """(N, 3, 3) rotation matrices, whose columns are the two tangents and the normal."""
         return Rotation.from_quat(self.rotations).as_matrix().astype(np.float32)

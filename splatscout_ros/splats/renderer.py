@@ -29,7 +29,7 @@ class Raster(Protocol):
     """Gaussians as one camera sees them: a linear map between values on Gaussians and values on pixels."""
 
     rows: Ints
-    """(M,) the Gaussians that may touch the picture. Both operations speak of these alone, in this order."""
+    """(M,) the Gaussians that may touch the picture, ascending. Both operations speak of these alone."""
 
     def composite(self, values: Floats) -> Floats:
         """Blend (M, C) values into an (H, W, C) picture."""

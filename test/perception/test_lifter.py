@@ -7,6 +7,7 @@ from support.scripted import ColorSegmenter, painted, scripted_scout
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
+from splatscout_ros.perception import outlines, surfaces, votes
 from splatscout_ros.perception.crop import Crop, Mask, iou
 from splatscout_ros.perception.cutter import Cutter
 from splatscout_ros.perception.describe import geometry_fault
@@ -14,6 +15,7 @@ from splatscout_ros.perception.lifter import lift
 from splatscout_ros.perception.navigator import Navigator
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
+from splatscout_ros.splats import threads
 from splatscout_ros.splats.cpu import CpuRaster
 
 
@@ -85,6 +87,49 @@ def test_a_painted_edge_splits_gaussians_and_the_selection_can_be_recovered(scen
     recovered = Selection.of_union(scene.gaussians, [selection.gaussians])
     np.testing.assert_array_equal(recovered.rows, selection.rows)
     np.testing.assert_array_equal(recovered.remainder.means, selection.remainder.means)
+
+
+def test_threads_do_not_change_the_answer(scene, monkeypatch):
+    masks = masks_of(scene, room.GREEN)
+    monkeypatch.setattr(threads, "WORKERS", 1)
+    alone = lift(scene, masks)
+    monkeypatch.setattr(threads, "WORKERS", 7)
+    monkeypatch.setattr(votes, "THREADED_SUMS_FROM", 0)
+    for module in (votes, surfaces, outlines):
+        monkeypatch.setattr(module, "THREADED_FROM", 0)
+    shared = lift(scene, masks)
+    np.testing.assert_array_equal(shared.rows, alone.rows)
+    np.testing.assert_allclose(shared.gaussians.means, alone.gaussians.means, atol=1e-6)
+
+
+def test_rows_out_of_view_are_not_shown(scene):
+    crops = [mask.crop for mask in masks_of(scene, room.RED)]
+    rows, expected = np.arange(0, len(scene.gaussians), 3), np.zeros((2, len(crops), len(scene.gaussians)))
+    for view, sight in enumerate(map(scene.sight, crops)):
+        expected[:, view, sight.raster.rows] = sight.weight, sight.visibility
+    np.testing.assert_array_equal(scene.shown(crops, rows), expected[..., rows])
+    assert scene.shown(crops, rows[:0]).shape == (2, len(crops), 0)
+
+
+def test_the_tally_sums_up_the_views(scene):
+    masks, rng = masks_of(scene, room.RED), np.random.default_rng(0)
+    points = scene.gaussians.means[scene.near(room.HANDLE_CENTRE[None], 0.3)]
+    cast = votes.Votes.cast(masks, points, rng.uniform(-0.3, 1, (len(masks), len(points))).clip(0))
+    distance, weight, measured, tally = np.nan_to_num(cast.distance), cast.weight, cast.measured, cast.tally
+    assert np.isnan(cast.distance).any()
+    expected = votes.Tally(
+        total=weight.sum(axis=0),
+        balance=np.average((distance / votes.OUTLINE_DOUBT).clip(-1, 1), 0, weight + 1e-20) * weight.any(axis=0),
+        is_deep=((distance > votes.OUTLINE_DOUBT) & (weight > votes.LEAST_WEIGHT)).any(axis=0),
+        sightings=((distance > 0) & (weight > 0)).sum(axis=0),
+        confirmations=((distance > 0) & measured).sum(axis=0),
+        outside=np.max(-distance, axis=0, initial=0),
+        measured_outside=np.max(-distance * measured, axis=0, initial=0),
+    )
+    np.testing.assert_allclose(tally, expected, atol=1e-5)
+    radii, detail = rng.uniform(0, 0.01, len(points)), rng.uniform(200, 400, len(masks))
+    on_outlines = weight * (np.abs(distance) < radii * detail[:, None])
+    np.testing.assert_allclose(cast.weight_on_outlines(radii, detail), on_outlines.sum(axis=0), atol=1e-5)
 
 
 def test_a_part_is_confined_to_its_parent(scene):

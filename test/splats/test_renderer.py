@@ -56,6 +56,7 @@ def test_both_operations_match_the_reference(renderer, seed):
 
     picture = np.random.default_rng(seed).uniform(0, 1, (45, 70, 2))
     sums = np.zeros((len(gaussians), 2))
+    assert (np.diff(raster.rows) > 0).all()
     sums[raster.rows] = raster.accumulate(picture)
     np.testing.assert_allclose(sums, np.einsum("nhw,hwc->nc", weights, picture), rtol=2e-3, atol=0.02)
 
