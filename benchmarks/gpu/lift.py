@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from benchmarks.gpu.baseline import Autograd, timed_on_device
+from benchmarks.gpu.baseline import Autograd, forget_pictures, timed_on_device
 from benchmarks.room import NEAR_VIEWS, Room, likeness
 from benchmarks.timing import heading, ms, row
 from splatscout_ros.geometry.arrays import Ints
@@ -42,6 +42,7 @@ def _compare(room: Room, thing: str) -> None:
         return Selection.of_rows(scene.gaussians, rows)
 
     def from_nothing() -> Selection:
+        forget_pictures()
         return lift(Scene(room.snapshot, room.renderer), [Mask(replace(mask.crop), mask.pixels) for mask in masks])
 
     base, base_rows = timed_on_device(lambda: autograd.lift(cameras, on_device))

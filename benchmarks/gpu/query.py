@@ -14,7 +14,7 @@ import torch
 from torch.nn import functional
 from transformers import CLIPTokenizer, Sam3Config, Sam3Model, Sam3TrackerConfig, Sam3TrackerModel
 
-from benchmarks.gpu.baseline import Autograd, timed_on_device
+from benchmarks.gpu.baseline import Autograd, forget_pictures, timed_on_device
 from benchmarks.room import Room, likeness
 from benchmarks.timing import heading, ms, row
 from splatscout_ros.geometry.arrays import Ints
@@ -141,7 +141,7 @@ def table(renderer: Renderer) -> None:
 
 
 def product(room: Room, replay: Replay, boxes: dict[str, Box]) -> Instance:
-    """The calls of the chat policy's tools, on a goal that finds no embedding or sight kept."""
+    """The calls of the chat policy's tools, on a goal that finds no embedding, sight or decoded picture kept."""
     replay.forget()
     desk, instance = _desk(room, replay), None
     cutter, reply = desk.session.cutter, survey(desk, 3)
@@ -156,6 +156,7 @@ def product(room: Room, replay: Replay, boxes: dict[str, Box]) -> Instance:
 
 
 def _desk(room: Room, segmenter: Replay | None) -> Desk:
+    forget_pictures()
     budget = Budget(run.with_defaults(Goal("the handle"), SETTINGS.goal), None, None)
     tools = SimpleNamespace(segmenter=segmenter, lifter=lift)
     session = Session(budget, Scene(room.snapshot, room.renderer), tools, SETTINGS.segmenter.views)
