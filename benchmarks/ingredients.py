@@ -30,6 +30,7 @@ LEFT_OUT: dict[str, AbstractContextManager] = {
     "Weighing the views": patch.object(lifter, "_trust", lambda masks, *_: np.ones(len(masks))),
     "The first mask's veto": patch.object(lifter, "_vetoed", lambda votes, first: np.False_),
     "Dropping stray pieces": patch.object(lifter, "_without_crumbs", lambda gaussians, votes, members: members),
+    "Dropping reflections": patch.object(lifter, "MOST_REACH", np.inf),
     "Adding unseen surface": patch.object(lifter, "_with_unseen", lambda gaussians, votes, members: members),
     "Splitting at edges": patch.object(lifter, "WORTH_SPLITTING", np.inf),
     "Tightening to the outlines": patch.object(outlines, "ROUNDS", 0),

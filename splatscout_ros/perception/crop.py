@@ -124,6 +124,11 @@ class Mask:
         signed = cv2.distanceTransform(inside, cv2.DIST_L2, 3) - cv2.distanceTransform(1 - inside, cv2.DIST_L2, 3)
         return (signed.clip(-1e4, 1e4) + np.float32(0.5) - inside) / np.float32(self.crop.zoom)
 
+    def span_at(self, point: Floats) -> float:
+        """The diagonal of its box in metres, at the distance of a (3,) point. An empty mask gives 0."""
+        camera, pixels = self.crop.camera, np.hypot(self.box.width, self.box.height) if self.area else 0
+        return float(pixels * np.linalg.norm(camera.position - point) / camera.intrinsics.fx)
+
     def seen_in(self, other: Crop) -> Bools:
         """The same pixels in another crop of the same keyframe."""
         x0, y0, x1, y1 = other.from_keyframe(self.crop.box)

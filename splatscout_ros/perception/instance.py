@@ -63,15 +63,7 @@ class Instance:
     @property
     def spread(self) -> float:
         """Its diameter over the most that its masks account for. About 1, unless they took in things far apart."""
-        spans = [
-            np.hypot(mask.box.width, mask.box.height)
-            * np.linalg.norm(camera.position - self.centre)
-            / camera.intrinsics.fx
-            for mask in self.masks
-            for camera in [mask.crop.camera]
-            if mask.area
-        ]
-        return self.diameter / float(self.pieces * max(spans))
+        return self.diameter / (self.pieces * max(mask.span_at(self.centre) for mask in self.masks))
 
     @cached_property
     def outlines(self) -> tuple[Bools, ...]:

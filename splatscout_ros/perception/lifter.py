@@ -21,6 +21,8 @@ HULL_SLACK = 6.0  # pixels that an unseen member may lie outside a mask
 LINK = 5.0  # standard deviations across which Gaussians still touch
 MAJOR = 0.05  # share of the best-supported piece's support that keeps another piece
 MINOR = 0.003  # the same for a piece that several views measured
+MOST_REACH = 1.4  # of the members, over the widest mask
+APART = 0.2  # of the widest mask
 STRADDLES = 1.3  # standard deviations from an outline within which a Gaussian is split
 CHILD_REACH = 4.0  # standard deviations from a member within which an outsider's child may join
 WORTH_SPLITTING = 0.8  # pixels of standard deviation in the finest view
@@ -59,7 +61,7 @@ def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
     members = _without_crumbs(gaussians, votes, _voted_in(votes) & ~_vetoed(votes, masks[0]))
     if not members.any():
         return Selection.of_rows(scene.gaussians, rows[members])
-    members = _with_unseen(gaussians, votes, members)
+    members = _with_unseen(gaussians, votes, _without_reflections(gaussians, masks, members, centre))
 
     # Those that straddle the edge of a surface that goes on are split, and their children vote for themselves.
     own = surfaces.tree_of(gaussians.means[members])
@@ -123,6 +125,22 @@ def _without_crumbs(gaussians: Gaussians, votes: Votes, members: Bools) -> Bools
     support = np.bincount(pieces, area * (confirmations + 0.01))
     repeated = np.bincount(pieces, area * (confirmations > 1)) > np.bincount(pieces, area) / 2
     members[members] = (support >= np.where(repeated, MINOR, MAJOR) * support.max())[pieces]
+    return members
+
+
+def _without_reflections(gaussians: Gaussians, masks: Sequence[Mask], members: Bools, centre: Floats) -> Bools:
+    """If the members reach farther than the masks account for, those of them that are not well behind the rest.
+
+    Polished steel and glass return the depth of what they mirror or show, and views from one side agree on it.
+    """
+    points, span = gaussians.means.compress(members, axis=0), max(mask.span_at(centre) for mask in masks)
+    sample = points[:: len(points) // 2000 + 1]
+    if np.linalg.norm(np.ptp(sample, axis=0)) > MOST_REACH * span:
+        pieces = surfaces.pieces(points, APART * span)
+        distances = np.linalg.norm(points - masks[0].crop.camera.position, axis=1)
+        ranges = np.bincount(pieces, distances) / np.bincount(pieces)
+        shown = np.bincount(pieces, gaussians.scales[members].prod(axis=1) / distances**2)
+        members[members] = (ranges < ranges[shown.argmax()] + APART * span)[pieces]
     return members
 
 

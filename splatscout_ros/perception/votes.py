@@ -63,7 +63,7 @@ class Votes:
     @classmethod
     def cast(cls, masks: Sequence[Mask], points: Floats, visibility: Floats | None = None) -> "Votes":
         """Ask about (N, 3) points of (V, N) `visibility`, which is full if it is not given."""
-        shape = len(masks), len(points)
+        shape, points = (len(masks), len(points)), np.ascontiguousarray(points, np.float32)  # as it was compiled
         weight = np.ones(shape, np.float32) if visibility is None else visibility.astype(np.float32)
         votes = cls(np.empty(shape, np.float32), weight, np.zeros(shape, bool))
         views = [(mask.crop.projection, mask.distance, mask.crop.depth) for mask in masks]

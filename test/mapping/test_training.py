@@ -214,10 +214,7 @@ def test_a_colmap_capture_is_trained_into_a_map_that_grounds(tmp_path):
     outcome = scout.ground("cube")
     assert outcome.code == Code.NONE, outcome.message
     (part,) = outcome.parts
-    offset = part.pose[:3, 3] - room.CUBE_CENTRE
-    assert np.linalg.norm(offset[[0, 2]]) < 0.03  # across the line of sight
-    if np.linalg.norm(offset) >= 0.03:
-        pytest.xfail("known limit: stray Gaussians behind a part stretch its box along the line of sight")
+    assert np.linalg.norm(part.pose[:3, 3] - room.CUBE_CENTRE) < 0.03
 
 
 @needs_gpu

@@ -141,6 +141,16 @@ def test_a_part_is_confined_to_its_parent(scene):
     assert cutter.seed(keyframe, box, cube) is None
 
 
+def test_what_a_polished_thing_mirrors_is_not_part_of_it():
+    frame = room.frames()[4]
+    mirroring = painted(frame.color, room.GREEN)
+    mirroring[: int(np.percentile(np.nonzero(mirroring)[0], 70))] = False
+    scene = scene_of([replace(frame, depth=frame.depth + np.float32(0.25) * mirroring)])
+    cube = lift(scene, masks_of(scene, room.GREEN, scene.keyframes))
+    assert len(cube.gaussians) > 50
+    assert np.abs(cube.gaussians.means - room.CUBE_CENTRE).max() < 0.05
+
+
 def test_surface_strewn_behind_a_thing_makes_it_unusable(scene):
     cutter = Cutter(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
     handle, cube = (cutter.lift("", masks_of(scene, color)) for color in (room.RED, room.GREEN))
