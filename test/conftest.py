@@ -16,6 +16,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makemodule(module_path, parent):
+    """launch_testing's plugin imports each module here, where a skip would take the whole folder with it."""
+    try:
+        return (yield)
+    except pytest.skip.Exception:
+        return pytest.Module.from_parent(parent, path=module_path)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _private_state_folder(tmp_path_factory):
     """Keep traces and other state out of the user's home."""

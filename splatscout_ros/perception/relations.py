@@ -119,7 +119,7 @@ def table(instances: Mapping[str, Instance], eye: Floats | None = None) -> str:
     lines = []
     for name in instances:
         others = sorted((gaps[frozenset((name, other))], other) for other in instances if other != name)
-        lines.append(f"{name} is nearest to farthest from: " + ", ".join(f"{other} {d:.2f} m" for d, other in others))
+        lines.append(f"Gaps from {name}, the nearest first: " + ", ".join(f"{other} {d:.2f} m" for d, other in others))
     for (first, a), (second, b) in permutations(instances.items(), 2):
         holds = [test.__name__ for test in (above, on, inside) if test(a, b)]
         holds += ["touching"] if first < second and gaps[frozenset((first, second))] < TOUCHING else []

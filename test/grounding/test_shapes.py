@@ -1,4 +1,6 @@
-"""What the embedded policy reads from the map's shape alone: rows of like parts, and whole bodies."""
+"""What the embedded policy reads from the map's shape alone: rows of like parts, whole bodies and proportions."""
+
+from dataclasses import replace
 
 import numpy as np
 from support import room
@@ -6,6 +8,7 @@ from support.scripted import scripted_scout
 
 from splatscout_ros.grounding.embedded.bodies import body_of
 from splatscout_ros.grounding.embedded.rows import places_like
+from splatscout_ros.grounding.embedded.shapes import is_in_proportion
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
@@ -31,3 +34,16 @@ def test_the_top_of_a_post_belongs_to_the_post_and_not_to_the_floor():
     body = fragment.scene.gaussians.means[body_of(fragment)]
     assert body[:, 2].min() < 0.2
     assert np.abs(body[:, :2] - (0, 0.9)).max() < 0.06
+
+
+def test_the_lower_half_is_no_lid_and_the_upper_half_no_cap():
+    post = room.block((0, 0.9, 0.55), (0.1, 0.1, 0.3), room.GREEN)
+    whole = what_lies_in(post, [*room.furniture()[:2], post])
+    rows, heights = whole.selection.rows, whole.selection.gaussians.means[:, 2]
+    lower, upper, tip = (
+        replace(whole, selection=Selection.of_rows(whole.scene.gaussians, rows[chosen]))
+        for chosen in (heights < 0.55, heights > 0.55, (heights > 0.67) & (heights < 0.69))
+    )
+    assert [is_in_proportion("lid", each, whole) for each in (lower, upper)] == [False, True]
+    assert [is_in_proportion("base", each, whole) for each in (lower, upper)] == [True, False]
+    assert [is_in_proportion("cap", each, whole) for each in (upper, tip)] == [False, True]

@@ -110,7 +110,9 @@ class Desk:
             f"{name} '{instance.label}', shown in {picture.name}: centre x {x:.2f}, y {y:.2f}, z {z:.2f} m (z is up)",
             f"{size} cm along x, y and z",
             f"{len(instance.masks)} views, agreement {instance.agreements.mean():.2f}",
-            f"depth support {instance.depth_support:.2f}",
+            "no depth, so it was shaped from its outlines"
+            if instance.is_carved
+            else f"depth support {instance.depth_support:.2f}",
         ]
         notes += [f"much the same surface as {', '.join(twins)}"] if twins else []
         notes += [f"UNUSABLE as an answer: {fault}"] if (fault := geometry_fault(instance)) else []

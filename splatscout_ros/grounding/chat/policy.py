@@ -31,8 +31,8 @@ TASK = (
     "which.\n\n"
     "An instance comes with two figures from 0 to 1. Agreement is how well its 3D surface matches its masks: below "
     "about 0.5 the frames may show different things. Depth support is the share of it that the camera really measured. "
-    "Thin parts score lower on both, and may still be right. An instance marked UNUSABLE is refused as an answer. You "
-    "may draw boxes on an instance's picture too.\n"
+    "Thin parts score lower on both, and may still be right. An instance marked UNUSABLE is refused as an answer, "
+    "though a cut from another frame may do better. You may draw boxes on an instance's picture too.\n"
 )
 METHOD = (
     "\nEach turn costs the robot time, so put all the calls you can into one. If the thing is plain to see, cut it at "

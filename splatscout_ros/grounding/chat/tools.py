@@ -12,6 +12,7 @@ from splatscout_ros.grounding.goal import State
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception import pictures, relations
 from splatscout_ros.perception.crop import Crop, Mask
+from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.instance import Instance
 
 SHEET = 4  # frames
@@ -174,7 +175,9 @@ class Measure(Tool):
 
     def run(self, desk: Desk) -> Reply:
         eye = desk.frame(self.seen_from).camera.position if self.seen_from else None
-        return Reply(relations.table({name: desk.instance(name) for name in self.instances}, eye))
+        instances = {name: desk.instance(name) for name in self.instances}
+        doubts = [f"{name} is UNUSABLE: doubt its figures" for name in instances if geometry_fault(instances[name])]
+        return Reply("\n".join([*doubts, relations.table(instances, eye)]))
 
 
 class Answer(Tool):

@@ -75,7 +75,10 @@ class Examiner:
             wholes = [self.session.cutter.lift(instance.label, [mask]) for mask in masks]
             judged = [self._judged(each) for each in wholes if not each.is_empty]
             wider = max(judged, key=lambda each: each.alone, default=found)
-            if wider.alone < found.alone + WORTH_WIDENING or wider.margin < found.margin - WORTH_WIDENING:
+            # In place, a telling piece can outscore its whole. Cut out, it cannot.
+            is_plain = wider.alone > CONVINCING and found.alone < WHOLE
+            is_better = wider.alone > found.alone + WORTH_WIDENING and wider.margin > found.margin - WORTH_WIDENING
+            if not (is_plain or is_better):
                 break
             found = wider
         return found

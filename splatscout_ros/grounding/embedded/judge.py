@@ -14,7 +14,8 @@ from splatscout_ros.grounding.embedded.vision import Vision
 WORDS = tuple(dict.fromkeys(lexicon.SURFACES + lexicon.THINGS + lexicon.PARTS))
 FAMILIES = lexicon.COLORS, lexicon.MATERIALS, (*lexicon.FINISHES, "black", "white", "wooden")
 SYNONYMS = 0.925  # cosine of two phrases' vectors
-SYNONYM_HANDICAP = 3.0  # logits by which "sofa" must beat "couch" to count as something else
+SYNONYM_HANDICAP = 3.0  # logits by which a word that near must win to count as something else
+PLACE_HANDICAP = 1.5  # the same for "top" and its like
 PATCH_SOFTNESS = 0.5  # a patch alone is a noisy witness
 
 
@@ -51,22 +52,30 @@ class Judge:
 
     def question(self, thing: Description, whole: str = "") -> Question:
         """Whether something is a `thing`. For a part, `whole` is the noun of what it belongs to."""
-        name = self.vision.texts([thing.noun])
         head = thing.noun.partition(" of ")[0].split()[-1]
+        own = [thing.noun, *(each for group in lexicon.SYNONYMS if thing.noun in group for each in group)]
+        names, heads = self.vision.texts([*own, *lexicon.KINDS.get(thing.noun, ())]), {head, thing.noun.split()[-1]}
         # "Lamp" is no rival to "desk lamp", nor "bread" to "loaf of bread"; but "desk" is.
-        heads = {head, thing.noun.split()[-1]}
         same = np.array([word.split()[-1] in heads for word in WORDS])
-        others = (
-            np.isin(WORDS, (lexicon.PARTS if whole and thing.is_part else lexicon.THINGS) + lexicon.SURFACES) & ~same
-        )
+        kin = np.array([_is_kin(word, thing.noun, head) for word in WORDS])
+        others = np.isin(WORDS, (lexicon.PARTS if whole and thing.is_part else lexicon.THINGS) + lexicon.SURFACES)
+        others &= ~same & ~kin
         if not thing.is_part:  # a cabinet is no less one for showing drawers and handles
             others &= ~np.isin(WORDS, lexicon.PARTS)
-        names = np.vstack([name, self.vocabulary[same]]) if head == thing.noun else name
-        alike = (self.vocabulary[others] @ name[0] > SYNONYMS) & (not whole)
-        return Question(names, self.vocabulary[others], list(np.array(WORDS)[others]), alike * SYNONYM_HANDICAP)
+        rivals, words = self.vocabulary[others], np.array(WORDS)[others]
+        alike = (rivals @ names[0] > SYNONYMS) & (not whole)
+        handicaps = alike * SYNONYM_HANDICAP + np.isin(words, lexicon.PLACES) * PLACE_HANDICAP
+        names = np.vstack([names, self.vocabulary[same]]) if head == thing.noun else names
+        return Question(names, rivals, list(words), handicaps)
 
     def quality_margin(self, region: Floats, quality: str, noun: str) -> float:
         """Logits by which a (D,) region is a `noun` of this colour or material rather than of another."""
         family = next(family for family in FAMILIES if quality in family)
         logits = self.vision.texts([f"{each} {noun}" for each in family]) @ region
         return float(logits[family.index(quality)] - np.delete(logits, family.index(quality)).max())
+
+
+def _is_kin(word: str, noun: str, head: str) -> bool:
+    """Whether a word is another name for a noun, names one of its members, or names the kind that it is of."""
+    is_synonym = any(word in group and (noun in group or head in group) for group in lexicon.SYNONYMS)
+    return is_synonym or word in lexicon.KINDS.get(noun, ()) or head in lexicon.KINDS.get(word.split()[-1], ())

@@ -15,6 +15,12 @@ PARTS = _phrases(
 PANELS = _phrases("door, drawer, lid, screen, panel, shelf, top, seat, backrest, cushion, shade, body, frame")
 """Parts that may make up most of their whole."""
 
+FITTINGS = _phrases("knob, button, switch, dial, latch, hinge, lock, cap, antenna, pedal")
+"""Parts that are a small share of their whole."""
+
+ENDS = dict.fromkeys(_phrases("lid, cap, top"), 1) | dict.fromkeys(_phrases("base, stand, foot"), -1)
+"""Parts at the upper (1) or the lower (-1) end of their whole."""
+
 SURFACES = _phrases("wall, floor, ceiling, countertop, tiled wall, carpet, window, curtain")
 
 THINGS = _phrases(
@@ -23,11 +29,40 @@ THINGS = _phrases(
     range hood, sink, faucet, toilet, bathtub, mirror, radiator, fan, lamp, light switch, power socket, clock, poster,
     whiteboard, television, computer monitor, laptop, keyboard, computer mouse, printer, phone, speaker, radio, camera,
     remote control, cable, mug, drinking glass, bottle, can, jar, bowl, plate, cooking pot, frying pan, cutting board,
-    knife, spoon, fruit, vegetable, bread, cereal box, cardboard box, basket, crate, bucket, trash can, bag, backpack,
-    suitcase, book, paper, pen, scissors, plant, flower pot, vase, candle, pillow, blanket, towel, clothes, shoe, hat,
-    toy, ball, hand tool, toolbox, ladder, broom, vacuum cleaner, fire extinguisher, pipe, sign, person, robot"""
+    knife, spoon, fruit, apple, banana, lemon, vegetable, bread, cereal box, cardboard box, basket, crate, bucket,
+    trash can, bag, backpack, suitcase, book, paper, pen, scissors, plant, flower pot, vase, candle, pillow, blanket,
+    towel, clothes, shoe, hat, toy, ball, hand tool, hammer, screwdriver, wrench, toolbox, ladder, broom,
+    vacuum cleaner, fire extinguisher, pipe, sign, person, robot"""
 )
 """What else a room may hold. The named thing has to look more like itself than like any of these."""
+
+SYNONYMS = tuple(
+    tuple(group.split("/"))
+    for group in _phrases(
+        """refrigerator/fridge, faucet/tap, trash can/bin/trash bin/rubbish bin/wastebasket, mug/cup, sofa/couch,
+        stove/cooker, cabinet/cupboard, wardrobe/closet, television/tv, bookshelf/bookcase, poster/picture,
+        cooking pot/saucepan, range hood/extractor hood, power socket/outlet, knob/dial, lid/cap, antenna/aerial,
+        screen/display, spout/nozzle, cord/cable, base/stand"""
+    )
+)
+"""Names of one thing, which are no rivals."""
+
+KINDS = {
+    kind: _phrases(members)
+    for kind, members in {
+        "fruit": "apple, banana, lemon, orange, lime, pear, peach, grape, melon",
+        "vegetable": "tomato, carrot, onion, potato, pepper, cucumber",
+        "tool": "hammer, screwdriver, wrench, spanner, pliers, saw, drill",
+        "clothes": "shirt, jacket, coat, sweater, trousers",
+        "bag": "backpack, handbag, briefcase",
+        "cabinet": "sideboard, locker, dresser, wardrobe",
+        "table": "desk, workbench",
+    }.items()
+}
+"""A lemon is no less one for looking like fruit."""
+
+PLACES = _phrases("top, body, panel, frame, base, rim, neck")
+"""Parts that are named for where they are, so that many another part looks like one."""
 
 ALIASES = _phrases(
     "fridge, freezer, cooker, cupboard, closet, dresser, locker, couch, tap, cup, jug, saucepan, bin, case"

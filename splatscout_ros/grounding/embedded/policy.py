@@ -31,6 +31,7 @@ COLUMN = 0.08  # metres
 ON_FLOOR = Relation("on", (Description("floor"),))
 FAR_REACHING = "with", "nearest", "farthest", "between"  # relations that do not say where to look
 ANSWERED = 0.5  # logits: the margin that an arm is sent by
+TELLING = 2.0  # and that a part needs, to tell which of several wholes is meant
 MOST_GROWTH = 1.6  # of a thing's diameter, from what the VLM judged to what further views make of it
 MOST_BODY = 2.5  # the same from a whole to the body in the map that it is a piece of
 
@@ -98,6 +99,8 @@ class _Inquiry:
                 raise GoalError(Code.AMBIGUOUS, f"{len(parents)} things fit '{thing.parent.phrase}'; say which")
             self._budget.step()
             found = _once_each([each for parent in parents for each in self._find(thing, parent)])
+            if len(parents) > 1 and not thing.parent.plural and found and max(each.margin for each in found) < TELLING:
+                raise GoalError(Code.AMBIGUOUS, f"{len(parents)} things fit '{thing.parent.phrase}'; say which")
         else:
             local = [each for each in thing.relations if each.kind not in FAR_REACHING and each != ON_FLOOR]
             beside = [each for relation in local[:1] for each in self._landmarks(relation.anchors[0])]

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry.arrays import Bools, Floats
-from splatscout_ros.grounding.embedded import lexicon, rows
+from splatscout_ros.grounding.embedded import lexicon, rows, shapes
 from splatscout_ros.grounding.embedded.detector import CLOSE_PATCHES, Detection, completed, confirm, detect
 from splatscout_ros.grounding.embedded.examiner import Examiner, Found
 from splatscout_ros.grounding.embedded.heat import textured
@@ -28,9 +28,6 @@ PARENT_VIEWS = 2
 CONTEXTS = {False: 1.2, True: 2.0}  # of a further view, by whether it is of a part
 MAX_LANDMARKS = 3  # that get views of their own
 MAX_FOUND = 24
-LEAST_PANEL = 0.07  # metres across a door or drawer; a narrower strip is a piece of its frame
-MOST_OF_PARENT = 0.5  # share of a whole that a part may make up, unless it is a panel
-MOST_OF_A_PANEL = 0.8
 
 # Margins, in logits over the best rival.
 BELIEVED = 0.0
@@ -106,31 +103,20 @@ class Search:
         instance = self._session.cutter.lift(self._thing.noun, [detection.mask])
         if instance.is_empty or any(instance.overlap(other.instance) > 0.6 for other in self._found):
             return None
-        if not self._has_the_shape(instance):
+        if not shapes.fits(self._thing.head, instance, self._parent):
             return None
         if self._as_part:
             new = self._examiner.as_part(instance, detection.region)
             new = replace(new, in_place=detection.margin, alone=detection.margin)
         else:
             new = self._examiner.as_whole(instance)
-            if self._parent and not self._has_the_shape(new.instance):
+            if self._parent and not shapes.fits(self._thing.head, new.instance, self._parent):
                 return None
         twins = [other for other in self._found if _is_same(new.instance, other.instance)]
         if any(twin.standing > new.standing for twin in twins):
             return None
         self._found = [new, *(other for other in self._found if other not in twins)]
         return new
-
-    def _has_the_shape(self, instance: Instance) -> bool:
-        """What the VLM cannot see in a picture: how large a thing is, and what it belongs to."""
-        if self._thing.head in ("door", "drawer") and relations.breadth(instance) < LEAST_PANEL:
-            return False
-        if not self._parent:
-            return True
-        if (np.ptp(instance.bounds, axis=0) > MOST_OF_A_PANEL * np.ptp(self._parent.bounds, axis=0)).all():
-            return False  # the whole again, from another side
-        most = MOST_OF_A_PANEL if self._is_panel else MOST_OF_PARENT
-        return self._parent.overlap(instance) < most and relations.is_part_of(instance, self._parent)
 
     def _walk_rows(self) -> None:
         """Look for the twins of each part, since a rank or a plural is wrong if one of a row is missed."""
