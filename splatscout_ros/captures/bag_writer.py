@@ -91,7 +91,7 @@ def _pictures(frame: Frame, raw: bool, quality: int) -> Iterator[tuple[str, Any]
     if raw:
         yield "/depth/image", messages.image(header, depth, "16UC1")
     else:
-        data = DEPTH_HEADER.pack(0, 0, 0) + cv2.imencode(".png", depth, [cv2.IMWRITE_PNG_COMPRESSION, 6])[1].tobytes()
+        data = DEPTH_HEADER.pack(0, 0, 0) + cv2.imencode(".png", depth, [cv2.IMWRITE_PNG_COMPRESSION, 3])[1].tobytes()
         yield "/depth/image/compressedDepth", messages.compressed(header, "16UC1; compressedDepth png", data)
 
 

@@ -18,6 +18,7 @@ from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import SOLID, Renderer, Rendering, render
 
 DEPTH_WIDTH = 480  # pixels at which a keyframe's depth is rendered
+SAMPLE_STEP = 4  # pixels between those that are compared
 LEAST_LIKENESS = 0.5  # median correlation of the renderings with the photographs
 DEPTH_MISMATCH = 0.1  # median relative difference from measured depth
 
@@ -48,16 +49,18 @@ def adopt(
 
 def _likeness(rendering: Rendering, frame: Frame) -> float:
     """Correlation of brightness where the rendering shows something; 0 if that is too little, or at the wrong depth."""
-    shown, size = rendering.alpha > SOLID, rendering.alpha.shape[::-1]
+    sample = np.s_[::SAMPLE_STEP, ::SAMPLE_STEP]
+    alpha, depth, size = rendering.alpha[sample], rendering.depth[sample], rendering.alpha.shape[::-1]
+    shown = alpha > SOLID
     if shown.mean() < 0.02:
         return 0.0
     if frame.depth is not None:
-        measured = cv2.resize(frame.depth, size, interpolation=cv2.INTER_NEAREST)
+        measured = cv2.resize(frame.depth, size, interpolation=cv2.INTER_NEAREST)[sample]
         both = shown & (measured > 0)
-        if both.any() and np.median(np.abs(rendering.depth[both] / measured[both] - 1)) > DEPTH_MISMATCH:
+        if both.any() and np.median(np.abs(depth[both] / measured[both] - 1)) > DEPTH_MISMATCH:
             return 0.0
-    photograph = cv2.resize(frame.color, size, interpolation=cv2.INTER_AREA)
-    drawn, taken = rendering.color[shown].sum(axis=1) / rendering.alpha[shown], photograph[shown].sum(axis=1)
+    photograph = cv2.resize(frame.color, size, interpolation=cv2.INTER_AREA)[sample]
+    drawn, taken = rendering.color[sample][shown].sum(axis=1) / alpha[shown], photograph[shown].sum(axis=1)
     return float(np.corrcoef(drawn, taken)[0, 1]) if drawn.std() > 0 and taken.std() > 0 else 0.0
 
 

@@ -22,7 +22,6 @@ from splatscout_ros.settings.sensor import SensorSettings
 
 CAST_WIDTH = 876
 """Pixels across the depth that is cast for a DSLR picture: half of the dataset's own width."""
-NOT_OBJECTS = ("remove", "split", "object", "structure", "unknown")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +32,6 @@ class SegmentGroup:
     label: str
     vertices: Ints
     """(N,) rows of the mesh's vertices, in order."""
-
-    @property
-    def is_object(self) -> bool:
-        return self.label.lower() not in NOT_OBJECTS
 
 
 class _Segments(BaseModel):
