@@ -56,30 +56,27 @@ class Without:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rooms", type=Path, help="the output of `python -m scripts.scenes rooms`")
-    parser.add_argument("--scene", default="utility")
+    parser.add_argument("benchmark", choices=["partref", "lounge"])
+    parser.add_argument("--scenes", type=Path, required=True, help="as for `splatscout eval`, like the next two")
+    parser.add_argument("--labels", type=Path, required=True)
+    parser.add_argument("--scene", action="append", default=[])
     parser.add_argument("-o", "--output", type=Path, default=Path("out/ingredients"))
     arguments = parser.parse_args()
-    sources, maps = (
-        Sources(arguments.rooms, arguments.rooms / "partref", "iphone"),
-        MapSource(arguments.output / "maps"),
-    )
-    tools = Toolkit(Settings())
+    benchmark, sources = BENCHMARKS[arguments.benchmark], Sources(arguments.scenes, arguments.labels)
+    maps, tools = MapSource(arguments.output / "maps"), Toolkit(Settings())
 
     def figures(folder: str, settings: Settings, lacks: Mapping[str, AbstractContextManager]) -> dict[str, Any]:
         rivals = [Without(name, lack, Variant(Recipe("boxes"), Bench(settings, tools))) for name, lack in lacks.items()]
-        output, scenes = arguments.output / folder, [arguments.scene]
-        evaluation = Evaluation(
-            BENCHMARKS["partref"], sources, rivals, settings, tools, output, maps, scenes, oracle="boxes"
-        )
-        return evaluation.run()["variants"]
+        output, scenes = arguments.output / arguments.benchmark / folder, arguments.scene
+        return Evaluation(benchmark, sources, rivals, settings, tools, output, maps, scenes, oracle="boxes").run()
 
     jittering = Settings().updated({"map.steady_poses": False})
-    results = figures("steady", Settings(), LEFT_OUT) | figures("jittering", jittering, {"Steady poses": nullcontext()})
-    heading("Left out", "mIoU", "Part targets", "Handles: median centre error", "Usable")
-    for name, each in results.items():
+    runs = figures("steady", Settings(), LEFT_OUT), figures("jittering", jittering, {"Steady poses": nullcontext()})
+    heading("Left out", "mIoU", "Part targets", "Mean centre error", "Handles: median centre error", "Usable")
+    for name, each in (item for run in runs for item in run["variants"].items()):
         ious, grips = (f"{group['miou']:.3f}" for group in (each, each["roles"]["part_target"])), each["grips"]
-        row(name, *ious, f"{grips['centre_mm']['median']:.1f} mm", f"{grips['usable']:.0%}")
+        handles = (f"{grips['centre_mm']['median']:.1f} mm", f"{grips['usable']:.0%}") if grips["count"] else ("", "")
+        row(name, *ious, f"{each['centre_mm']['mean']:.0f} mm", *handles)
 
 
 if __name__ == "__main__":
