@@ -28,7 +28,6 @@ LEFT_OUT: dict[str, AbstractContextManager] = {
     "Choosing each mask again": patch.object(Cutter, "_reconsidered", lambda self, instance, options: instance),
     "Carving a part without depth": patch.object(Cutter, "_carved", lambda self, instance, views: instance),
     "Weighing the views": patch.object(lifter, "_trust", lambda masks, *_: np.ones(len(masks))),
-    "The first mask's veto": patch.object(lifter, "_vetoed", lambda votes, first: np.False_),
     "Dropping stray pieces": patch.object(lifter, "_without_crumbs", lambda gaussians, votes, members: members),
     "Dropping reflections": patch.object(lifter, "MOST_REACH", np.inf),
     "Adding unseen surface": patch.object(lifter, "_with_unseen", lambda gaussians, votes, members: members),

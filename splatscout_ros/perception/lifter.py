@@ -29,8 +29,6 @@ WORTH_SPLITTING = 0.8  # pixels of standard deviation in the finest view
 LEAST_BALANCE = -0.2  # a mask leaves some of a thing out more often than it takes something else in
 FAINT_BALANCE = 0.4
 SEED_TRUST = 2.0  # the first mask is the one that was asked for
-VETO = 3.0  # pixels outside the first mask
-SLENDER = 0.13  # half a mask's thickness over its length
 OUTVOTED = 0.4  # share of the usual agreement below which a mask is ignored
 MAJORITY = 3  # views
 
@@ -58,7 +56,7 @@ def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
     detail = np.array([camera.intrinsics.fx / np.linalg.norm(camera.position - centre) for camera in cameras])
     trust = _trust(masks, votes.distance[:, inside] > 0, pixels[:, inside], detail)
     votes = votes.trusting(trust)
-    members = _without_crumbs(gaussians, votes, _voted_in(votes) & ~_vetoed(votes, masks[0]))
+    members = _without_crumbs(gaussians, votes, _voted_in(votes))
     if not members.any():
         return Selection.of_rows(scene.gaussians, rows[members])
     members = _with_unseen(gaussians, votes, _without_reflections(gaussians, masks, members, centre))
@@ -101,18 +99,6 @@ def _voted_in(votes: Votes) -> Bools:
     """At an outline, the background is half inside each mask too. So a faint vote needs a second view behind it."""
     least = np.where(votes.tally.is_deep, LEAST_BALANCE, np.where(votes.tally.confirmations > 1, 0, FAINT_BALANCE))
     return (votes.balance > least) & (votes.total > LEAST_WEIGHT / 2)
-
-
-def _vetoed(votes: Votes, first: Mask) -> Bools:
-    """What the first view shows to be something else, if it is of a slender part.
-
-    A box about a handle holds mostly other things, which later masks take in. With a bulky thing the usual fault is
-    the opposite one, a first mask that leaves some of it out.
-    """
-    is_slender = bool(first.area) and first.distance.max() * first.crop.zoom < SLENDER * max(
-        first.box.width, first.box.height
-    )
-    return votes.measured[0] & (votes.weight[0] > 0) & (votes.distance[0] < -VETO) & is_slender
 
 
 def _without_crumbs(gaussians: Gaussians, votes: Votes, members: Bools) -> Bools:
