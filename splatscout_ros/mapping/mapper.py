@@ -20,6 +20,7 @@ from splatscout_ros.mapping.depth import measure
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.settings.mapping import MapSettings
 from splatscout_ros.splats.cloud import cell_keys
+from splatscout_ros.splats.threads import side_by_side
 
 THINNING = 1.3  # growth of the finest spacing at each round of thinning
 THINNED_TO = 0.85  # share of `max_gaussians`
@@ -68,15 +69,22 @@ class Mapper:
             frame, camera = replace(frame, camera=_nudged(frame.camera, correction)), _nudged(camera, correction)
             seen = seen._replace(world_from_camera=camera.world_from_camera, camera_from_world=camera.camera_from_world)
         self._chunks.edit(camera, reach, lambda chunk: fusion.meet(chunk, seen, covered, vanished))
-        new = fusion.sow(seen, covered, self._state.next_id)
-        self._chunks.add(new)
-        gone, age = _gone_surfaces(vanished, camera)
-        if len(gone):
-            self._album.forget(pose.apply(self._world_from_chunks, gone), frame.stamp - round(age * 1e9))
-        self._changed(newest_stamp=frame.stamp, next_id=self._state.next_id + len(new))
+
+        def grow() -> int:
+            self._chunks.add(new := fusion.sow(seen, covered, self._state.next_id))
+            return len(new)
+
+        def photograph() -> bool:
+            gone, age = _gone_surfaces(vanished, camera)
+            if len(gone):
+                self._album.forget(pose.apply(self._world_from_chunks, gone), frame.stamp - round(age * 1e9))
+            return self._album.offer(frame, seen.depth, changed=len(gone) > 0)
+
+        added, is_kept = side_by_side(grow, photograph)
+        self._changed(newest_stamp=frame.stamp, next_id=self._state.next_id + added)
         if self._chunks.count > self._settings.max_gaussians:
             self._thin(min_spacing)
-        return self._album.offer(frame, seen.depth, changed=len(gone) > 0)
+        return is_kept
 
     def move(self, new_from_old: Floats) -> None:
         """Re-anchor the whole map. The Gaussians follow at the next snapshot, so that a run of corrections is cheap."""

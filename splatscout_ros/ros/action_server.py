@@ -13,7 +13,7 @@ from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.ros import topics
 from splatscout_ros.ros.job import Job
 from splatscout_ros.ros.pipeline import Pipeline
-from splatscout_ros.ros.threads import start_thread, steady_timer
+from splatscout_ros.ros.threads import in_thread, steady_timer
 from splatscout_ros.settings.grounding import GoalSettings
 
 TICK = 0.05
@@ -56,7 +56,7 @@ class GoalServer:
             return _settled(handle, await job.ended)
 
         handle.execute(result)
-        start_thread(partial(job.run, self._turn), "goal")
+        in_thread(self._node, partial(job.run, self._turn)).add_done_callback(lambda _: self._supervise())
         self._timer.reset()
 
     def _supervise(self) -> None:

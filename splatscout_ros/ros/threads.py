@@ -31,7 +31,7 @@ def in_thread(node: Node, work: Callable[[], Any]) -> Future:
             future.set_exception(error)
         executor.wake()
 
-    start_thread(run, "service")
+    start_thread(run, "callback")
     return future
 
 

@@ -4,7 +4,7 @@ Numba's own `parallel=True` is not used: its default pool aborts when two thread
 """
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 import numba
@@ -12,6 +12,7 @@ import numba
 from splatscout_ros.splats.vectors import inline
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 WORKERS: int = numba.config.NUMBA_NUM_THREADS
 _pool = ThreadPoolExecutor(WORKERS, thread_name_prefix="splatscout")
@@ -22,6 +23,15 @@ def on_each_core(task: Callable[[int, int], T], worthwhile: bool = True) -> list
     shares = WORKERS if worthwhile else 1
     others = [_pool.submit(task, share, shares) for share in range(1, shares)]
     return [task(0, shares), *(other.result() for other in others)]
+
+
+def side_by_side(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
+    """Both results. Both calls have ended even if one raises, and `second` must not use the cores' threads itself."""
+    other = _pool.submit(second)
+    try:
+        return first(), other.result()
+    finally:
+        wait([other])
 
 
 @inline
