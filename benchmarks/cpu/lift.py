@@ -1,20 +1,18 @@
 """Lifts a handle from 12 true masks, in the product's crops and in whole frames. Each lift starts with nothing kept."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import product
 
 import numpy as np
 
+from benchmarks.cold import lift_from_nothing
 from benchmarks.cpu.rooms import SIZES, VGA, room_of
 from benchmarks.room import INTRINSICS, Room, likeness
 from benchmarks.timing import Clock, heading, millions, ms, row, timed, timed_once
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.perception.crop import Crop, Mask
-from splatscout_ros.perception.lifter import lift
 from splatscout_ros.perception.scene import Scene
-from splatscout_ros.perception.selection import Selection
 
 SAME_IOU = 0.9
 
@@ -36,8 +34,8 @@ def table(clock: Clock) -> bool:
 def _compare(room: Room, clock: Clock) -> float:
     whole = _masks(room, [WholeFrame.whole(keyframe) for keyframe in room.snapshot.keyframes[::2]])
     cropped = _masks(room, [Crop.around(mask.crop.keyframe, Box.around_mask(mask.pixels)) for mask in whole])
-    ours, answer = timed(partial(_from_nothing, room, cropped), clock, runs=3)
-    base, base_answer = timed_once(partial(_from_nothing, room, whole), clock)
+    ours, answer = timed(partial(lift_from_nothing, room, cropped), clock, runs=3)
+    base, base_answer = timed_once(partial(lift_from_nothing, room, whole), clock)
     iou = likeness(Scene(room.snapshot, room.renderer), answer, base_answer)
     case = "{}x{}".format(*whole[0].crop.size), millions(room.snapshot.size)
     row(
@@ -48,7 +46,3 @@ def _compare(room: Room, clock: Clock) -> float:
 
 def _masks(room: Room, crops: Sequence[Crop]) -> list[Mask]:
     return list(map(Mask, crops, room.masks("handle", [crop.camera for crop in crops])))
-
-
-def _from_nothing(room: Room, masks: Sequence[Mask]) -> Selection:
-    return lift(Scene(room.snapshot, room.renderer), [Mask(replace(mask.crop), mask.pixels) for mask in masks])

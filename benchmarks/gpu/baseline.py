@@ -12,7 +12,6 @@ from torch import Tensor
 from benchmarks.timing import timed
 from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.geometry.camera import Camera
-from splatscout_ros.perception import crop
 from splatscout_ros.splats.cuda import rows_in_view, upload
 from splatscout_ros.splats.gaussians import Gaussians
 
@@ -48,12 +47,6 @@ def _rasterize(shapes: list[Tensor], values: Tensor, camera: Camera) -> Tensor:
     k = camera.intrinsics
     view = upload(camera.camera_from_world[None]), upload(k.matrix[None]), k.width, k.height
     return gsplat.rasterization_2dgs(*shapes, values, *view)[0][0, ..., 0]
-
-
-def forget_pictures() -> None:
-    """Drop the decoded photographs and depth that an earlier run has left."""
-    crop._color.cache_clear()
-    crop._depth.cache_clear()
 
 
 def _time_when_idle() -> float:

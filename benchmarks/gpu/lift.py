@@ -1,18 +1,17 @@
 """Lifts one thing from 24 true masks. Each side starts with the map on the device and its masks where it keeps them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
 
-from benchmarks.gpu.baseline import Autograd, forget_pictures, timed_on_device
+from benchmarks.cold import lift_from_nothing
+from benchmarks.gpu.baseline import Autograd, timed_on_device
 from benchmarks.room import NEAR_VIEWS, Room, likeness
 from benchmarks.timing import heading, ms, row
 from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.perception.crop import Crop, Mask
-from splatscout_ros.perception.lifter import lift
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
 from splatscout_ros.splats.renderer import Renderer
@@ -41,16 +40,12 @@ def _compare(room: Room, thing: str) -> None:
     def selected(rows: Ints) -> Selection:
         return Selection.of_rows(scene.gaussians, rows)
 
-    def from_nothing() -> Selection:
-        forget_pictures()
-        return lift(Scene(room.snapshot, room.renderer), [Mask(replace(mask.crop), mask.pixels) for mask in masks])
-
     base, base_rows = timed_on_device(lambda: autograd.lift(cameras, on_device))
     same, same_rows = timed_on_device(lambda: _same_rule(scene, masks))
     results = {
         "Tuned autograd baseline": (base, selected(base_rows)),
         "Its rule on our renderer": (same, selected(same_rows)),
-        "The product's Lifter": timed_on_device(from_nothing),
+        "The product's Lifter": timed_on_device(lambda: lift_from_nothing(room, masks)),
     }
     case = f"{len(scene.gaussians) / 1e6:.0f}M", f"{np.mean(whole):.1%}"
     for name, (seconds, answer) in results.items():

@@ -14,7 +14,8 @@ import torch
 from torch.nn import functional
 from transformers import CLIPTokenizer, Sam3Config, Sam3Model, Sam3TrackerConfig, Sam3TrackerModel
 
-from benchmarks.gpu.baseline import Autograd, forget_pictures, timed_on_device
+from benchmarks.cold import forget_pictures
+from benchmarks.gpu.baseline import Autograd, timed_on_device
 from benchmarks.room import Room, likeness
 from benchmarks.timing import heading, ms, row
 from splatscout_ros.geometry.arrays import Ints

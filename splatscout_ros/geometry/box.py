@@ -36,6 +36,10 @@ class Box(NamedTuple):
         return self.y1 - self.y0
 
     @property
+    def diagonal(self) -> float:
+        return math.hypot(self.width, self.height)
+
+    @property
     def area(self) -> float:
         return max(self.width, 0) * max(self.height, 0)
 

@@ -101,7 +101,7 @@ class Block:
 def _span(points: Floats, mask: Mask) -> float:
     """The diagonal of (N, 3) points in a mask's crop, over the mask's own."""
     extent = np.ptp(mask.crop.camera.project(points)[0], axis=0)
-    return float(np.hypot(*extent) / np.hypot(mask.box.width, mask.box.height))
+    return float(np.hypot(*extent) / mask.box.diagonal)
 
 
 def _rounded(solid: Bools) -> Bools:

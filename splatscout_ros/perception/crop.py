@@ -126,7 +126,7 @@ class Mask:
 
     def span_at(self, point: Floats) -> float:
         """The diagonal of its box in metres, at the distance of a (3,) point. An empty mask gives 0."""
-        camera, pixels = self.crop.camera, np.hypot(self.box.width, self.box.height) if self.area else 0
+        camera, pixels = self.crop.camera, self.box.diagonal if self.area else 0
         return float(pixels * np.linalg.norm(camera.position - point) / camera.intrinsics.fx)
 
     def seen_in(self, other: Crop) -> Bools:

@@ -99,5 +99,5 @@ def _even_cloud(gaussians: Gaussians, most: int) -> Cloud:
     """Surface samples at one spacing: coarse Gaussians give several, and crowded ones share one."""
     area = 2.6 * gaussians.scales.prod(axis=1).sum()
     spacing = max(FINEST_SPACING, float(np.sqrt(area / most)))
-    coarse = gaussians.scales.max(axis=1) > spacing
+    coarse = gaussians.sizes > spacing
     return Cloud.from_gaussians(Gaussians.concatenate([gaussians[~coarse], split(gaussians[coarse])])).thinned(spacing)

@@ -101,7 +101,8 @@ def test_mesh_groups_and_true_masks(root, folder, expected):
     assert (len(scene.mesh.vertices), len(scene.mesh.triangles)) == (expected["n_vertices"], expected["n_faces"])
     for vertex in expected["vertices"]:
         np.testing.assert_allclose(scene.mesh.vertices[vertex["index"]], vertex["xyz"], atol=1e-6)
-    assert "SPLIT" in [group.label for group in scene.groups.values()]
+    not_objects = "remove", "split", "object", "structure", "unknown"
+    assert [group.label for group in scene.groups.values() if group.label.lower() in not_objects] == ["SPLIT"]
     parts = json.loads((root / f"partref/anno/{expected['scene_id']}/parts.json").read_text())["parts"]
     parts = {part["part_id"]: part["vert_indices"] for part in parts}
     queries = json.loads((root / f"partref/queries/{expected['scene_id']}.json").read_text())["queries"]

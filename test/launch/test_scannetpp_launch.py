@@ -13,7 +13,6 @@ from support.replay_scenario import NO_SCENES, Scenario
 from launch import LaunchDescription
 
 
-# A mark, because under launch_testing's plugin a skip raised on import skips the whole folder.
 @pytest.mark.skipif(bool(NO_SCENES), reason=NO_SCENES)
 @pytest.mark.launch_test
 def generate_test_description():

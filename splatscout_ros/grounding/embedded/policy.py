@@ -95,12 +95,13 @@ class _Inquiry:
     def _fitting(self, thing: Description, in_one_column: bool = False) -> list[Found]:
         if thing.parent:
             parents = [self._whole(each) for each in self._resolve(thing.parent)]
+            which = GoalError(Code.AMBIGUOUS, f"{len(parents)} things fit '{thing.parent.phrase}'; say which")
             if len(parents) > MAX_PARENTS:
-                raise GoalError(Code.AMBIGUOUS, f"{len(parents)} things fit '{thing.parent.phrase}'; say which")
+                raise which
             self._budget.step()
             found = _once_each([each for parent in parents for each in self._find(thing, parent)])
             if len(parents) > 1 and not thing.parent.plural and found and max(each.margin for each in found) < TELLING:
-                raise GoalError(Code.AMBIGUOUS, f"{len(parents)} things fit '{thing.parent.phrase}'; say which")
+                raise which
         else:
             local = [each for each in thing.relations if each.kind not in FAR_REACHING and each != ON_FLOOR]
             beside = [each for relation in local[:1] for each in self._landmarks(relation.anchors[0])]
