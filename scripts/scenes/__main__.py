@@ -21,7 +21,7 @@ def main() -> None:
     commands = parser.add_subparsers(dest="command", required=True)
     demo = commands.add_parser("demo", help="the demo kitchen as a rosbag2")
     demo.add_argument("--folder", action="store_true", help="write a transforms.json folder and truth.json instead")
-    rooms = commands.add_parser("rooms", help="the benchmark in OUTPUT, and with 256x192 depth in OUTPUT-256")
+    rooms = commands.add_parser("rooms", help="the benchmark in OUTPUT, OUTPUT-256 (small depth) and OUTPUT-rough")
     rooms.add_argument("--only", nargs="+", choices=list(ROOMS), default=list(ROOMS), help="the rooms to write")
     for command in (demo, rooms):
         command.add_argument("-o", "--output", type=_new_path, required=True, help="a folder that does not exist yet")
@@ -31,10 +31,10 @@ def main() -> None:
         print(f"wrote {arguments.output}")
         return
     try:
-        small = _new_path(f"{arguments.output}-256")
+        small, rough = (_new_path(f"{arguments.output}-{profile}") for profile in ("256", "rough"))
     except argparse.ArgumentTypeError as error:
         parser.error(str(error))
-    for scene_id in write_benchmark(arguments.output, small, [name for name in ROOMS if name in arguments.only]):
+    for scene_id in write_benchmark(arguments.output, small, rough, [name for name in ROOMS if name in arguments.only]):
         print(f"wrote {scene_id}", flush=True)
 
 

@@ -1,12 +1,12 @@
 """Writes rooms as a ScanNet++ download with PartRef labels."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from shutil import copytree, ignore_patterns
 
 import numpy as np
 
-from . import labels, sensor, stills, streams
+from . import labels, rough, sensor, stills, streams
 from .arrays import Floats
 from .cameras import RGBD_CAMERA, Pinhole, hand_held
 from .caster import Caster
@@ -24,21 +24,25 @@ SMALL_DEPTH = Pinhole(256, 192, RGBD_CAMERA.focal * 256 / RGBD_CAMERA.width)
 FLOOR_PX, LEAST_TEST_FRAMES = 300, 2
 
 
-def write_benchmark(root: Path, small_root: Path, scene_ids: Sequence[str]) -> Iterator[str]:
-    """Write each room under `root`, and with 256x192 depth under `small_root`; yield its id when done."""
+def write_benchmark(root: Path, small_root: Path, rough_root: Path, scene_ids: Sequence[str]) -> Iterator[str]:
+    """Write each room under `root`, with 256x192 depth under `small_root`, and with a rough scan under `rough_root`.
+
+    Yields its id when done.
+    """
     for count, scene_id in enumerate(scene_ids, 1):
-        small_depth = _write_room(root, scene_id)
+        small_depth = _write_room(root, rough_root, scene_id)
         write_lines(root / "partref" / "scenes.txt", scene_ids[:count])
         write_lines(root / "splits" / "nvs_sem_val.txt", scene_ids[:count])
         for folder in (f"data/{scene_id}", "partref", "splits"):
-            shutil.copytree(root / folder, small_root / folder, dirs_exist_ok=True)
+            copytree(root / folder, small_root / folder, dirs_exist_ok=True)
+            copytree(root / folder, rough_root / folder, ignore=ignore_patterns("iphone"), dirs_exist_ok=True)
         (small_root / "data" / scene_id / "iphone" / "depth.bin").write_bytes(small_depth)
         yield scene_id
 
 
-def _write_room(root: Path, scene_id: str) -> bytes:
-    """Write one room, and return the contents of its small `depth.bin`."""
-    layout_rng, path_rng, stills_rng, noise_rng = np.random.default_rng([SEED, *scene_id.encode()]).spawn(4)
+def _write_room(root: Path, rough_root: Path, scene_id: str) -> bytes:
+    """Write one room and its rough scan, and return the contents of its small `depth.bin`."""
+    layout_rng, path_rng, stills_rng, noise_rng, rough_rng = np.random.default_rng([SEED, *scene_id.encode()]).spawn(5)
     room = ROOMS[scene_id](layout_rng)
     contents, scene = room.contents, root / "data" / scene_id
     caster = Caster(contents)
@@ -50,7 +54,7 @@ def _write_room(root: Path, scene_id: str) -> bytes:
     light = bake(contents, caster)
     reported = np.array([sensor.noisy_pose(pose, noise_rng) for pose in scan])
     streams.write_iphone(scene / "iphone", paint_views(contents, light, RGBD_CAMERA, scan), reported)
-    write_json(scene / "iphone" / "true_poses.json", {f"frame_{n:06d}": pose.tolist() for n, pose in enumerate(scan)})
+    _write_true_poses(scene / "iphone", scan)
     full, small = zip(*(_depth_records(contents, caster, pose, noise_rng) for pose in scan), strict=True)
     (scene / "iphone" / "depth.bin").write_bytes(b"".join(full))
     poses = np.concatenate([scan[:: SCAN_FRAMES // TRAIN_STILLS], tests])
@@ -58,7 +62,24 @@ def _write_room(root: Path, scene_id: str) -> bytes:
     write_lines(root / "partref" / "test_frames" / f"{scene_id}.txt", stems)
     labels.write_scans(scene / "scans", scene_id, contents)
     labels.write_partref(root / "partref", scene_id, room)
+    _write_rough_scan(rough_root / "data" / scene_id / "iphone", contents, caster, light, scan, rough_rng)
     return b"".join(small)
+
+
+def _write_rough_scan(
+    folder: Path, room: Prop, caster: Caster, light: Floats, clean: Floats, rng: np.random.Generator
+) -> None:
+    scan = rough.RoughScan.of(clean, rng)
+    streams.write_iphone(
+        folder, scan.exposed(paint_views(room, light, RGBD_CAMERA, scan.colour_poses())), scan.reported
+    )
+    _write_true_poses(folder, scan.colour_poses())
+    records = (_depth_records(room, caster, pose, rng, rough.DEPTH_SCALE)[0] for pose in scan.true)
+    (folder / "depth.bin").write_bytes(b"".join(records))
+
+
+def _write_true_poses(folder: Path, poses: Floats) -> None:
+    write_json(folder / "true_poses.json", {f"frame_{n:06d}": pose.tolist() for n, pose in enumerate(poses)})
 
 
 def _require_visible(room: Prop, caster: Caster, targets: list[str], tests: Floats) -> None:
@@ -69,7 +90,9 @@ def _require_visible(room: Prop, caster: Caster, targets: list[str], tests: Floa
         raise ValueError(f"too few test frames show {', '.join(hidden)}")
 
 
-def _depth_records(room: Prop, caster: Caster, pose: Floats, rng: np.random.Generator) -> list[bytes]:
+def _depth_records(
+    room: Prop, caster: Caster, pose: Floats, rng: np.random.Generator, scale: float = 1.0
+) -> list[bytes]:
     """Measure one frame at both sizes. The small one loses the same places at edges as the large one."""
     depthless = np.array([piece.material.depthless for piece in room.pieces])
     views = [caster.view(camera, pose) for camera in (RGBD_CAMERA, SMALL_DEPTH)]
@@ -78,5 +101,5 @@ def _depth_records(room: Prop, caster: Caster, pose: Floats, rng: np.random.Gene
     for depth, pieces in views:
         nearest = (((np.arange(n) + 0.5) * m / n).astype(int) for n, m in zip(depth.shape, dropped.shape, strict=True))
         lost = dropped[np.ix_(*nearest)] | depthless[pieces]
-        records.append(streams.depth_record(np.where(lost, 0, sensor.noisy_depth(depth, rng))))
+        records.append(streams.depth_record(np.where(lost, 0, scale * sensor.noisy_depth(depth, rng))))
     return records

@@ -24,7 +24,15 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 BenchmarkName = Literal[
-    "partref", "partref-boxes", "lounge", "ref-lerf", "gr-lerf", "causal-lerf", "gr-scannet", "causal-scannet"
+    "partref",
+    "partref-boxes",
+    "lounge",
+    "sentences",
+    "ref-lerf",
+    "gr-lerf",
+    "causal-lerf",
+    "gr-scannet",
+    "causal-scannet",
 ]
 
 
@@ -55,7 +63,9 @@ class Ablation(Enum):
 def evaluate(
     benchmark: Annotated[BenchmarkName, typer.Argument(help="The layout and protocol; see docs/evaluation.md.")],
     scenes: Annotated[Path, typer.Option(metavar="DIR", help="The dataset's root.")],
-    labels: Annotated[Path, typer.Option(metavar="DIR", help="The benchmark's labels.")],
+    labels: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The benchmark's labels. `sentences` finds them in each capture.")
+    ] = None,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="Results, and what lets a run resume.")
     ] = Path("out/eval"),
@@ -96,6 +106,8 @@ def evaluate(
 
     if answers and any([oracle, lifter, baseline, model, tools, ablate]):
         raise BadInputError("--answers grounds nothing, so it cannot go with options that choose how to ground")
+    if not labels and benchmark != "sentences":
+        raise BadInputError(f"{benchmark} needs --labels")
     if oracle and model:
         raise BadInputError("--oracle takes the place of the VLM, so it cannot go with --model")
     chosen, settings = BENCHMARKS[benchmark], load_settings(config, assignments, {"vlm.base_url": base_url})
@@ -105,7 +117,7 @@ def evaluate(
     contestants: list[Contestant] = [*read_answers(answers or [], chosen)] or [Variant(r, bench) for r in lineup]
     result = Evaluation(
         chosen,
-        Sources(scenes, labels, stream),
+        Sources(scenes, labels or scenes, stream),
         contestants,
         settings,
         bench.tools,

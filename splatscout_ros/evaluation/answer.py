@@ -107,6 +107,8 @@ class Answer:
     costs: dict[str, float] = field(default_factory=dict)
     """By the names in `COSTS`."""
     trace_id: str = ""
+    clouds: tuple[Floats, ...] = ()
+    """(N, 3) points of each thing, where the answer tells its things apart."""
 
     @classmethod
     def of_outcome(cls, outcome: Outcome, scene: Scene) -> "Answer":
@@ -119,6 +121,7 @@ class Answer:
             outcome.message,
             {name: getattr(outcome, name) for name in COSTS},
             outcome.trace_id,
+            tuple(part.cloud.points for part in parts),
         )
 
     def seen(self, camera: Camera) -> Patch:

@@ -59,6 +59,8 @@ class Score:
     ious: dict[str, float]
     """By test frame, or under one name where the measure is in space. Empty if the query is not in the mean."""
     comparisons: Sequence[Comparison] = ()
+    right: bool | None = None
+    """The benchmark's own verdict, if it has a rule for one."""
 
     @classmethod
     def of_masks(cls, comparisons: Sequence[Comparison]) -> "Score":
@@ -126,6 +128,13 @@ class Case(ABC):
 
     def region_of_vertices(self, vertices: Ints) -> Region:
         raise BadInputError("this benchmark has no mesh, so an answer cannot be given as vertices")
+
+
+def kept_hints(hints: list[Hint], keyframes: Sequence[Keyframe]) -> list[Hint]:
+    """The labels' boxes, if the map has their frames."""
+    if missing := {hint.frame for hint in hints} - {keyframe.name for keyframe in keyframes}:
+        raise BadInputError(f"the map lacks the frame {min(missing)} of a hint; build it with --keep-all-frames")
+    return hints
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,8 @@ def measure(variant: str, scene: str, query: Query, answer: Answer, score: Score
     on_targets = len(answer.boxes) == len(placements) > 0 and all(each.on_target for each in placements)
     if query.role == ABSENT:
         right: bool | None = answer.code != Code.NONE
+    elif score.right is not None:
+        right = score.right
     else:
         right = (on_targets and not query.depthless) or (None if iou is None else iou >= RIGHT_IOU)
     return Record(

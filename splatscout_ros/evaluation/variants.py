@@ -156,4 +156,5 @@ class Variant:
             points = one_frame.measured_points(instance) if measured else instance.selection.gaussians.means
             boxes.append(one_frame.principal_box(points, instance.masks[0].crop.camera.position))
         region = region_of(room.scene, [instance.selection.gaussians for instance in instances])
-        return replace(answer, code=Code.NONE, message="", region=region, boxes=tuple(boxes))
+        clouds = tuple(instance.selection.gaussians.means for instance in instances)
+        return replace(answer, code=Code.NONE, message="", region=region, boxes=tuple(boxes), clouds=clouds)

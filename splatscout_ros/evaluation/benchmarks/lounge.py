@@ -13,9 +13,8 @@ from splatscout_ros.captures.transforms_json import open_test_frames
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.evaluation.answer import Answer
 from splatscout_ros.evaluation.benchmarks.partref_labels import Vector
-from splatscout_ros.evaluation.case import Case, Comparison, Query, Score, Sources, Target
+from splatscout_ros.evaluation.case import Case, Comparison, Query, Score, Sources, Target, kept_hints
 from splatscout_ros.evaluation.patch import Patch
-from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding.goal import Hint
 from splatscout_ros.mapping.keyframe import Keyframe
@@ -62,10 +61,7 @@ class LoungeCase(Case):
         return Score.of_masks([self._compare(name, self.sources.labels / path, answer) for name, path in masks.items()])
 
     def true_boxes(self, query: Query, keyframes: Sequence[Keyframe]) -> list[Hint]:
-        hints = self._entries[query.qid].hints
-        if missing := {hint.frame for hint in hints} - {keyframe.name for keyframe in keyframes}:
-            raise BadInputError(f"the map lacks the frame {min(missing)} of a hint; build it with --keep-all-frames")
-        return [Hint(hint.frame, Box(*hint.box)) for hint in hints]
+        return kept_hints(self._entries[query.qid].hints, keyframes)
 
     def _compare(self, name: str, mask: Path, answer: Answer) -> Comparison:
         frame, truth = self._test_frames.get(name), pictures.read_mask(mask)
