@@ -15,10 +15,10 @@ import numpy as np
 
 from splatscout_ros.captures import open_capture
 from splatscout_ros.captures.bag_writer import write_bag
-from splatscout_ros.captures.registration import register
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.geometry.reprojection import register
 from splatscout_ros.settings.sensor import SensorSettings
 
 RUNS = 3

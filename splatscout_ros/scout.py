@@ -106,8 +106,9 @@ class Scout:
                 return False
             if item.depth is None:
                 raise BadInputError(f"the frame {item.name} has no depth; give Gaussians trained on it with --splat")
-            self._recent.append(item)
-            return self._mapper.add(item, item.depth)
+            is_kept = self._mapper.add(item, item.depth)
+            self._recent.append(self._mapper.newest)
+            return is_kept
 
     def refine(self, seconds: float, between_steps: Callable[[float], None] = lambda progress: None) -> int:
         """Fit the Gaussians to the keyframes on the GPU, and return the steps taken. Goals and new frames go first."""
@@ -199,6 +200,6 @@ class Scout:
                 self._parts.popitem(last=False)
         for part in parts:
             showing = [keyframe.frame() for keyframe in new if keyframe.sees(part.pose[None, :3, 3])[0]]
-            if is_contradicted(part, [*showing, *recent]):
+            if is_contradicted(part, [*showing, *recent], then.accuracy):
                 raise GoalError(Code.STALE, f"newer depth shows that '{part.label}' has moved; send the goal again")
         return parts

@@ -11,10 +11,10 @@ from splatscout_ros.captures import pictures
 from splatscout_ros.captures.capture import NANOSECONDS, Capture, Notes, UnusableFrameError
 from splatscout_ros.captures.datasets import rigid
 from splatscout_ros.captures.lens import Lens
-from splatscout_ros.captures.registration import register
 from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.geometry.reprojection import register
 
 STILLS_PERIOD = NANOSECONDS // 10
 """Between the made-up stamps of pictures that have none."""
@@ -63,10 +63,15 @@ def pinhole_frame(
 ) -> Frame:
     """The frame of colour, depth and mask that share one lens, each at its own resolution."""
     color_lens = lens.fitted(color, name)
+    robot = None
     if depth is not None:
         depth_lens = lens.fitted(depth, f"the depth of {name}")
-        depth = depth_lens.undistort_depth(depth if keep is None else pictures.masked(depth, keep))
-    return Frame(name, stamp, Camera(color_lens.pinhole, world_from_camera), color_lens.undistort_color(color), depth)
+        if keep is not None:
+            depth, whole = pictures.masked(depth, keep), depth
+            robot = depth_lens.undistort_depth(whole - depth) > 0
+        depth = depth_lens.undistort_depth(depth)
+    camera = Camera(color_lens.pinhole, world_from_camera)
+    return Frame(name, stamp, camera, color_lens.undistort_color(color), depth, robot=robot)
 
 
 def capture_of(

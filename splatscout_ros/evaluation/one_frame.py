@@ -16,7 +16,6 @@ from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.segmenter import Prompt
 from splatscout_ros.perception.selection import Selection
-from splatscout_ros.perception.votes import depth_tolerance
 from splatscout_ros.splats.culling import rows_in_view
 
 SAM_SIDE = 1024  # pixels: SAM's own size, which a whole frame needs
@@ -44,9 +43,10 @@ class OneFrame:
         for hint in self.hints:
             session.budget.step()
             frame = WholeFrame.whole(hinted_keyframe(hint, session.scene.keyframes))
-            masks = [mask for mask in session.cutter.segmenter.segment(frame, [Prompt(hint.box)])[0] if mask.area]
+            box = frame.from_keyframe(hint.box)
+            masks = [mask for mask in session.cutter.segmenter.segment(frame, [Prompt(box)])[0] if mask.area]
             if masks:
-                best = max(masks, key=lambda mask: (mask.score, mask.box.iou(hint.box)))
+                best = max(masks, key=lambda mask: (mask.score, mask.box.iou(box)))
                 instances.append(session.cutter.lift(session.query, [best]))
         return instances
 
@@ -56,7 +56,9 @@ def back_project(scene: Scene, masks: Sequence[Mask]) -> Selection:
     mask = masks[0]
     rows = rows_in_view(scene.gaussians, mask.crop.camera)
     measured, depth, _ = mask.crop.camera.sample(mask.crop.depth * mask.pixels, scene.gaussians.means[rows])
-    return Selection.of_rows(scene.gaussians, rows[(measured > 0) & (abs(measured - depth) < depth_tolerance(depth))])
+    return Selection.of_rows(
+        scene.gaussians, rows[(measured > 0) & (abs(measured - depth) < mask.crop.accuracy.tolerance(depth))]
+    )
 
 
 def measured_points(instance: Instance) -> Floats:

@@ -74,6 +74,13 @@ class Box(NamedTuple):
         y = round(min(max(self.centre[1] - height / 2, within.y0), within.y1 - height))
         return Box(x, y, x + width, y + height)
 
+    def turned(self, turns: int) -> "Box":
+        """This box of the unit square, after that has made so many anticlockwise quarter turns."""
+        box = self
+        for _ in range(turns % 4):
+            box = Box(box.y0, 1 - box.x1, box.y1, 1 - box.x0)
+        return box
+
     def mapped(self, source: "Box", target: "Box") -> "Box":
         """This box after the stretch that takes `source` onto `target`."""
         x_gain, y_gain = target.width / source.width, target.height / source.height

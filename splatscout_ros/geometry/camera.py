@@ -1,5 +1,6 @@
 """The pinhole camera. Axes are optical (x right, y down, z forward); the first pixel's centre is (0.5, 0.5)."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -75,6 +76,20 @@ class Camera:
         """The camera that sees just `box`, with `zoom` new pixels to each old one."""
         size = max(round(box.width * zoom), 1), max(round(box.height * zoom), 1)
         return replace(self, intrinsics=self.intrinsics.window(box, *size))
+
+    @property
+    def turns_to_upright(self) -> int:
+        """The anticlockwise quarter turns of the image, 0 to 3, that bring the world's +Z nearest to its top."""
+        right, down = self.world_from_camera[2, :2]
+        return round(math.atan2(right, -down) / (math.pi / 2)) % 4
+
+    def turned(self, turns: int) -> "Camera":
+        """The camera whose image is this one's after `np.rot90(image, turns)`."""
+        k, world_from_camera = self.intrinsics, self.world_from_camera
+        for _ in range(turns % 4):
+            k = Intrinsics(k.height, k.width, k.fy, k.fx, k.cy, k.width - k.cx)
+            world_from_camera = world_from_camera[:, [1, 0, 2, 3]] * (1, -1, 1, 1)
+        return Camera(k, world_from_camera)
 
     def project(self, points: Floats) -> tuple[Floats, Floats]:
         """(N, 2) pixel positions and (N,) depths of (N, 3) world points. Positions mean nothing where depth <= 0."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from splatscout_ros.geometry.arrays import Bytes, Floats
+from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
 from splatscout_ros.geometry.camera import Camera
 
 
@@ -21,3 +21,7 @@ class Frame:
 
     It covers exactly the field of `color`, from the same place, but may have its own resolution.
     """
+    sensor: str = ""
+    """Tells one camera's frames from another's. The sensor path gives the frame in the colour image's header."""
+    robot: Bools | None = None
+    """(h, w) where `depth` was masked, since it showed the robot itself."""

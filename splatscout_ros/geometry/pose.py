@@ -55,3 +55,29 @@ def look_at(eye: ArrayLike, target: ArrayLike, up: ArrayLike = (0, 0, 1)) -> Flo
     forward = unit(np.subtract(target, eye, dtype=float))
     right = unit(np.cross(forward, np.asarray(up, dtype=float)))
     return from_rotation(np.column_stack([right, np.cross(forward, right), forward]), eye)
+
+
+def from_twist(twists: Floats) -> Floats:
+    """(..., 4, 4) transforms of (..., 6) small motions: a rotation vector, then a translation."""
+    poses = np.zeros((*twists.shape[:-1], 4, 4))
+    poses[..., :3, :3] = (
+        Rotation.from_rotvec(twists[..., :3].reshape(-1, 3)).as_matrix().reshape(poses[..., :3, :3].shape)
+    )
+    poses[..., :3, 3], poses[..., 3, 3] = twists[..., 3:], 1
+    return poses
+
+
+def twist(poses: Floats) -> Floats:
+    """The inverse of `from_twist`, for turns of less than 180 degrees."""
+    skew = poses[..., (2, 0, 1), (1, 2, 0)] - poses[..., (1, 2, 0), (2, 0, 1)]
+    sine, cosine = np.linalg.norm(skew, axis=-1) / 2, (np.trace(poses[..., :3, :3], axis1=-2, axis2=-1) - 1) / 2
+    gain = np.arctan2(sine, cosine) / np.maximum(2 * sine, 1e-30)
+    return np.concatenate([skew * gain[..., None], poses[..., :3, 3]], axis=-1)
+
+
+def adjoint(a_from_b: Floats) -> Floats:
+    """(..., 6, 6) matrices that take twists in frame b to frame a."""
+    rotation, matrix = a_from_b[..., :3, :3], np.zeros((*a_from_b.shape[:-2], 6, 6))
+    matrix[..., :3, :3] = matrix[..., 3:, 3:] = rotation
+    matrix[..., 3:, :3] = np.cross(a_from_b[..., :3, 3:], rotation, axis=-2)
+    return matrix

@@ -11,7 +11,8 @@ from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.mapping import records
-from splatscout_ros.mapping.album import Album
+from splatscout_ros.mapping.accuracy import Accuracy
+from splatscout_ros.mapping.keyframe_database import KeyframeDatabase
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.settings.mapping import MapSettings
 from splatscout_ros.splats.gaussians import Gaussians
@@ -29,22 +30,24 @@ def adopt(
     """Fill the empty map `start`. Each keyframe's depth is rendered from the Gaussians."""
     if len(gaussians) > settings.max_gaussians:
         raise BadInputError(f"the splat has {len(gaussians)} Gaussians; raise map.max_gaussians to adopt it")
-    album, likeness, stamp = Album(settings), [], 0
+    database, likeness, stamp = KeyframeDatabase(settings), [], 0
     for frame in frames:
         k, stamp = frame.camera.intrinsics, frame.stamp
         width = min(k.width, DEPTH_WIDTH)
         rendering = render(renderer, gaussians, frame.camera.resized(width, round(k.height * width / k.width)))
         likeness.append(_likeness(rendering, frame))
-        album.offer(frame, rendering.depth)
+        database.offer(replace(frame, robot=None), rendering.depth, Accuracy())
     if not likeness or np.median(likeness) < LEAST_LIKENESS:
         raise BadInputError(
             "the splat, rendered from the capture's poses, does not look like its photographs: it is of another "
             "scene, or in a moved or rescaled frame (as nerfstudio's are); give the transform with --splat-transform"
         )
-    eyes = np.array([keyframe.camera.position for keyframe in album.keyframes])
+    eyes = np.array([keyframe.camera.position for keyframe in database.keyframes])
     chunk = records.from_gaussians(_facing(gaussians, eyes), stamp)
     next_id = int(gaussians.ids.max()) + 1
-    return replace(start, revision=1, newest_stamp=stamp, next_id=next_id, chunks=(chunk,), keyframes=album.keyframes)
+    return replace(
+        start, revision=1, newest_stamp=stamp, next_id=next_id, chunks=(chunk,), keyframes=database.keyframes
+    )
 
 
 def _likeness(rendering: Rendering, frame: Frame) -> float:

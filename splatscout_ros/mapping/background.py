@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Protocol
 
 from splatscout_ros.errors import SplatScoutError
-from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.snapshot import MapSnapshot
 
 PAUSE = 1.0  # seconds between looks at the map
@@ -33,7 +32,7 @@ class BackgroundRefiner:
 
     def __init__(self, owner: Refinable, seconds: float) -> None:
         self._owner, self._seconds = weakref.ref(owner), seconds
-        self._used: weakref.WeakSet[Keyframe] = weakref.WeakSet()
+        self._used: set[tuple[str, int]] = set()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="splatscout-refiner", daemon=True)
         self._thread.start()
@@ -58,10 +57,10 @@ class BackgroundRefiner:
     def _round(self) -> None:
         if (owner := self._owner()) is None:
             return
-        keyframes = owner.snapshot().keyframes
-        new = sum(keyframe not in self._used for keyframe in keyframes)
+        keyframes = {(keyframe.name, keyframe.stamp) for keyframe in owner.snapshot().keyframes}
+        new = len(keyframes - self._used)
         if len(keyframes) >= LEAST_KEYFRAMES and new >= LEAST_NEW * len(keyframes):
-            self._used.update(keyframes)
+            self._used = keyframes
             owner.refine(self._seconds, self._check)
 
     def _check(self, progress: float) -> None:

@@ -4,13 +4,16 @@ from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from splatscout_ros.geometry.arrays import Ints
+from splatscout_ros.geometry.arrays import Floats, Ints
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.mapping import records as record_arrays
+from splatscout_ros.mapping.fusion import set_rotation
 from splatscout_ros.splats.cloud import cell_keys
 from splatscout_ros.splats.culling import frustum_planes
 from splatscout_ros.splats.threads import on_each_core
+from splatscout_ros.splats.vectors import kernel, moved
 
 SIDE = 0.5  # metres
 DRIFT = 0.05  # metres that fusion may move a Gaussian out of its cube
@@ -31,7 +34,7 @@ class Chunks:
 
     def add(self, records: np.ndarray) -> None:
         keys = cell_keys(records["mean"], SIDE)
-        order = np.argsort(keys, kind="stable")
+        order = np.lexsort((records["id"], keys))
         keys, records = keys[order], record_arrays.take(records, order)
         bounds = [*np.flatnonzero(np.diff(keys, prepend=-1)), len(keys)]
         centres = []
@@ -65,11 +68,17 @@ class Chunks:
         slots = sorted(self._in_view(camera, max_depth), key=lambda slot: len(self._arrays[slot]))
         self.count -= sum(on_each_core(edit_share))
 
-    def sample(self, camera: Camera, max_depth: float, count: int) -> np.ndarray:
-        """About `count` records, spread evenly over the chunks in view."""
-        arrays = [self._arrays[slot] for slot in self._in_view(camera, max_depth)]
-        step = sum(map(len, arrays)) // count + 1
-        return record_arrays.join([array[::step] for array in arrays])
+    def deform(self, first_ids: Ints, transforms: Floats) -> None:
+        """Move the records from each of (T,) ascending `first_ids` on by its (T, 4, 4) similarity."""
+        turns = Rotation.from_matrix(transforms[:, :3, :3]).as_quat()
+
+        def deform_share(share: int, shares: int) -> None:
+            for slot in range(share, len(self._arrays), shares):
+                if len(array := self._arrays[slot]) and array["id"][-1] >= first_ids[0]:  # the newest comes last
+                    self._arrays[slot] = array = array if array.flags.writeable else record_arrays.join([array])
+                    _deform(array, first_ids, transforms, turns)
+
+        on_each_core(deform_share)
 
     def freeze(self) -> tuple[np.ndarray, ...]:
         """The chunks as they are now. Later edits go to copies."""
@@ -82,6 +91,19 @@ class Chunks:
         distances = self._centres @ planes[:, :3].T + planes[:, 3]
         reach = np.abs(planes[:, :3]).sum(axis=1) * SIDE / 2 + DRIFT
         return np.flatnonzero((distances > -reach).all(axis=1) & (distances[:, 4] < max_depth + reach[4]))
+
+
+@kernel
+def _deform(records: np.ndarray, first_ids: Ints, transforms: Floats, turns: Floats) -> None:
+    row = -1
+    for record in records:  # in the order of their ids
+        while row + 1 < len(first_ids) and first_ids[row + 1] <= record.id:
+            row += 1
+        if row >= 0:
+            mean, q = moved(transforms[row], (record.mean[0], record.mean[1], record.mean[2])), record.rotation
+            record.mean[0], record.mean[1], record.mean[2] = mean
+            turn = (turns[row, 0], turns[row, 1], turns[row, 2]), turns[row, 3]
+            set_rotation(record, turn, ((q[0], q[1], q[2]), q[3]))
 
 
 def _without_doubles(records: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from splatscout_ros.geometry.arrays import Bytes, Floats
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.mapping.accuracy import Accuracy
 from splatscout_ros.settings.mapping import MapSettings
 from splatscout_ros.splats.vectors import inline, kernel
 
@@ -15,6 +16,7 @@ STEEPEST_SLOPE = 6.0  # depth per unit of sideways distance (80 degrees); anythi
 FLAT_SPACING = 0.006  # radians between Gaussians on a smooth surface; near an edge there is one to each pixel
 NOISE_SPACING = 0.5  # the finest spacing, as a share of the depth's noise: finer would only sample the noise
 EDGE_REACH = 3  # pixels
+EDGE_MISFITS = 2.5  # how many times the misfit of surfaces an edge may be off sideways
 FAR = np.float32(1e9)
 
 
@@ -26,7 +28,7 @@ class Measurement(NamedTuple):
     nearest: Floats
     """The least known depth among each pixel and its eight neighbours; `FAR` if there is none."""
     least: Floats
-    """The same within `EDGE_REACH` pixels."""
+    """The same within `EDGE_REACH` pixels, or as many as the misfit may displace an edge by."""
     stride: Bytes
     """The wanted distance between Gaussians, in pixels."""
     color: Bytes
@@ -36,34 +38,54 @@ class Measurement(NamedTuple):
     """fx, fy, cx, cy."""
     noise: float
     """The depth's standard deviation at 1 m."""
+    slack: float
+    """As `Accuracy.slack`."""
     stamp: int
 
 
-def measure(frame: Frame, depth: Floats, settings: MapSettings, min_spacing: float) -> tuple[Measurement, Camera]:
-    """Clean `depth`, which is `frame`'s, and return it with the camera of its size."""
-    height, width = depth.shape
-    camera = frame.camera.resized(width, height)
+def in_range(depth: Floats, settings: MapSettings) -> Floats:
+    return np.where((depth >= settings.min_range) & (depth <= settings.max_range), depth, 0).astype(np.float32)
+
+
+def cleaned(depth: Floats, focal: float, noise: float) -> Floats:
+    """(h, w) depth with its cracks closed and its flying pixels gone."""
+    jump = STEEPEST_SLOPE / focal, noise
+    return _drop_strays(_close_cracks(depth, jump), jump)
+
+
+def measure(frame: Frame, depth: Floats, camera: Camera, accuracy: Accuracy, min_spacing: float) -> Measurement:
+    """Of a frame whose cleaned `depth` was taken by `camera`, which is in the same world as the frame's own."""
     k = camera.intrinsics
-    jump = STEEPEST_SLOPE / k.fx, settings.depth_noise
-    depth = np.where((depth >= settings.min_range) & (depth <= settings.max_range), depth, 0).astype(np.float32)
-    depth = _drop_strays(_close_cracks(depth, jump), jump)
     unknown_is_far = np.where(depth > 0, depth, FAR)
-    wide = np.ones((2 * EDGE_REACH + 1,) * 2, np.uint8)
+    wide, widest = (
+        np.ones((2 * reach + 1,) * 2, np.uint8)
+        for reach in (EDGE_REACH, max(EDGE_REACH, round(EDGE_MISFITS * accuracy.misfit * k.fx)))
+    )
     extremes = cv2.erode(unknown_is_far, wide), cv2.dilate(unknown_is_far, wide)
-    stride = _strides(depth, extremes, (max(round(FLAT_SPACING * k.fx), 1), min_spacing, float(k.fx)), jump)
-    measurement = Measurement(
+    limits = max(round(FLAT_SPACING * k.fx), 1), min_spacing, float(k.fx)
+    return Measurement(
         depth,
         cv2.erode(unknown_is_far, None),
-        extremes[0],
-        stride,
-        cv2.resize(frame.color, (width, height), interpolation=cv2.INTER_AREA),
+        extremes[0] if len(widest) == len(wide) else cv2.erode(unknown_is_far, widest),
+        _strides(depth, extremes, limits, (STEEPEST_SLOPE / k.fx, accuracy.depth_noise)),
+        _color_over(depth, camera, frame),
         np.ascontiguousarray(camera.world_from_camera, np.float64),
         camera.camera_from_world,
         (float(k.fx), float(k.fy), float(k.cx), float(k.cy)),
-        settings.depth_noise,
+        accuracy.depth_noise,
+        accuracy.slack,
         frame.stamp,
     )
-    return measurement, camera
+
+
+def _color_over(depth: Floats, camera: Camera, frame: Frame) -> Bytes:
+    """The frame's colour at the size of `depth`, slid by as much as the camera moved between the two."""
+    size, sample = depth.shape[::-1], depth[::16, ::16]
+    color, centre = cv2.resize(frame.color, size, interpolation=cv2.INTER_AREA), np.array([size]) / 2
+    middle = camera.unproject(centre, np.median(sample[sample > 0] if sample.any() else [1.0], keepdims=True))
+    x, y = np.rint(frame.camera.resized(*size).project(middle)[0] - centre)[0]
+    slide = np.array([[1, 0, -x], [0, 1, -y]])
+    return cv2.warpAffine(color, slide, size, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE) if x or y else color
 
 
 @inline

@@ -28,7 +28,6 @@ MAX_STRETCH = 2.5  # how much longer than wide a Gaussian seen at a slant may be
 RIM_STRETCH = 1.8  # the same at an edge, where it would stick out
 EDGE_ON = 0.25  # cosine of the slant past which a view has no say on a Gaussian
 TOO_COARSE = 1.7  # a Gaussian this much larger than the view would make it is replaced
-POSE_SLACK = 0.006  # metres of disagreement, for each metre of range, put down to the pose
 MEMORY = 30  # frames that a position averages over
 DRAW_IN = 0.5  # share of the way to a silhouette that a Gaussian just outside it moves
 SETTLED = 12  # frames after which it no longer does, or noise would wear every edge away
@@ -74,7 +73,7 @@ def _survives(record: Record, seen: Measurement, covered: Bools, vanished: Float
 
     variance = (seen.noise * z * z) ** 2
     pixel = z / fx
-    tolerance = 3 * math.sqrt(variance + 1 / record.precision) + POSE_SLACK * z
+    tolerance = 3 * math.sqrt(variance + 1 / record.precision) + seen.slack * z
     size = min(record.scale[0], record.scale[1]) / SCALE_PER_SPACING
     if nearest - z > tolerance:
         # A coarser view may miss a thin part, or place it a few pixels off, so it must see well clear of it.
@@ -173,11 +172,11 @@ def _tilt(record: Record, normal: Vector, measured: Vector, gain: float) -> None
     """Turn a Gaussian, by the shortest way, a share `gain` of the way from its normal to a measured one."""
     target = normalized(added(scaled(normal, 1 - gain), scaled(measured, gain)))
     q = record.rotation
-    _set_rotation(record, (cross(normal, target), 1 + dot(normal, target)), ((q[0], q[1], q[2]), q[3]))
+    set_rotation(record, (cross(normal, target), 1 + dot(normal, target)), ((q[0], q[1], q[2]), q[3]))
 
 
 @inline
-def _set_rotation(record: Record, second: tuple, first: tuple) -> None:
+def set_rotation(record: Record, second: tuple, first: tuple) -> None:
     """Store the normalised product of two quaternions, each given as (vector, scalar)."""
     vector = added(added(scaled(first[0], second[1]), scaled(second[0], first[1])), cross(second[0], first[0]))
     scalar = second[1] * first[1] - dot(second[0], first[0])
@@ -253,11 +252,11 @@ def _create(record: Record, seen: Measurement, column: int, row: int, stride: in
     stretch = min(1 / max(-dot(normal, sight), 1e-3), MAX_STRETCH if stride > 1 else RIM_STRETCH)
     record.scale[0], record.scale[1] = scale * stretch, scale
     swing = ((-normal[1], normal[0], 0.0), 1 + normal[2]) if normal[2] > -0.999999 else ((1.0, 0.0, 0.0), 0.0)
-    _set_rotation(record, swing, ((0.0, 0.0, 0.0), 1.0))
+    set_rotation(record, swing, ((0.0, 0.0, 0.0), 1.0))
     q = record.rotation
     tangent, bitangent, _ = quaternion_axes(q[0], q[1], q[2], q[3])
     half_turn = math.atan2(dot(sight, bitangent), dot(sight, tangent)) / 2
-    _set_rotation(record, swing, ((0.0, 0.0, math.sin(half_turn)), math.cos(half_turn)))
+    set_rotation(record, swing, ((0.0, 0.0, math.sin(half_turn)), math.cos(half_turn)))
 
     for channel in range(3):
         record.color[channel] = seen.color[row, column, channel]

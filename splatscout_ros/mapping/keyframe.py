@@ -1,18 +1,35 @@
-"""A photograph kept with the map, for the VLM and SAM to look at."""
+"""A frame kept with the map, for the VLM and SAM to look at. What the camera saw is never edited."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from functools import cached_property
 
 import cv2
 import numpy as np
 
+from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.geometry.reprojection import register
+from splatscout_ros.mapping.accuracy import Accuracy
 
 JPEG_QUALITY = 95
-SKETCH_WIDTH = 80  # pixels
-HIDDEN_BY = 0.04  # metres, and as much again for each metre of range: the sketch is too coarse for less
+THUMBNAIL_SIDE = 80  # pixels
+HIDDEN_BY = 0.04  # metres, and as much again for each metre of range: the thumbnail is too coarse for less
+BLANK = 128  # the grey in which models see what has changed
+ONE_CAMERA = 0.0015  # radians, and metres: colour and depth that are closer than this share their pixels
+
+
+class Label(IntEnum):
+    """What a keyframe's pixel shows."""
+
+    MEASURED = 0
+    NO_RETURN = 1
+    ROBOT = 2
+    """Or whatever else the capture's mask left out."""
+    CHANGED = 3
+    """Something that has since gone from there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,45 +37,112 @@ class Keyframe:
     name: str
     stamp: int
     camera: Camera
+    """Of the colour image, as registered."""
     sharpness: float
-    """Variance of the picture's Laplacian: comparable between views of the same things."""
+    """Variance of the image's Laplacian: comparable between views of the same things."""
     jpeg: bytes
     depth_png: bytes
-    """16-bit millimetres, 0 where unknown."""
-    sketch: Floats
-    """(h, w) float32: a small depth image, so that finding views needs no decoding or rendering."""
+    """16-bit millimetres as measured, 0 where unknown."""
+    measured_thumbnail: Floats
+    """(h, w) float32: the same in metres and small, so that finding views needs no decoding or rendering."""
+    changed: Bools
+    """(h, w) the thumbnail's pixels that show something which has since gone."""
+    robot_png: bytes = b""
+    """Not zero where the depth shows the robot. Empty if it nowhere does."""
+    sensor: str = ""
+    """As `Frame.sensor`."""
+    accuracy: Accuracy = field(default_factory=Accuracy)
+    depth_scale: float = 1.0
+    """True metres in a measured one."""
+    camera_from_depth: Floats = field(default_factory=lambda: np.eye(4))
+    """(4, 4) where the depth was taken from, if the camera moved between the two images."""
 
     @classmethod
-    def encode(cls, name: str, stamp: int, camera: Camera, color: Bytes, depth: Floats) -> "Keyframe":
+    def encode(
+        cls, name: str, stamp: int, camera: Camera, color: Bytes, depth: Floats, robot: Bools | None = None
+    ) -> "Keyframe":
         jpeg = cv2.imencode(".jpg", cv2.cvtColor(color, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
         png = cv2.imencode(".png", np.rint(np.where(depth < 65.5, depth, 0) * 1000).astype(np.uint16))[1]
-        return cls(name, stamp, camera, sharpness(color), jpeg.tobytes(), png.tobytes(), sketch_of(depth))
+        small = thumbnail_of(depth)
+        mask = cv2.imencode(".png", robot.view(np.uint8))[1].tobytes() if robot is not None and robot.any() else b""
+        unchanged = np.zeros(small.shape, bool)
+        return cls(name, stamp, camera, sharpness(color), jpeg.tobytes(), png.tobytes(), small, unchanged, mask)
+
+    def posed(self, world_from_depth: Floats, world_from_color: Floats, depth_scale: float) -> "Keyframe":
+        camera = replace(self.camera, world_from_camera=world_from_color)
+        camera_from_depth = camera.camera_from_world @ world_from_depth
+        return replace(self, camera=camera, camera_from_depth=camera_from_depth, depth_scale=depth_scale)
+
+    def photograph(self) -> Bytes:
+        """(H, W, 3) RGB, as the camera saw it."""
+        return cv2.cvtColor(_decode(self.jpeg, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
 
     def color(self) -> Bytes:
-        """(H, W, 3) RGB."""
-        return cv2.cvtColor(cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+        """The photograph, with grey over what has since gone, so that no model finds it."""
+        color = self.photograph()
+        if self.changed.any():
+            color[_resized(self.changed, color.shape)] = BLANK
+        return color
+
+    def measured_depth(self) -> Floats:
+        """(h, w) metres as the camera measured them, at its own resolution; 0 where unknown."""
+        return _decode(self.depth_png) * np.float32(0.001)
 
     def depth(self) -> Floats:
-        """(h, w) metres at the sensor's own resolution, 0 where unknown."""
-        return cv2.imdecode(np.frombuffer(self.depth_png, np.uint8), cv2.IMREAD_UNCHANGED) * np.float32(0.001)
+        """(h, w) true metres from where the colour was taken, of what is still there; 0 elsewhere."""
+        depth = self.measured_depth() * np.float32(self.depth_scale)
+        if self.changed.any():
+            depth[_resized(self.changed, depth.shape)] = 0
+        if np.linalg.norm(pose.twist(self.camera_from_depth)) < ONE_CAMERA:
+            return depth
+        return register(depth, self.depth_camera.resized(*depth.shape[::-1]), self.camera)
+
+    def labels(self) -> Bytes:
+        """(h, w) the `Label` of each pixel of the measured depth."""
+        labels = np.where(_decode(self.depth_png) > 0, Label.MEASURED, Label.NO_RETURN).astype(np.uint8)
+        if self.robot_png:
+            labels[_decode(self.robot_png) > 0] = Label.ROBOT
+        labels[_resized(self.changed, labels.shape)] = Label.CHANGED
+        return labels
 
     def frame(self) -> Frame:
-        return Frame(self.name, self.stamp, self.camera, self.color(), self.depth())
+        return Frame(self.name, self.stamp, self.camera, self.color(), self.depth(), self.sensor)
 
     @cached_property
-    def sketch_camera(self) -> Camera:
-        return self.camera.resized(*self.sketch.shape[::-1])
+    def depth_camera(self) -> Camera:
+        """At the thumbnail's size."""
+        intrinsics = self.camera.intrinsics.resized(*self.changed.shape[::-1])
+        return Camera(intrinsics, self.camera.world_from_camera @ self.camera_from_depth)
+
+    @cached_property
+    def thumbnail(self) -> Floats:
+        """(h, w) true metres from `depth_camera`, of what is still there; 0 elsewhere."""
+        return self.measured_thumbnail * np.float32(self.depth_scale) * ~self.changed
+
+    @cached_property
+    def unit_projection(self) -> Floats:
+        """(3, 4) from the world to homogeneous positions in the image, which spans 0 to 1."""
+        return self.camera.intrinsics.resized(1, 1).matrix @ self.camera.camera_from_world[:3]
 
     def sees(self, points: Floats) -> Bools:
-        """(N,) which of (N, 3) world points are in the picture with nothing known in front of them."""
-        measured, depth, inside = self.sketch_camera.sample(self.sketch, points)
-        return inside & ((measured == 0) | (depth - measured < HIDDEN_BY * (1 + depth)))
+        """(N,) which of (N, 3) world points are in the image, with nothing known or since gone in front of them."""
+        where, depth, inside = self.depth_camera.locate(points)
+        measured = self.thumbnail[where]
+        return inside & ~self.changed[where] & ((measured == 0) | (depth - measured < HIDDEN_BY * (1 + depth)))
 
 
-def sketch_of(depth: Floats) -> Floats:
-    size = SKETCH_WIDTH, max(round(SKETCH_WIDTH * depth.shape[0] / depth.shape[1]), 1)
-    return cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
+def thumbnail_of(depth: Floats) -> Floats:
+    width, height = (max(round(THUMBNAIL_SIDE * side / max(depth.shape)), 1) for side in depth.shape[::-1])
+    return cv2.resize(depth, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def sharpness(color: Bytes) -> float:
     return float(cv2.meanStdDev(cv2.Laplacian(cv2.cvtColor(color, cv2.COLOR_RGB2GRAY), cv2.CV_16S))[1].item() ** 2)
+
+
+def _decode(data: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
+    return cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+
+
+def _resized(mask: Bools, shape: tuple[int, ...]) -> Bools:
+    return cv2.resize(mask.view(np.uint8), shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0

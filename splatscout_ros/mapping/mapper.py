@@ -1,22 +1,26 @@
 """Keeps the map as frames arrive."""
 
 import uuid
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import cv2
 import numpy as np
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
-from splatscout_ros.mapping import fusion, records, steadying
-from splatscout_ros.mapping.album import Album
+from splatscout_ros.mapping import change, fusion, records
+from splatscout_ros.mapping.accuracy import Accuracy, AccuracyEstimator
 from splatscout_ros.mapping.chunks import Chunks
-from splatscout_ros.mapping.depth import measure
+from splatscout_ros.mapping.depth import cleaned, in_range, measure
+from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.mapping.keyframe_database import KeyframeDatabase
+from splatscout_ros.mapping.registration.graph import Node
+from splatscout_ros.mapping.registration.registrar import Registered, Registrar
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.settings.mapping import MapSettings
 from splatscout_ros.splats.cloud import cell_keys
@@ -24,9 +28,6 @@ from splatscout_ros.splats.threads import side_by_side
 
 THINNING = 1.3  # growth of the finest spacing at each round of thinning
 THINNED_TO = 0.85  # share of `max_gaussians`
-CHANGE_CELL = 0.008  # radians
-CHANGE_CELLS = 20, 120  # that hang together in a real change, if the colour changes and if not; fewer are bad depth
-NEW_COLOR = 30  # levels
 
 
 def empty_map(frame_id: str) -> MapSnapshot:
@@ -36,12 +37,18 @@ def empty_map(frame_id: str) -> MapSnapshot:
 class Mapper:
     """Continues from a snapshot. Not thread-safe, but its snapshots are."""
 
+    newest: Frame
+    """The last frame that was added, at the pose and the scale that its depth was fused with."""
+
     def __init__(self, settings: MapSettings, start: MapSnapshot) -> None:
         self._settings = settings
         self._state, self._unsorted = start, start.chunks
         self._current = True  # whether `_state` holds the chunks and keyframes as they are
-        self._album = Album(settings, start.keyframes)
-        self._steadier = steadying.Steadier()
+        self._database = KeyframeDatabase(settings, start.keyframes)
+        self.registrar = Registrar(settings.steady_poses)
+        self._estimator = AccuracyEstimator(settings.depth_noise)
+        self._owners: deque[tuple[int, Node | None]] = deque()
+        """The keyframe that the Gaussians from each id on are tied to."""
         self._world_from_chunks: Floats = np.eye(4)
 
     @cached_property
@@ -53,48 +60,84 @@ class Mapper:
     def snapshot(self) -> MapSnapshot:
         if not self._current:
             self._settle()
-            self._state = replace(self._state, chunks=self._chunks.freeze(), keyframes=self._album.keyframes)
+            self._state = replace(self._state, chunks=self._chunks.freeze(), keyframes=self._database.keyframes)
             self._current = True
         return self._state
 
     def add(self, frame: Frame, depth: Floats) -> bool:
-        """Fuse `frame` with `depth` as its depth, and say whether it became a keyframe."""
+        """Register and fuse `frame` with `depth` as its depth, and say whether it became a keyframe."""
+        k, depth = frame.camera.intrinsics.resized(*depth.shape[::-1]), in_range(depth, self._settings)
+        noise = self._estimator.depth_noise(depth, k.fx)
+        measured = cleaned(depth, k.fx, noise)
+        registered = self.registrar.register(frame, measured, self._database.keyframes)
+        accuracy = Accuracy(noise, self._estimator.misfit(registered.misfit), self.registrar.calibration.uncertainty)
+        world_from_depth, world_from_color = registered.node.poses
+        frame = replace(frame, camera=replace(frame.camera, world_from_camera=world_from_color))
+        depth, camera = measured / np.float32(self.registrar.calibration.depth_gain), Camera(k, world_from_depth)
+        self.newest = from_depth = replace(frame, camera=Camera(frame.camera.intrinsics, world_from_depth), depth=depth)
+
         min_spacing = max(self._settings.min_spacing, self._state.min_spacing)
-        anchored = frame.camera.moved(pose.invert(self._world_from_chunks))
-        seen, camera = measure(replace(frame, camera=anchored), depth, self._settings, min_spacing)
+        to_chunks = pose.invert(self._world_from_chunks)
+        anchored = camera.moved(to_chunks)
+        seen = measure(replace(frame, camera=frame.camera.moved(to_chunks)), depth, anchored, accuracy, min_spacing)
         covered, vanished = np.zeros((2, *depth.shape), bool), np.zeros((3, *depth.shape), np.float32)
-        reach = float(seen.depth.max()) * 1.1
-        if self._settings.steady_poses:
-            correction = self._steadier.correction(self._chunks.sample(camera, reach, steadying.SAMPLES), seen)
-            frame, camera = replace(frame, camera=_nudged(frame.camera, correction)), _nudged(camera, correction)
-            seen = seen._replace(world_from_camera=camera.world_from_camera, camera_from_world=camera.camera_from_world)
-        self._chunks.edit(camera, reach, lambda chunk: fusion.meet(chunk, seen, covered, vanished))
+        self._chunks.edit(anchored, float(depth.max()) * 1.1, lambda chunk: fusion.meet(chunk, seen, covered, vanished))
 
         def grow() -> int:
             self._chunks.add(new := fusion.sow(seen, covered, self._state.next_id))
             return len(new)
 
         def photograph() -> bool:
-            gone, age = _gone_surfaces(vanished, camera)
+            gone, age = change.gone_surfaces(vanished, camera)
+            self._database.recall(from_depth, depth, accuracy)
             if len(gone):
-                self._album.forget(pose.apply(self._world_from_chunks, gone), frame.stamp - round(age * 1e9))
-            return self._album.offer(frame, seen.depth, changed=len(gone) > 0)
+                self._database.forget(gone, frame.stamp - round(age * 1e9), camera, seen.least)
+            if is_kept := self._database.offer(from_depth, measured, accuracy, changed=len(gone) > 0):
+                self.registrar.keep(registered, self._database.keyframes)
+            return is_kept
 
         added, is_kept = side_by_side(grow, photograph)
+        self._tie(registered, is_kept)
         self._changed(newest_stamp=frame.stamp, next_id=self._state.next_id + added)
         if self._chunks.count > self._settings.max_gaussians:
             self._thin(min_spacing)
         return is_kept
 
+    def _tie(self, registered: Registered, is_kept: bool) -> None:
+        """Tie a frame's new Gaussians to a keyframe, and let all of them follow if the keyframes are optimised."""
+        owner = registered.node if is_kept else registered.nearest
+        if not self._owners or self._owners[-1][1] is not owner:
+            self._owners.append((self._state.next_id, owner))
+        if not is_kept:
+            return
+        corrections = self.registrar.optimize()
+        moved = corrections or {registered.node: np.eye(4)}
+
+        def posed(keyframe: Keyframe) -> Keyframe:
+            if (node := self.registrar.nodes.get(keyframe.name)) not in moved:
+                return keyframe
+            keyframe = replace(keyframe, accuracy=replace(keyframe.accuracy, bias=bias))
+            return keyframe.posed(*node.poses, 1 / self.registrar.calibration.depth_gain)
+
+        bias = self.registrar.calibration.uncertainty
+        self._database.update(posed)
+        if corrections:
+            while self._owners[0][1] not in corrections:
+                self._owners.popleft()
+            first_ids = np.array([first_id for first_id, _ in self._owners], np.uint64)
+            transforms = np.array([corrections.get(node, np.eye(4)) for _, node in self._owners])
+            self._chunks.deform(first_ids, pose.invert(self._world_from_chunks) @ transforms @ self._world_from_chunks)
+
     def move(self, new_from_old: Floats) -> None:
         """Re-anchor the whole map. The Gaussians follow at the next snapshot, so that a run of corrections is cheap."""
         self._world_from_chunks = new_from_old @ self._world_from_chunks
-        self._album.move(new_from_old)
+        self._database.update(lambda old: replace(old, camera=old.camera.moved(new_from_old)))
+        self.registrar.move(new_from_old)
         self._changed()
 
-    def rewrite(self, change: Callable[[np.ndarray, int], tuple[np.ndarray, int]]) -> None:
-        """Replace all the records, and the next unused id, with what `change` makes of them."""
-        everything, next_id = change(records.join(list(self.snapshot().chunks)), self._state.next_id)
+    def rewrite(self, edit: Callable[[np.ndarray, int], tuple[np.ndarray, int]]) -> None:
+        """Replace all the records, and the next unused id, with what `edit` makes of them."""
+        everything, next_id = edit(records.join(list(self.snapshot().chunks)), self._state.next_id)
         self._chunks = Chunks([everything])
         self._changed(next_id=next_id)
 
@@ -123,22 +166,3 @@ class Mapper:
         # The old snapshot's chunks are let go, so that copies made on write do not double the memory.
         self._state = replace(self._state, revision=self._state.revision + 1, chunks=(), **fields)
         self._current = False
-
-
-def _nudged(camera: Camera, old_from_new: Floats) -> Camera:
-    return replace(camera, world_from_camera=camera.world_from_camera @ old_from_new)
-
-
-def _gone_surfaces(vanished: Floats, camera: Camera) -> tuple[Floats, float]:
-    """(N, 3) points of whole things among the Gaussians in `vanished`, and the seconds since they were last seen."""
-    rows, columns = np.divmod(np.flatnonzero(vanished[0] > 0), vanished.shape[2])
-    cell = max(round(CHANGE_CELL * camera.intrinsics.fx), 1)
-    cells = np.zeros((vanished.shape[1] // cell + 1, vanished.shape[2] // cell + 1), np.uint8)
-    cells[rows // cell, columns // cell] = 1
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(cells)
-    patches, areas = labels[rows // cell, columns // cell], stats[:, cv2.CC_STAT_AREA]
-    recoloured = np.bincount(patches, np.sign(vanished[2, rows, columns] - NEW_COLOR), len(areas)) > 0
-    large = (areas >= np.where(recoloured, *CHANGE_CELLS))[patches]
-    depth, age, _ = vanished[:, rows[large], columns[large]]
-    points = camera.unproject(np.column_stack([columns[large], rows[large]]) + 0.5, depth)
-    return points, float(np.median(age)) if len(age) else 0.0

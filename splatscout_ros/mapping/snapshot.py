@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from splatscout_ros.mapping import records
+from splatscout_ros.mapping.accuracy import Accuracy
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.splats.gaussians import Gaussians
 
@@ -32,6 +33,11 @@ class MapSnapshot:
     def size(self) -> int:
         """The number of Gaussians."""
         return sum(map(len, self.chunks))
+
+    @cached_property
+    def accuracy(self) -> Accuracy:
+        """Of the usual keyframe."""
+        return Accuracy.median([keyframe.accuracy for keyframe in self.keyframes])
 
     @cached_property
     def records(self) -> np.ndarray:

@@ -15,17 +15,20 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import cv2
 import numpy as np
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveFloat, PositiveInt
 
 from splatscout_ros.errors import BadInputError
+from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.geometry.camera import Camera, Intrinsics
-from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.mapping.accuracy import Accuracy
+from splatscout_ros.mapping.keyframe import BLANK, Keyframe
 from splatscout_ros.mapping.records import RECORD
 from splatscout_ros.mapping.snapshot import MapSnapshot
 
 FORMAT = "splatscout-map"
-VERSION = 1
+VERSION = 2
 TENSORS = "gaussians", "index", "pictures"
 """In the order of the file."""
 WORD = 8  # bytes that give the header's length, which is a multiple of them
@@ -41,11 +44,19 @@ class _KeyframeEntry(BaseModel):
     jpeg_bytes: PositiveInt
     depth_bytes: PositiveInt
     sketch_shape: tuple[PositiveInt, PositiveInt]
+    # Format 1 has none of the rest.
+    changed_bytes: NonNegativeInt = 0
+    robot_bytes: NonNegativeInt = 0
+    sensor: str = ""
+    accuracy: Accuracy = Accuracy()
+    depth_scale: PositiveFloat = 1.0
+    camera_from_depth: list[list[float]] = np.eye(4).tolist()
 
     @property
-    def sizes(self) -> tuple[int, int, int]:
-        """Of its three pictures, in bytes."""
-        return self.jpeg_bytes, self.depth_bytes, 4 * self.sketch_shape[0] * self.sketch_shape[1]
+    def sizes(self) -> tuple[int, ...]:
+        """Of its images, in bytes."""
+        thumbnail_bytes = 4 * self.sketch_shape[0] * self.sketch_shape[1]
+        return self.jpeg_bytes, self.depth_bytes, thumbnail_bytes, self.changed_bytes, self.robot_bytes
 
 
 class _Index(BaseModel):
@@ -72,9 +83,9 @@ def save_map(snapshot: MapSnapshot, path: Path) -> None:
     tensors: list[list[Any]] = [
         [np.ascontiguousarray(chunk).view(np.uint8) for chunk in snapshot.chunks],
         [_Index.model_validate(fields).model_dump_json().encode()],
-        [blob for k in snapshot.keyframes for blob in (k.jpeg, k.depth_png, k.sketch.astype("<f4").tobytes())],
+        [blob for keyframe in snapshot.keyframes for blob in _images(keyframe)],
     ]
-    header = _header([sum(map(len, pieces)) for pieces in tensors], " ".join(map(_checksum, tensors)))
+    header = _header([sum(map(len, pieces)) for pieces in tensors], " ".join(map(_checksum, tensors)), VERSION)
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % WORD)
     with _replacing(path.resolve()) as file:
@@ -94,8 +105,8 @@ def load_map(path: Path) -> MapSnapshot:
         raise BadInputError(f"the map {path} is damaged: {str(error).splitlines()[0]}") from None
 
 
-def _header(sizes: Sequence[int], checksums: str) -> dict[str, Any]:
-    header: dict[str, Any] = {"__metadata__": {"format": FORMAT, "version": str(VERSION), "crc32": checksums}}
+def _header(sizes: Sequence[int], checksums: str, version: int) -> dict[str, Any]:
+    header: dict[str, Any] = {"__metadata__": {"format": FORMAT, "version": str(version), "crc32": checksums}}
     start = 0
     for name, size in zip(TENSORS, sizes, strict=True):
         shape = [size // RECORD.itemsize, RECORD.itemsize] if name == "gaussians" else [size]
@@ -109,10 +120,10 @@ def _read_header(file: BinaryIO) -> tuple[list[int], list[str]]:
     length, rest = int.from_bytes(file.read(WORD), "little"), os.fstat(file.fileno()).st_size - WORD
     header = json.loads(file.read(min(length, rest)).decode())
     metadata = header["__metadata__"]
-    if int(metadata["version"]) > VERSION:
+    if (version := int(metadata["version"])) > VERSION:
         raise BadInputError(f"{file.name} has map format {metadata['version']}; upgrade splatscout_ros to open it")
     sizes = [int(stop - start) for start, stop in (header[name]["data_offsets"] for name in TENSORS)]
-    if header != _header(sizes, metadata["crc32"]) or min(sizes) < 0 or length + sum(sizes) != rest:
+    if header != _header(sizes, metadata["crc32"], max(version, 1)) or min(sizes) < 0 or length + sum(sizes) != rest:
         raise ValueError("its header does not fit its contents")
     return sizes, str(metadata["crc32"]).split()
 
@@ -154,15 +165,39 @@ def _entry(keyframe: Keyframe) -> _KeyframeEntry:
         sharpness=keyframe.sharpness,
         jpeg_bytes=len(keyframe.jpeg),
         depth_bytes=len(keyframe.depth_png),
-        sketch_shape=keyframe.sketch.shape,
+        sketch_shape=keyframe.changed.shape,
+        changed_bytes=-(-keyframe.changed.size // 8),
+        robot_bytes=len(keyframe.robot_png),
+        sensor=keyframe.sensor,
+        accuracy=keyframe.accuracy,
+        depth_scale=keyframe.depth_scale,
+        camera_from_depth=keyframe.camera_from_depth.tolist(),
     )
 
 
+def _images(keyframe: Keyframe) -> tuple[bytes, ...]:
+    thumbnail, changed = keyframe.measured_thumbnail.astype("<f4").tobytes(), np.packbits(keyframe.changed).tobytes()
+    return keyframe.jpeg, keyframe.depth_png, thumbnail, changed, keyframe.robot_png
+
+
 def _keyframe(entry: _KeyframeEntry, pictures: Sequence[bytes]) -> Keyframe:
-    jpeg, png, sketch = pictures
+    jpeg, png, thumbnail, bits, robot = pictures
     camera = Camera(entry.intrinsics, np.array(entry.world_from_camera).reshape(4, 4))
-    depths = np.frombuffer(sketch, "<f4").reshape(entry.sketch_shape)
-    return Keyframe(entry.name, entry.stamp, camera, entry.sharpness, jpeg, png, depths)
+    depths = np.frombuffer(thumbnail, "<f4").reshape(entry.sketch_shape)
+    if bits:
+        changed = np.unpackbits(np.frombuffer(bits, np.uint8))[: depths.size].reshape(depths.shape) > 0
+    else:
+        changed = _painted_out(jpeg, depths)
+    seen = entry.sharpness, jpeg, png, depths, changed, robot
+    registered = entry.accuracy, entry.depth_scale, np.array(entry.camera_from_depth).reshape(4, 4)
+    return Keyframe(entry.name, entry.stamp, camera, *seen, entry.sensor, *registered)
+
+
+def _painted_out(jpeg: bytes, thumbnail: Floats) -> Bools:
+    """Format 1 had no labels: it painted what had changed grey, and took its depth away."""
+    color = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_REDUCED_COLOR_4)
+    color = cv2.resize(color, thumbnail.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return (cv2.inRange(color, (BLANK - 2,) * 3, (BLANK + 2,) * 3) > 0) & (thumbnail == 0)
 
 
 @contextmanager

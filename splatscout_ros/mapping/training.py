@@ -12,8 +12,7 @@ import numpy as np
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.geometry.frame import Frame
-from splatscout_ros.mapping.album import BLANK
-from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.mapping.keyframe import Keyframe, Label
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.recipes import Recipe, Trained
 
@@ -55,7 +54,7 @@ def train(
 def _shuffled_frames(keyframes: Sequence[Keyframe]) -> Iterator[Frame]:
     """Endless passes over the keyframes. They are decoded just ahead, so memory does not grow with their number."""
     rng, waiting = np.random.default_rng(0), deque[Future[Frame]]()
-    with_depth = any(keyframe.sketch.any() for keyframe in keyframes)
+    with_depth = any(keyframe.thumbnail.any() for keyframe in keyframes)
     with ThreadPoolExecutor(DECODED_AHEAD) as pool:
         while True:
             for row in rng.permutation(len(keyframes)):
@@ -65,12 +64,12 @@ def _shuffled_frames(keyframes: Sequence[Keyframe]) -> Iterator[Frame]:
 
 
 def _decoded(keyframe: Keyframe, with_depth: bool) -> Frame:
-    """With depth at the size of the colour, or none. It is negative where a thing that has gone was painted out."""
+    """With depth at the size of the colour, or none. It is negative where the keyframe shows the robot, or what has gone."""
     frame, k = keyframe.frame(), keyframe.camera.intrinsics
     zoom = min(LONGEST_SIDE / max(k.width, k.height), 1)
     size = round(k.width * zoom), round(k.height * zoom)
     color = cv2.resize(frame.color, size, interpolation=cv2.INTER_AREA)
     depth = cv2.resize(frame.depth, size, interpolation=cv2.INTER_NEAREST_EXACT) if with_depth else None
     if depth is not None:
-        depth[(cv2.inRange(color, (BLANK - 2,) * 3, (BLANK + 2,) * 3) > 0) & (depth == 0)] = -1
+        depth[cv2.resize(keyframe.labels(), size, interpolation=cv2.INTER_NEAREST_EXACT) >= Label.ROBOT] = -1
     return replace(frame, camera=frame.camera.resized(*size), color=color, depth=depth)

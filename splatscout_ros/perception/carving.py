@@ -17,7 +17,7 @@ from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.perception.crop import Crop, Mask
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.surfaces import tree_of
-from splatscout_ros.perception.votes import Votes, depth_tolerance
+from splatscout_ros.perception.votes import Votes
 from splatscout_ros.splats.gaussians import Gaussians
 
 CARVED_ID = 2**64 - 1
@@ -118,7 +118,7 @@ def _face(mask: Mask, scene: Scene) -> Floats | None:
     ring = ring[:: len(ring) // 1000 + 1].astype(float)
     if len(ring) < 100:
         return None
-    tolerance = float(np.median(depth_tolerance(camera.project(ring)[1])))
+    tolerance = float(np.median(mask.crop.accuracy.tolerance(camera.project(ring)[1])))
     a, b, c = ring[np.random.default_rng(0).integers(len(ring), size=(3, TRIAL_PLANES))]
     normals = pose.unit(np.cross(b - a, c - a))
     planes = (np.abs(normals @ ring.T - (normals * a).sum(axis=1, keepdims=True)) < tolerance / 2) & normals.any(

@@ -9,6 +9,7 @@ import numpy as np
 from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.camera import Camera
+from splatscout_ros.mapping.accuracy import Accuracy
 from splatscout_ros.mapping.keyframe import Keyframe
 
 CONTEXT = 1.5  # a crop's side over the longer side of what it is cut around
@@ -16,6 +17,7 @@ LEAST_SIDE = 0.18  # radians: SAM needs some surroundings, and gains nothing fro
 WORKING_SIDE = 320  # pixels
 MAX_ZOOM = 3.0
 HOLE = 0.25  # share of a mask that has depth, over the same for its surroundings
+UNIT = Box(0, 0, 1, 1)
 
 _color = lru_cache(16)(Keyframe.color)
 _depth = lru_cache(16)(Keyframe.depth)
@@ -23,7 +25,7 @@ _depth = lru_cache(16)(Keyframe.depth)
 
 @dataclass(frozen=True)
 class Crop:
-    """Prompts and masks are in the pixels of `camera`, which magnifies the window `zoom` times."""
+    """Prompts and masks are in the pixels of `camera`, which magnifies the window `zoom` times and turns it upright."""
 
     keyframe: Keyframe
     box: Box
@@ -38,13 +40,26 @@ class Crop:
         """A window on `box` and its surroundings. It snaps to a grid, so that near misses share kept features."""
         k = keyframe.camera.intrinsics
         side = 2 ** (np.ceil(3 * np.log2(max(context * max(box.width, box.height), LEAST_SIDE * k.fx))) / 3)
-        x, y = (np.round(np.array(box.centre) / (side / 8)) * (side / 8)).tolist()
+        x, y = (np.round(np.subtract(box.centre, k.box.centre) / (side / 8)) * (side / 8) + k.box.centre).tolist()
         return cls(keyframe, Box(x, y, x, y).square(side, k.box))
 
     @property
-    def content(self) -> tuple[bytes, Box]:
+    def content(self) -> tuple[object, ...]:
         """A key for what models compute from its pixels, which outlasts a change of the keyframe's pose."""
-        return self.keyframe.jpeg, self.box
+        return self.keyframe.jpeg, self.keyframe.changed.tobytes(), self.box, self.turns
+
+    @property
+    def accuracy(self) -> Accuracy:
+        return self.keyframe.accuracy
+
+    @cached_property
+    def turns(self) -> int:
+        return self.keyframe.camera.turns_to_upright
+
+    @property
+    def sides(self) -> tuple[float, float]:
+        """The upright window's width and height, in the keyframe's pixels."""
+        return (self.box.height, self.box.width) if self.turns % 2 else (self.box.width, self.box.height)
 
     @property
     def zoom(self) -> float:
@@ -52,7 +67,7 @@ class Crop:
 
     @cached_property
     def camera(self) -> Camera:
-        return self.keyframe.camera.cropped(self.box, self.zoom)
+        return self.keyframe.camera.cropped(self.box, self.zoom).turned(self.turns)
 
     @cached_property
     def projection(self) -> Floats:
@@ -71,17 +86,19 @@ class Crop:
 
     def color(self, size: tuple[int, int] | None = None) -> Bytes:
         """(H, W, 3) RGB, resampled from the photograph to `size` if it is given."""
-        window, size = _color(self.keyframe)[self.box.slices], size or self.size
-        return cv2.resize(window, size, interpolation=cv2.INTER_CUBIC if size[0] > self.box.width else cv2.INTER_AREA)
+        window, size = np.rot90(_color(self.keyframe)[self.box.slices], self.turns), size or self.size
+        return cv2.resize(window, size, interpolation=cv2.INTER_CUBIC if size[0] > self.sides[0] else cv2.INTER_AREA)
 
     @cached_property
     def depth(self) -> Floats:
         """(H, W) measured metres, 0 where unknown."""
         depth = _depth(self.keyframe)
         box = self.box.mapped(self.keyframe.camera.intrinsics.box, Box(0, 0, *depth.shape[::-1]))
-        columns = box.x0 + (np.arange(self.size[0]) + 0.5) * box.width / self.size[0]
-        rows = box.y0 + (np.arange(self.size[1]) + 0.5) * box.height / self.size[1]
-        return depth.take(rows.astype(np.intp), axis=0).take(columns.astype(np.intp), axis=1)
+        width, height = self.size[:: -1 if self.turns % 2 else 1]
+        columns = box.x0 + (np.arange(width) + 0.5) * box.width / width
+        rows = box.y0 + (np.arange(height) + 0.5) * box.height / height
+        window = depth.take(rows.astype(np.intp), axis=0).take(columns.astype(np.intp), axis=1)
+        return np.ascontiguousarray(np.rot90(window, self.turns))
 
     def foreground(self, pixels: Bools | None = None, most: int = 200) -> Floats:
         """(N, 3) about `most` points of what shows in (H, W) `pixels`, or anywhere, less the background around it."""
@@ -94,10 +111,10 @@ class Crop:
         return points[depth <= np.percentile(depth, 30) * (1 + reach)]
 
     def from_keyframe(self, box: Box) -> Box:
-        return box.mapped(self.box, self.camera.intrinsics.box)
+        return box.mapped(self.box, UNIT).turned(self.turns).mapped(UNIT, self.camera.intrinsics.box)
 
     def to_keyframe(self, box: Box) -> Box:
-        return box.mapped(self.camera.intrinsics.box, self.box)
+        return box.mapped(self.camera.intrinsics.box, UNIT).turned(-self.turns).mapped(UNIT, self.box)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.perception.crop import Mask, iou
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
-from splatscout_ros.perception.votes import Votes, depth_tolerance
+from splatscout_ros.perception.votes import Votes
 from splatscout_ros.perception.workers import each_at_once
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.renderer import render
@@ -82,7 +82,9 @@ class Instance:
         for mask in filter(lambda mask: mask.area, self.masks):
             depth = render(self.scene.renderer, self.selection.gaussians, mask.crop.camera).depth[mask.pixels]
             shares.append(
-                np.mean((depth > 0) & (np.abs(mask.crop.depth[mask.pixels] - depth) < depth_tolerance(depth)))
+                np.mean(
+                    (depth > 0) & (np.abs(mask.crop.depth[mask.pixels] - depth) < mask.crop.accuracy.tolerance(depth))
+                )
             )
         return float(np.mean(shares)) if shares else 0.0
 
@@ -105,7 +107,7 @@ class Instance:
         mask = self.masks[0]
         mapped = render(self.scene.renderer, self.scene.gaussians, mask.crop.camera).depth
         known = mask.pixels & (mask.crop.depth > 0) & (mapped > 0)
-        beyond = (mapped - mask.crop.depth)[known] / depth_tolerance(mapped[known])
+        beyond = (mapped - mask.crop.depth)[known] / mask.crop.accuracy.tolerance(mapped[known])
         return int(np.trunc(np.median(beyond)).clip(-1, 1)) if known.any() else 0
 
     def overlap(self, other: "Instance") -> float:

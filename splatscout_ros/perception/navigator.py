@@ -128,8 +128,7 @@ class Navigator:
     @cached_property
     def _projections(self) -> Floats:
         """(K, 3, 4) from the world to each picture, scaled so that the picture spans 0 to 1."""
-        cameras = (keyframe.camera.resized(1, 1) for keyframe in self.keyframes)
-        return np.array([camera.intrinsics.matrix @ camera.camera_from_world[:3] for camera in cameras])
+        return np.array([keyframe.unit_projection for keyframe in self.keyframes])
 
     @cached_property
     def _usual_sharpness(self) -> float:
@@ -150,9 +149,9 @@ class Navigator:
 def _surface(keyframe: Keyframe) -> tuple[Ints, Floats, Floats]:
     """The cells that a keyframe shows, how clearly, and their heights. Kept for as long as the keyframe lives."""
     if keyframe not in _surfaces:
-        points = keyframe.sketch_camera.surface(keyframe.sketch)
+        points = keyframe.depth_camera.surface(keyframe.thumbnail)
         keys, first = np.unique(cell_keys(points, CELL), return_index=True)
-        detail = keyframe.sketch[keyframe.sketch > 0][first] / keyframe.camera.intrinsics.fx
+        detail = keyframe.thumbnail[keyframe.thumbnail > 0][first] / keyframe.camera.intrinsics.fx
         _surfaces[keyframe] = keys, np.minimum(CLEAR_DETAIL / detail, 1) ** 2, points[first, 2]
     return _surfaces[keyframe]
 

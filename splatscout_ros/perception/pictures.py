@@ -22,8 +22,8 @@ def jpeg(picture: Bytes) -> bytes:
 
 def fitted(crop: Crop, side: int) -> Bytes:
     """A crop's picture with its longer side at `side` pixels."""
-    gain = side / max(crop.box.width, crop.box.height)
-    return crop.color((max(round(crop.box.width * gain), 1), max(round(crop.box.height * gain), 1)))
+    gain = side / max(crop.sides)
+    return crop.color((max(round(crop.sides[0] * gain), 1), max(round(crop.sides[1] * gain), 1)))
 
 
 def highlighted(picture: Bytes, pixels: Bools, color: tuple[int, int, int] = HIGHLIGHT) -> Bytes:
@@ -67,7 +67,8 @@ def located(mask: Mask, side: int) -> tuple[Bytes, Crop]:
     picture = fitted(whole, side)
     if not mask.area:
         return picture, whole
-    return boxed(picture, mask.crop.to_keyframe(mask.box).mapped(whole.box, Box(0, 0, *picture.shape[1::-1]))), whole
+    box = whole.from_keyframe(mask.crop.to_keyframe(mask.box))
+    return boxed(picture, box.mapped(whole.camera.intrinsics.box, Box(0, 0, *picture.shape[1::-1]))), whole
 
 
 def evidence_tiles(instance: Instance, side: int) -> list[tuple[Bytes, Crop]]:

@@ -11,10 +11,10 @@ from scipy.spatial.transform import Rotation
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.mapping.accuracy import Accuracy
 from splatscout_ros.perception.axes import STANDOFF
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.scene import Scene
-from splatscout_ros.perception.votes import depth_tolerance
 from splatscout_ros.splats.cloud import Cloud
 
 SAMPLES = 120
@@ -34,12 +34,12 @@ def is_later(stamps: Ints, part: Part, newest: int) -> Bools:
     return stamps <= newest if newest < part.last_seen - RESTART else stamps > part.last_seen
 
 
-def is_contradicted(part: Part, frames: Sequence[Frame]) -> bool:
+def is_contradicted(part: Part, frames: Sequence[Frame], accuracy: Accuracy) -> bool:
     """Whether the last of `frames` to show the part's place finds that it, or what carries it, is no longer there."""
     later = is_later(np.array([frame.stamp for frame in frames]), part, frames[-1].stamp if frames else 0)
     pieces, known = _pieces(part), KDTree(part.scene_cloud.points, balanced_tree=False)
     for frame in sorted(compress(frames, later), key=lambda frame: -frame.stamp):
-        verdicts = [_has_left(piece.points, known, frame) for piece in pieces]
+        verdicts = [_has_left(piece.points, known, frame, accuracy) for piece in pieces]
         if verdicts[0] is not None:
             return any(verdicts)
     return False
@@ -85,7 +85,7 @@ def _pieces(part: Part) -> list[Cloud]:
     return [cloud[np.random.default_rng(0).permutation(len(cloud))[:SAMPLES]] for cloud in clouds]
 
 
-def _has_left(points: Floats, known: KDTree, frame: Frame) -> bool | None:
+def _has_left(points: Floats, known: KDTree, frame: Frame, accuracy: Accuracy) -> bool | None:
     """Whether a frame sees through (N, 3) points, or finds a new surface just before them. None if it shows few.
 
     The second is how a pulled drawer looks from the front.
@@ -95,7 +95,7 @@ def _has_left(points: Floats, known: KDTree, frame: Frame) -> bool | None:
     camera = frame.camera.resized(*frame.depth.shape[::-1])
     nearest = cv2.erode(np.where(frame.depth > 0, frame.depth, np.inf), np.ones((5, 5), np.uint8))
     sensed, depth, _ = camera.sample(frame.depth, points)
-    beyond, slack = nearest[camera.locate(points)[0]] - depth, 1.5 * depth_tolerance(depth)
+    beyond, slack = nearest[camera.locate(points)[0]] - depth, 1.5 * accuracy.tolerance(depth)
     hits = camera.position + (points - camera.position) * (sensed / depth)[:, None]
     is_new = (sensed < depth) & (depth - sensed < IN_THE_WAY) & (known.query(hits)[0] > slack)
     judged = (sensed > 0) & (is_new | (sensed > depth - slack))

@@ -20,13 +20,6 @@ CONTRADICTED = 0.12  # and through one whose depth shows another surface
 THREADED_FROM = 100_000  # votes
 THREADED_SUMS_FROM = 1_000_000  # votes
 
-
-def depth_tolerance(depth: Floats) -> Floats:
-    """How far a measured depth may lie from a surface and still show it, in metres."""
-    return 0.004 + 0.006 * depth + 0.005 * depth**2
-
-
-_tolerance = numba.njit(inline="always")(depth_tolerance)
 _exact_kernel = numba.njit(cache=True, nogil=True, error_model="numpy")  # `kernel`'s fast arithmetic knows no NaN
 
 
@@ -66,7 +59,7 @@ class Votes:
         shape, points = (len(masks), len(points)), np.ascontiguousarray(points, np.float32)  # as it was compiled
         weight = np.ones(shape, np.float32) if visibility is None else visibility.astype(np.float32)
         votes = cls(np.empty(shape, np.float32), weight, np.zeros(shape, bool))
-        views = [(mask.crop.projection, mask.distance, mask.crop.depth) for mask in masks]
+        views = [(mask.crop.projection, mask.distance, mask.crop.depth, mask.crop.accuracy.gate) for mask in masks]
 
         def vote(share: int, shares: int) -> None:
             for view in range(share, len(masks), shares):
@@ -107,7 +100,7 @@ class Votes:
 
 
 @_exact_kernel
-def _vote(projection: Floats, inside: Floats, sensed: Floats, points: Floats, votes: tuple) -> None:
+def _vote(projection: Floats, inside: Floats, sensed: Floats, gate: tuple, points: Floats, votes: tuple) -> None:
     distance, weight, measured = votes
     for index in range(len(points)):
         x, y, z = moved(projection, (points[index, 0], points[index, 1], points[index, 2]))
@@ -115,7 +108,7 @@ def _vote(projection: Floats, inside: Floats, sensed: Floats, points: Floats, vo
         if not (z > 0 and 0 <= x < inside.shape[1] * z and 0 <= y < inside.shape[0] * z):
             continue
         pixel = min(int(y / z), inside.shape[0] - 1), min(int(x / z), inside.shape[1] - 1)
-        beyond = (sensed[pixel] - z) / _tolerance(z)
+        beyond = (sensed[pixel] - z) / (gate[0] + z * (gate[1] + z * gate[2]))
         if inside[pixel] >= 0 or sensed[pixel] == 0 or beyond >= -1:
             distance[index], measured[index] = inside[pixel], abs(beyond) < 1 and visibility > 0.1
             weight[index] = visibility * (1 if measured[index] else CONTRADICTED if sensed[pixel] > 0 else UNMEASURED)

@@ -10,10 +10,10 @@ class MapSettings(Section):
     """Nearer depth is ignored, in metres. Raise it to keep the robot's own gripper out of the map."""
     max_range: float = Field(default=5.0, gt=0, le=100)
     """Farther depth is ignored, in metres."""
-    depth_noise: float = Field(default=0.003, gt=0, le=0.1)
-    """Standard deviation of the depth at 1 m, in metres. It is taken to grow with the square of the range."""
+    depth_noise: float = Field(default=0.0, ge=0, le=0.1)
+    """Standard deviation of the depth at 1 m, in metres. It grows with the square of the range. 0 measures it."""
     steady_poses: bool = True
-    """Take frame-to-frame jitter out of the poses by laying each depth image on the map. Drift is left as it is."""
+    """Register the frames to each other, with no net motion. False fuses them at the poses that they come with."""
     min_spacing: float = Field(default=0.0015, ge=0.0002, le=0.1)
     """The finest distance between neighbouring Gaussians, in metres."""
     max_gaussians: int = Field(default=4_000_000, ge=1000, le=100_000_000)

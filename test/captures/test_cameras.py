@@ -20,10 +20,10 @@ from support.drivers import (
 from support.sensor_scene import INTRINSICS, PINHOLE, as_16uc1, as_rgb8, assert_true_to_scene, play, traffic
 
 from splatscout_ros.captures import messages
-from splatscout_ros.captures.registration import register
 from splatscout_ros.captures.sensors import decode
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera
+from splatscout_ros.geometry.reprojection import register
 
 
 @pytest.mark.parametrize("name", DRIVERS)

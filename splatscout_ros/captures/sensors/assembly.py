@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from splatscout_ros.captures import pictures
 from splatscout_ros.captures.capture import UnusableFrameError
 from splatscout_ros.captures.lens import Lens
-from splatscout_ros.captures.registration import register
 from splatscout_ros.captures.sensors import decode
 from splatscout_ros.captures.sensors.inbox import Bundle
+from splatscout_ros.captures.sensors.tf import frame_name
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.geometry.reprojection import register
 from splatscout_ros.settings.sensor import Role, SensorSettings
 
 
@@ -34,14 +35,15 @@ def assemble(
         bundle["depth_info"].message, raw_depth, _is_rectified("depth", topics, settings), topics["depth_info"]
     )
     camera = Camera(color_lens.pinhole, map_from_color)
-    depth = depth_lens.undistort_depth(raw_depth)
-    masks_depth = "mask" in bundle and _is_on_depth(bundle)
-    if masks_depth:
-        depth = _masked(depth, bundle, depth_lens, topics["mask"])
-    depth = register(depth, Camera(depth_lens.pinhole, map_from_depth), camera)
-    if "mask" in bundle and not masks_depth:
-        depth = _masked(depth, bundle, color_lens, topics["mask"])
-    return Frame(name, bundle["color"].stamp, camera, color_lens.undistort_color(color), depth)
+    measured, depth_camera = depth_lens.undistort_depth(raw_depth), Camera(depth_lens.pinhole, map_from_depth)
+    depth = whole = register(measured, depth_camera, camera)
+    if "mask" in bundle and _is_on_depth(bundle):
+        depth = register(_masked(measured, bundle, depth_lens, topics["mask"]), depth_camera, camera)
+    elif "mask" in bundle:
+        depth = _masked(whole, bundle, color_lens, topics["mask"])
+    robot = (whole > 0) & (depth == 0) if "mask" in bundle else None
+    sensor = frame_name(bundle["color"].message.header.frame_id)
+    return Frame(name, bundle["color"].stamp, camera, color_lens.undistort_color(color), depth, sensor, robot)
 
 
 def _check_size(width: int, height: int, topic: str, settings: SensorSettings) -> None:

@@ -87,7 +87,7 @@ class PartRefCase(Case):
         return hints
 
     def true_masks(self, query: Query, crop: Crop) -> list[Bools]:
-        camera = self._true_camera(crop.keyframe.name, crop.camera)
+        camera = self._true_camera(crop.keyframe.name, crop.camera.turned(-crop.turns)).turned(crop.turns)
         surfaces = (Surface(self.scan.mesh, vertices) for vertices in self._vertices(query))
         return [surface.seen(camera).within(camera.intrinsics.box) for surface in surfaces]
 

@@ -86,7 +86,7 @@ class Desk:
         tile, crop = max(picture.tiles, key=lambda entry: entry[0].intersection(box).area)
         if not box.area or tile.intersection(box).area < IN_ONE_TILE * box.area:
             raise MisuseError(f"the box must lie within one tile of {name}, as {self._convention.wording}")
-        return crop.keyframe, tile.intersection(box).mapped(tile, crop.box)
+        return crop.keyframe, crop.to_keyframe(tile.intersection(box).mapped(tile, crop.camera.intrinsics.box))
 
     def present(self, instance: Instance, reply: Reply, sources: Sequence[Instance] = ()) -> None:
         """Name a new instance, perhaps made from `sources`, and add its figures and its picture to `reply`."""

@@ -102,7 +102,7 @@ def _longest(piece: Detection, found: list[Detection]) -> Detection:
         for each in found
         if each.mask.area > piece.mask.area
         and _shared(each.mask, piece.mask) > 0.8
-        and each.mask.distance.max() < min(1.4 * piece.mask.distance.max(), THIN * each.mask.crop.box.width)
+        and each.mask.distance.max() < min(1.4 * piece.mask.distance.max(), THIN * each.mask.crop.sides[0])
         and each.closure > piece.closure - 0.1
     ]
     return replace(max([piece, *wholes], key=lambda each: each.mask.area), worth=piece.worth)
@@ -189,5 +189,5 @@ def _is_group(whole: Mask, masks: list[Mask], is_part: bool) -> bool:
         if fits and alike and _shared(each, whole) > 0.85:
             members.append(each)
     covered = sum(member.area for member in members) / whole.area
-    is_thin = whole.distance.max() < THIN * whole.crop.box.width
+    is_thin = whole.distance.max() < THIN * whole.crop.sides[0]
     return not is_thin and (covered > 0.35 if is_part else len(members) > 1 and covered > 0.85)

@@ -7,7 +7,6 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.embedded.heat import CLEAR_EDGE, edge_strength
 from splatscout_ros.perception.crop import Crop, Mask
-from splatscout_ros.perception.votes import depth_tolerance
 
 RELIEF = 0.02  # metres by which a handle or knob stands out
 CONTRAST = 50.0  # levels of colour
@@ -33,7 +32,7 @@ class Figures:
             return np.where(count > 0.02, cv2.blur(known * depth, window)[rim] / np.maximum(count, 1e-6), np.nan)
 
         own = depth_beside(mask.pixels)
-        step = np.nan_to_num((depth_beside(~mask.pixels) - own) / (1.5 * depth_tolerance(own)))
+        step = np.nan_to_num((depth_beside(~mask.pixels) - own) / (1.5 * mask.crop.accuracy.tolerance(own)))
         return float(np.where(step > 1, 1, np.where(step < -1.5, 0.1, 0.1 + 0.75 * self._edges[rim])).mean())
 
     def salience(self) -> Floats:

@@ -37,7 +37,7 @@ class Lead:
 
     def magnified(self) -> Crop:
         """Its own picture, or a window on it where the spot is small and the photograph has more to give."""
-        is_small = max(self.box.width, self.box.height) < self.crop.box.width / 4 and self.crop.zoom < 1.3
+        is_small = max(self.box.width, self.box.height) < self.crop.sides[0] / 4 and self.crop.zoom < 1.3
         return Crop.around(self.crop.keyframe, self.box, 3) if is_small else self.crop
 
     def is_settled(self, looked: Crop, found: Sequence[Instance]) -> bool:

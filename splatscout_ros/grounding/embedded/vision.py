@@ -114,7 +114,7 @@ class Vision:
             return functional.normalize(vectors.float(), dim=-1).cpu().numpy()
 
     def _pixels(self, crop: Crop, patches: int) -> Bytes:
-        columns = max(round((patches * crop.box.width / crop.box.height) ** 0.5), 1)
+        columns = max(round((patches * crop.sides[0] / crop.sides[1]) ** 0.5), 1)
         side = self._model.vision_model.embeddings.patch_size
         return crop.color((columns * side, max(round(patches / columns), 1) * side))
 

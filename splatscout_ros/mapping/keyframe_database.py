@@ -1,17 +1,18 @@
-"""Decides which frames are kept as keyframes, and takes out of them what has since gone from the room."""
+"""Decides which frames are kept as keyframes, and keeps their poses and labels up to date."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
-from splatscout_ros.geometry.arrays import Bools, Floats
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
-from splatscout_ros.mapping.fusion import POSE_SLACK
-from splatscout_ros.mapping.keyframe import HIDDEN_BY, Keyframe, sharpness, sketch_of
+from splatscout_ros.mapping import change
+from splatscout_ros.mapping.accuracy import Accuracy
+from splatscout_ros.mapping.keyframe import HIDDEN_BY, Keyframe, sharpness, thumbnail_of
 from splatscout_ros.settings.mapping import MapSettings
 
 SHARPER = 1.5  # a frame this much sharper than the keyframe from the same place replaces it
@@ -22,17 +23,14 @@ SCREENED_SHARE = 0.02  # of a keyframe, which is more than misplaced edges scree
 WITNESSES = 30  # of the nearest keyframes, which are asked whether they show a thing too
 SAME_PLACE = 0.35  # share of the keyframe distance within which a new keyframe takes the old one's place
 SAME_TIME = 1_000_000  # nanoseconds
-GONE_REACH = 0.04  # metres within which a keyframe's depth is taken to show a vanished point
-RETIRED_FROM = 0.3  # share of a keyframe that shows vanished things
-BLANK = 128
 
 
-class Album:
+class KeyframeDatabase:
     def __init__(self, settings: MapSettings, keyframes: tuple[Keyframe, ...] = ()) -> None:
         self._settings = settings
         self._set(keyframes)
 
-    def offer(self, frame: Frame, depth: Floats, changed: bool = False) -> bool:
+    def offer(self, frame: Frame, depth: Floats, accuracy: Accuracy, changed: bool = False) -> bool:
         """Keep `frame`, with `depth` as its depth, if it is from a new place, shows a change, or is sharper."""
         keyframes = list(self.keyframes)
         if keyframes and not self._settings.keep_all_frames:
@@ -41,7 +39,7 @@ class Album:
             if distances.min() < 1 and not changed:
                 known = here[-1] if here else keyframes[distances.argmin()]
                 is_sharper = bool(here) and sharpness(frame.color) > SHARPER * known.sharpness
-                if not (is_sharper or _shows_news(frame, depth, known, self._settings.depth_noise)):
+                if not (is_sharper or _shows_news(frame, depth, known, accuracy)):
                     return False
             around = [keyframes[row] for row in np.argsort(distances)[:WITNESSES].tolist()]
             for old in reversed(here):
@@ -52,16 +50,21 @@ class Album:
         names, name = {keyframe.name for keyframe in keyframes}, frame.name
         while name in names:
             name += "+"
-        self._set((*keyframes, Keyframe.encode(name, frame.stamp, frame.camera, frame.color, depth)))
+        new = Keyframe.encode(name, frame.stamp, frame.camera, frame.color, depth, frame.robot)
+        self._set((*keyframes, replace(new, sensor=frame.sensor, accuracy=accuracy)))
         return True
 
-    def forget(self, points: Floats, last_seen: int) -> None:
-        """Paint out the things that were at (N, 3) `points`, and retire the keyframes that show little else."""
-        edited = (_without(each, points) if each.stamp <= last_seen + SAME_TIME else each for each in self.keyframes)
-        self._set(tuple(keyframe for keyframe in edited if keyframe))
+    def forget(self, points: Floats, last_seen: int, camera: Camera, nearest: Floats) -> None:
+        """Label as changed the things that were at (N, 3) `points`. See `change.with_gone`."""
+        until = last_seen + SAME_TIME
+        self.update(lambda old: change.with_gone(old, points, camera, nearest) if old.stamp <= until else old)
 
-    def move(self, new_from_old: Floats) -> None:
-        self._set(tuple(replace(old, camera=old.camera.moved(new_from_old)) for old in self.keyframes))
+    def recall(self, frame: Frame, depth: Floats, accuracy: Accuracy) -> None:
+        """Take that label off whatever a frame shows in place again."""
+        self.update(lambda old: change.with_returned(old, frame, depth, accuracy) if old.changed.any() else old)
+
+    def update(self, renew: Callable[[Keyframe], Keyframe]) -> None:
+        self._set(tuple(map(renew, self.keyframes)))
 
     def _set(self, keyframes: tuple[Keyframe, ...]) -> None:
         self.keyframes = keyframes
@@ -82,44 +85,24 @@ class Album:
         return int(distances.argmin() // len(distances))
 
 
-def _shows_news(frame: Frame, depth: Floats, keyframe: Keyframe, noise: float) -> bool:
+def _shows_news(frame: Frame, depth: Floats, keyframe: Keyframe, accuracy: Accuracy) -> bool:
     """Whether a frame has surface where the keyframe saw free space: a little well in front, or much just in front."""
-    sketch = sketch_of(depth)
-    camera = frame.camera.resized(*sketch.shape[::-1])
-    nearest = cv2.erode(np.where(keyframe.sketch > 0, keyframe.sketch, np.inf), None)
-    before, now, _ = keyframe.sketch_camera.sample(np.nan_to_num(nearest, posinf=0), camera.surface(sketch))
+    thumbnail = thumbnail_of(depth)
+    camera = frame.camera.resized(*thumbnail.shape[::-1])
+    nearest = cv2.erode(np.where(keyframe.thumbnail > 0, keyframe.thumbnail, np.inf), None)
+    before, now, _ = keyframe.depth_camera.sample(np.nan_to_num(nearest, posinf=0), camera.surface(thumbnail))
     return bool(
-        np.count_nonzero(before - now > HIDDEN_BY * np.maximum(now, 1)) > NEW_SHARE * sketch.size
-        or np.count_nonzero(before - now > (POSE_SLACK + 3 * noise * now) * now) > AJAR_SHARE * sketch.size
+        np.count_nonzero(before - now > HIDDEN_BY * np.maximum(now, 1)) > NEW_SHARE * thumbnail.size
+        or np.count_nonzero(before - now > (accuracy.slack + 3 * accuracy.depth_noise * now) * now)
+        > AJAR_SHARE * thumbnail.size
     )
 
 
 def _is_last_witness(keyframe: Keyframe, frame: Frame, depth: Floats, others: Sequence[Keyframe]) -> bool:
     """Whether something in a frame screens what the keyframe shows, and the others show little of that."""
-    points = keyframe.sketch_camera.surface(keyframe.sketch)
+    points = keyframe.depth_camera.surface(keyframe.thumbnail)
     measured, distance, _ = frame.camera.resized(*depth.shape[::-1]).sample(depth, points)
     unseen = screened = points[(measured > 0) & (distance - measured > SCREENED_FROM)]
     for other in others:
         unseen = unseen[~other.sees(unseen)]
-    return len(unseen) > max(len(screened) / 2, SCREENED_SHARE * keyframe.sketch.size)
-
-
-def _without(keyframe: Keyframe, points: Floats) -> Keyframe | None:
-    gone = _showing(keyframe, points)
-    if not gone.any():
-        return keyframe
-    if gone.mean() > RETIRED_FROM:
-        return None
-    color, depth = keyframe.color(), keyframe.depth()
-    for picture, blank in ((color, BLANK), (depth, 0)):
-        picture[cv2.resize(gone.view(np.uint8), picture.shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0] = blank
-    return Keyframe.encode(keyframe.name, keyframe.stamp, keyframe.camera, color, depth)
-
-
-def _showing(keyframe: Keyframe, points: Floats) -> Bools:
-    """The pixels of a keyframe's sketch that show `points` or the surface right beside them, with a margin."""
-    mask = np.zeros(keyframe.sketch.shape, np.uint8)
-    if len(shown := points[keyframe.sees(points)]):
-        surface = keyframe.sketch_camera.surface(keyframe.sketch)
-        mask[keyframe.sketch > 0] = np.isfinite(KDTree(shown).query(surface, distance_upper_bound=GONE_REACH)[0])
-    return cv2.dilate(mask, None) > 0
+    return len(unseen) > max(len(screened) / 2, SCREENED_SHARE * keyframe.thumbnail.size)

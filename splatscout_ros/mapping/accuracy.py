@@ -1,0 +1,74 @@
+"""How well the camera's frames agree, measured from the frames. Every gate of mapping and lifting derives from it."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from splatscout_ros.geometry.arrays import Floats
+
+REMEMBERED = 40  # frames
+NOISE_BASELINE = 0.012  # radians between the pixels that are compared: nearer ones share their errors
+NOISE_MARGIN = 1.5  # real noise has heavier tails than a Gaussian
+LEAST_NOISE = 0.002  # metres at 1 m
+OWN_MISFIT = 3.0  # how many times the usual misfit a frame may claim. Beyond that it is the room that has changed
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Lengths in metres at a range of 1 m. The defaults stand where nothing has been measured."""
+
+    depth_noise: float = 0.003
+    """Of one depth pixel. It grows with the square of the range."""
+    misfit: float = 0.0015
+    """Within which most of a frame's surface lies on other frames': 1.9 times the median. It grows with the range."""
+    bias: float = 0.0
+    """By which all the frames may be off together, since the poses that they average were off."""
+
+    @property
+    def slack(self) -> float:
+        """The disagreement, for each metre of range, that is put down to the poses."""
+        return 0.003 + 2 * self.misfit
+
+    @property
+    def gate(self) -> tuple[float, float, float]:
+        """The coefficients of `tolerance`, for kernels."""
+        return 0.004, self.slack, 1.7 * self.depth_noise
+
+    def tolerance(self, depth: Floats) -> Floats:
+        """How far a measured depth may lie from a surface and still show it, in metres."""
+        constant, linear, square = self.gate
+        return constant + depth * (linear + depth * square)
+
+    @classmethod
+    def median(cls, many: Sequence["Accuracy"]) -> "Accuracy":
+        return cls(*np.median([astuple(each) for each in many], axis=0).tolist()) if many else cls()
+
+
+class AccuracyEstimator:
+    """Follows the recent frames. A `depth_noise` that is not 0 is taken as it is."""
+
+    def __init__(self, depth_noise: float) -> None:
+        self._stated_noise = depth_noise
+        self._noises: deque[float] = deque(maxlen=REMEMBERED)
+        self._misfits: deque[float] = deque(maxlen=REMEMBERED)
+
+    def depth_noise(self, depth: Floats, focal: float) -> float:
+        """Take in (h, w) depth. Inverse depth is linear on a plane, so its second differences are noise."""
+        if self._stated_noise:
+            return self._stated_noise
+        step = max(round(NOISE_BASELINE * focal), 1)
+        grid = depth[::step, ::step]
+        inverse = np.divide(1, grid, out=np.full(grid.shape, np.nan), where=(grid > 0) & np.isfinite(grid))
+        bends = np.abs(np.concatenate([np.diff(inverse, 2, axis=axis).ravel() for axis in (0, 1)]))
+        if len(bends := bends[np.isfinite(bends)]):
+            self._noises.append(float(np.median(bends)) / (0.6745 * 6**0.5))
+        return max(NOISE_MARGIN * float(np.median(self._noises)), LEAST_NOISE) if self._noises else Accuracy.depth_noise
+
+    def misfit(self, own: float | None) -> float:
+        """Take in a frame's own misfit, if it overlaps others, and give the one to judge that frame by."""
+        if own is not None:
+            self._misfits.append(own)
+        usual = float(np.median(self._misfits)) if self._misfits else Accuracy.misfit
+        return float(np.clip(own or usual, usual, OWN_MISFIT * usual))

@@ -1,0 +1,200 @@
+"""Registers frames as they arrive."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.mapping.registration import alignment, graph
+from splatscout_ros.mapping.registration.graph import COLOR, DEPTH, Calibration, Edge, Node
+from splatscout_ros.mapping.registration.pyramid import Pyramid, Samples, build_pyramid, take_samples
+from splatscout_ros.mapping.registration.report import RegistrationReport
+
+WINDOW = 200  # the latest keyframes, which may still move
+REFERENCES = 5  # keyframes that a frame is aligned with
+LEAST_OVERLAP = 0.2
+LONGEST_WAIT = 12  # keyframes between optimisations
+LONGEST_GAP = 1.0  # seconds between two frames that still give a velocity
+IMPLAUSIBLE = 10.0  # deviations of the given poses. An alignment that needs more has followed something that moved
+NEAR = 2.5  # metres within which misfits are reported
+
+
+@dataclass(frozen=True, eq=False)
+class Registered:
+    node: Node
+    pyramid: Pyramid
+    misfit: float | None
+    """As `Accuracy.misfit`, for this frame alone. None if it overlaps no keyframe."""
+    nearest: Node | None
+    """The keyframe that it overlaps most."""
+
+
+class Registrar:
+    """With `correcting` false it only measures. Keyframes that it did not register, as a loaded map's, never move."""
+
+    def __init__(self, correcting: bool) -> None:
+        self._learnt = Calibration()
+        self.window: deque[Node] = deque(maxlen=WINDOW)
+        self.nodes: dict[str, Node] = {}
+        """By the name of their keyframe."""
+        self._correcting = correcting
+        self._samples: dict[Node, Samples] = {}
+        self._last: dict[str, tuple[Node, int]] = {}
+        self._waiting = 0
+        self._misfits: deque[tuple[float, float]] = deque(maxlen=WINDOW * REFERENCES)
+
+    def register(self, frame: Frame, depth: Floats, keyframes: Sequence[Keyframe]) -> Registered:
+        """Pose a frame, whose cleaned `depth` is in the camera's own metres, among the keyframes."""
+        pyramid = build_pyramid(frame.camera.intrinsics, frame.color, depth)
+        node, freedom = self._predict(frame)
+        references = [self._node_of(keyframe) for keyframe in _overlapping(pyramid, node.poses[DEPTH], keyframes)]
+        if self._correcting:
+            for reference in references:
+                node.edges += self._align(node, pyramid, reference)
+            self._place(node, freedom)
+        self._last[frame.sensor] = node, frame.stamp
+        return Registered(node, pyramid, self._misfit(node, pyramid, references), next(iter(references), None))
+
+    def keep(self, registered: Registered, keyframes: Sequence[Keyframe]) -> None:
+        """Note that a frame became the last of `keyframes`."""
+        node = self.nodes[keyframes[-1].name] = registered.node
+        self._samples[node] = take_samples(registered.pyramid, pose.invert(node.poses[COLOR]) @ node.poses[DEPTH])
+        self.nodes = {each.name: self.nodes[each.name] for each in keyframes if each.name in self.nodes}
+        self._samples = {each: self._samples[each] for each in self.nodes.values()}
+        if len(self.window) == WINDOW:
+            self.window[0].edges.clear()  # which lets go of the nodes before it
+        self.window.append(node)
+        self._waiting += bool(node.edges)
+
+    def optimize(self) -> dict[Node | None, Floats]:
+        """If it is due, move the window's keyframes. Gives the (4, 4) similarity that each one's surface must follow."""
+        if self._waiting < np.clip(len(self.window) // 6, 1, LONGEST_WAIT):
+            return {}
+        self._waiting, nodes, gain = 0, list(self.window), self.calibration.depth_gain
+        old = np.linalg.inv([each.poses[DEPTH] for each in nodes])
+        self._learnt = graph.optimize(nodes, self._learnt)
+        stretch = np.diag([*[gain / self.calibration.depth_gain] * 3, 1])
+        return {each: each.poses[DEPTH] @ stretch @ was for each, was in zip(nodes, old, strict=True)}
+
+    def move(self, new_from_old: Floats) -> None:
+        known = {*self.window, *self.nodes.values(), *(node for node, _ in self._last.values())}
+        for node in known | {edge.earlier for node in known for edge in node.edges}:
+            node.given, node.poses = new_from_old @ node.given, new_from_old @ node.poses
+
+    @property
+    def calibration(self) -> Calibration:
+        """As it is applied to the frames."""
+        return self._learnt.applied
+
+    def report(self) -> RegistrationReport:
+        return RegistrationReport.of(self._learnt, self._misfits)
+
+    def _predict(self, frame: Frame) -> tuple[Node, float]:
+        """The frame's node where it is expected, and how free it is: a camera that stands still keeps its error."""
+        given = np.array(frame.camera.world_from_camera, float)
+        node, freedom, carried = Node(frame.sensor, given, np.zeros(6), np.array([given, given])), 1.0, np.zeros((2, 6))
+        if not self._correcting:
+            return node, 0.0
+        if frame.sensor in self._last:
+            last, stamp = self._last[frame.sensor]
+            motion, seconds = pose.twist(pose.invert(last.given) @ given), (frame.stamp - stamp) / 1e9
+            if 0 < seconds < LONGEST_GAP:
+                node.velocity = motion / seconds
+                last.velocity = (last.velocity + node.velocity) / 2
+            freedom = float(np.clip(np.linalg.norm(motion / self.calibration.deviations[DEPTH]), 0.02, 1))
+            before, now = graph.world_axes([last, node])
+            kept = 1 - freedom * (1 - self.calibration.correlation)
+            carried[DEPTH] = kept * now.T @ before @ self.calibration.surprises([last])[0, DEPTH]
+        to_depth, to_color = pose.from_twist(self.calibration.expected([node])[0] + carried)
+        node.poses = np.array([given @ to_depth, given @ to_depth @ to_color])
+        return node, freedom
+
+    def _node_of(self, keyframe: Keyframe) -> Node:
+        if keyframe.name not in self.nodes:
+            cameras = np.array([keyframe.depth_camera.world_from_camera, keyframe.camera.world_from_camera])
+            node = self.nodes[keyframe.name] = Node(keyframe.sensor, cameras[DEPTH], np.zeros(6), cameras)
+            pyramid = build_pyramid(keyframe.camera.intrinsics, keyframe.color(), keyframe.measured_depth())
+            self._samples[node] = take_samples(pyramid, keyframe.camera_from_depth)
+        return self.nodes[keyframe.name]
+
+    def _relative(self, poses: Floats, earlier: Floats) -> Floats:
+        """(..., 4, 4) from an earlier camera to a later one, in the depth's own metres."""
+        relative = np.linalg.inv(poses) @ earlier
+        relative[..., :3, 3] *= self.calibration.depth_gain
+        return relative
+
+    def _align(self, node: Node, pyramid: Pyramid, earlier: Node) -> list[Edge]:
+        samples, starts = self._samples[earlier], self._relative(node.poses, earlier.poses)
+        deviations = self.calibration.deviations
+        constraints = alignment.align(samples, pyramid, starts, 3 * deviations)
+        change = pose.twist(constraints[DEPTH].transform @ pose.invert(starts[DEPTH]))
+        if np.linalg.norm(change / deviations[DEPTH]) > IMPLAUSIBLE:
+            return []
+        return [Edge(earlier, kind, each) for kind, each in enumerate(constraints) if each.root.any()]
+
+    def _place(self, node: Node, freedom: float) -> None:
+        """Move a new node alone, to where its edges and its predicted poses agree best."""
+        of_pose, of_color = (
+            np.diag((freedom * self.calibration.deviations[0]) ** -2),
+            np.diag(self.calibration.deviations[1] ** -2),
+        )
+        prior = np.block([[of_pose + of_color, -of_color], [-of_color, of_color]])
+        predicted, twists = node.poses, np.zeros(12)
+        for _ in range(3 if node.edges else 0):
+            residuals, slopes = graph.edge_rows([node] * len(node.edges), node.edges, self.calibration.depth_gain)
+            kinds = np.eye(2)[[edge.kind for edge in node.edges]]
+            rows = (kinds[:, None, :, None] * slopes[:, :, None, :6]).reshape(-1, 12)
+            twists -= np.linalg.solve(rows.T @ rows + prior, rows.T @ residuals.ravel() + prior @ twists)
+            node.poses = predicted @ pose.from_twist(twists.reshape(2, 6))
+
+    def _misfit(self, node: Node, pyramid: Pyramid, references: Sequence[Node]) -> float | None:
+        for earlier, kind, constraint in node.edges:
+            if kind == DEPTH:
+                given = pose.invert(node.given) @ earlier.given
+                registered = self._relative(node.poses[DEPTH], earlier.poses[DEPTH])
+                surface = self._samples[earlier].surface
+                self._misfits.append(
+                    (_shift(surface, constraint.transform, given), _shift(surface, constraint.transform, registered))
+                )
+        distances = [
+            alignment.residuals(self._samples[each], pyramid, self._relative(node.poses[DEPTH], each.poses[DEPTH]))
+            for each in references
+        ]
+        misfits = [1.9 * np.median(each) for each in distances if len(each) > alignment.LEAST_SAMPLES]
+        return float(np.median(misfits)) if misfits else None
+
+
+def _shift(surface: Floats, first: Floats, second: Floats) -> float:
+    """Within how many metres along their normals two transforms put nine tenths of the near samples."""
+    near = surface[surface[:, 2] < max(NEAR, np.median(surface[:, 2]))][::4]
+    shifts = pose.apply(pose.invert(first) @ second, near[:, :3]) - near[:, :3]
+    return float(np.sort(np.abs((shifts * near[:, 3:]).sum(axis=1)))[len(near) * 9 // 10])
+
+
+def _overlapping(pyramid: Pyramid, world_from_camera: Floats, keyframes: Sequence[Keyframe]) -> list[Keyframe]:
+    """Keyframes that show much of a frame from like directions: the best first, then others far apart in time."""
+    (fx, fy, cx, cy), (rows, columns) = pyramid.lens, np.nonzero(pyramid.inverse_depth[8::16, 8::16])
+    if not (keyframes and len(rows)):
+        return []
+    x, y = 16 * columns + 8, 16 * rows + 8
+    local = np.column_stack([(x - cx) / fx, (y - cy) / fy, np.ones(len(x))]) / pyramid.inverse_depth[y, x, None]
+    points = pose.apply(world_from_camera, local)
+    projections = np.array([keyframe.unit_projection for keyframe in keyframes])
+    projected = projections[:, :, :3] @ points.T + projections[:, :, 3:]
+    overlap = ((projected[:, :2] > 0) & (projected[:, :2] < projected[:, 2:])).all(axis=1).mean(axis=1)
+    centre, eyes = points.mean(axis=0), np.array([keyframe.camera.position for keyframe in keyframes])
+    likeness = pose.unit(eyes - centre) @ pose.unit(world_from_camera[:3, 3] - centre)
+    ratio = np.linalg.norm(eyes - centre, axis=1) / (np.linalg.norm(world_from_camera[:3, 3] - centre) + 1e-9)
+    worth = (overlap > LEAST_OVERLAP) * overlap * (0.2 + likeness).clip(0) * np.minimum(ratio, 1 / (ratio + 1e-9))
+    chosen: list[Keyframe] = []
+    while len(chosen) < REFERENCES and worth.max() > 0:
+        row = int(worth.argmax())
+        chosen.append(keyframes[row])
+        apart = np.abs(np.arange(len(worth)) - row)
+        worth = worth * apart / (apart + 3)
+    return chosen
