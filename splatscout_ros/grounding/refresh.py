@@ -14,11 +14,11 @@ from splatscout_ros.grounding.goal import State
 from splatscout_ros.grounding.session import Session
 from splatscout_ros.mapping import records
 from splatscout_ros.perception import pictures
-from splatscout_ros.perception.carving import CARVED_ID
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.navigator import Navigator
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.scene import Scene
+from splatscout_ros.perception.selection import CARVED_ID
 from splatscout_ros.perception.tracking import find_motion, ghost_rows, is_later
 
 TRIES = 3  # keyframes in which it is sought

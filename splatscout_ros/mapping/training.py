@@ -64,7 +64,7 @@ def _shuffled_frames(keyframes: Sequence[Keyframe]) -> Iterator[Frame]:
 
 
 def _decoded(keyframe: Keyframe, with_depth: bool) -> Frame:
-    """With depth at the size of the colour, or none. It is negative where the keyframe shows the robot, or what has gone."""
+    """With depth at the size of the colour, or none. It is negative on the robot, and on what has gone."""
     frame, k = keyframe.frame(), keyframe.camera.intrinsics
     zoom = min(LONGEST_SIDE / max(k.width, k.height), 1)
     size = round(k.width * zoom), round(k.height * zoom)

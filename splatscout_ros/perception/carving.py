@@ -10,22 +10,20 @@ from functools import cached_property
 import cv2
 import numpy as np
 from scipy import ndimage
-from scipy.spatial.transform import Rotation
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.perception.crop import Crop, Mask
 from splatscout_ros.perception.scene import Scene
+from splatscout_ros.perception.selection import surfels
+from splatscout_ros.perception.shape.planes import fit_plane
 from splatscout_ros.perception.surfaces import tree_of
 from splatscout_ros.perception.votes import Votes
 from splatscout_ros.splats.gaussians import Gaussians
 
-CARVED_ID = 2**64 - 1
-"""In place of a map id."""
 HEIGHT = 0.09  # metres from the face
 FINEST_CELL = 0.0015  # metres
 MAX_CELLS = 600_000
-TRIAL_PLANES = 60
 LEAST_FLAT = 0.6  # share of the surroundings that lie on one plane, and that the map still holds
 LEAST_VIEWS = 3
 ROUNDNESS = 0.8  # share of its usual half thickness that every piece of it has
@@ -92,10 +90,8 @@ class Block:
         )
         normals = pose.unit(pose.rotate(self.world_from_cells, -inwards[skin]))
         means = pose.apply(self.world_from_cells, np.argwhere(skin).astype(np.float32))
-        swings = np.column_stack([np.cross((0, 0, 1), normals), 1 + normals[:, 2]]) + np.array([1e-6, 0, 0, 0])
         colors = np.tile(np.median(masks[0].crop.color()[masks[0].pixels], axis=0) / 255, (len(means), 1))
-        scales, ids = np.full((len(means), 2), 0.5 * cell), np.full(len(means), CARVED_ID, np.uint64)
-        return Gaussians(means, Rotation.from_quat(swings).as_quat(), scales, np.full(len(means), 0.99), colors, ids)
+        return surfels(means, normals, np.full(len(means), 0.5 * cell), colors)
 
 
 def _span(points: Floats, mask: Mask) -> float:
@@ -115,19 +111,15 @@ def _face(mask: Mask, scene: Scene) -> Floats | None:
     """(4, 4) `world_from_face` of the plane around a mask, with Z towards the camera."""
     camera = mask.crop.camera
     ring = camera.surface(mask.crop.depth, (mask.distance < -3) & (mask.distance > -10))
-    ring = ring[:: len(ring) // 1000 + 1].astype(float)
     if len(ring) < 100:
         return None
     tolerance = float(np.median(mask.crop.accuracy.tolerance(camera.project(ring)[1])))
-    a, b, c = ring[np.random.default_rng(0).integers(len(ring), size=(3, TRIAL_PLANES))]
-    normals = pose.unit(np.cross(b - a, c - a))
-    planes = (np.abs(normals @ ring.T - (normals * a).sum(axis=1, keepdims=True)) < tolerance / 2) & normals.any(
-        axis=1, keepdims=True
-    )
-    on = ring[planes[planes.sum(axis=1).argmax()]]
+    if not (plane := fit_plane(ring, tolerance / 2, camera.position)):
+        return None
+    ring = ring[:: len(ring) // 1000 + 1]
+    on = ring[np.abs(plane.heights(ring)) < tolerance / 2]
     is_mapped = tree_of(scene.gaussians.means[scene.near(ring, tolerance)]).query(on)[0] < tolerance
     if is_mapped.sum() < LEAST_FLAT * len(ring):
         return None
-    centre, axes = on.mean(axis=0), np.linalg.eigh(np.cov(on.T))[1]
-    normal = axes[:, 0] * np.sign(axes[:, 0] @ (camera.position - centre))
-    return pose.from_rotation(np.column_stack([axes[:, 2], np.cross(normal, axes[:, 2]), normal]), centre)
+    across = pose.unit(np.cross(np.linalg.eigh(np.cov(on.T))[1][:, 1], plane.normal))
+    return pose.from_rotation(np.column_stack([across, np.cross(plane.normal, across), plane.normal]), plane.point)

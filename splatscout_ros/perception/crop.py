@@ -1,6 +1,6 @@
 """Magnified windows on keyframes, and masks drawn in them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import cv2
@@ -10,7 +10,7 @@ from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.mapping.accuracy import Accuracy
-from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.mapping.keyframe import Keyframe, Label
 
 CONTEXT = 1.5  # a crop's side over the longer side of what it is cut around
 LEAST_SIDE = 0.18  # radians: SAM needs some surroundings, and gains nothing from blur
@@ -21,6 +21,7 @@ UNIT = Box(0, 0, 1, 1)
 
 _color = lru_cache(16)(Keyframe.color)
 _depth = lru_cache(16)(Keyframe.depth)
+_labels = lru_cache(16)(Keyframe.labels)
 
 
 @dataclass(frozen=True)
@@ -92,12 +93,20 @@ class Crop:
     @cached_property
     def depth(self) -> Floats:
         """(H, W) measured metres, 0 where unknown."""
-        depth = _depth(self.keyframe)
-        box = self.box.mapped(self.keyframe.camera.intrinsics.box, Box(0, 0, *depth.shape[::-1]))
+        return self._window(_depth(self.keyframe))
+
+    @cached_property
+    def no_return(self) -> Bools:
+        """(H, W) where the camera looked and measured nothing. The robot, and what has changed, are not that."""
+        return (self.depth == 0) & (self._window(_labels(self.keyframe)) <= Label.NO_RETURN)
+
+    def _window(self, image: np.ndarray) -> np.ndarray:
+        """The nearest pixels of an image that covers the keyframe's field, at any size."""
+        box = self.box.mapped(self.keyframe.camera.intrinsics.box, Box(0, 0, *image.shape[::-1]))
         width, height = self.size[:: -1 if self.turns % 2 else 1]
         columns = box.x0 + (np.arange(width) + 0.5) * box.width / width
         rows = box.y0 + (np.arange(height) + 0.5) * box.height / height
-        window = depth.take(rows.astype(np.intp), axis=0).take(columns.astype(np.intp), axis=1)
+        window = image.take(rows.astype(np.intp), axis=0).take(columns.astype(np.intp), axis=1)
         return np.ascontiguousarray(np.rot90(window, self.turns))
 
     def foreground(self, pixels: Bools | None = None, most: int = 200) -> Floats:
@@ -124,6 +133,19 @@ class Mask:
     """(H, W), at the crop's size. An empty mask says that the thing does not show here."""
     score: float = 1.0
     """The Segmenter's own estimate of its IoU."""
+    offset: tuple[int, int] = (0, 0)
+    """The pixels by which it has been slid from where the colour shows the thing, to where the map has it."""
+
+    def slid(self, x: int, y: int) -> "Mask":
+        if not (x or y):
+            return self
+        slide = np.array([[1.0, 0, x], [0, 1, y]])
+        pixels = cv2.warpAffine(
+            self.pixels.view(np.uint8), slide, self.crop.size, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE
+        )
+        return (
+            replace(self, pixels=pixels > 0, offset=(self.offset[0] + x, self.offset[1] + y)) if pixels.any() else self
+        )
 
     @cached_property
     def area(self) -> int:

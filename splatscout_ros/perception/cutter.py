@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.mapping.keyframe import Keyframe
@@ -13,13 +14,14 @@ from splatscout_ros.perception.carving import Block
 from splatscout_ros.perception.crop import CONTEXT, Crop, Mask, inner_points, iou
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.lifter import Lifter
+from splatscout_ros.perception.lifting import alignment
 from splatscout_ros.perception.navigator import Navigator
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.segmenter import Prompt, Segmenter
-from splatscout_ros.perception.selection import Selection
+from splatscout_ros.perception.selection import CARVED_ID, Selection
 from splatscout_ros.perception.workers import each_at_once
 from splatscout_ros.splats.gaussians import Gaussians
-from splatscout_ros.splats.renderer import SOLID, render
+from splatscout_ros.splats.renderer import render
 
 LEAST_FIT = 0.4  # of a new view's mask with what is known of the thing
 UNKNOWN_COST = 0.1  # of covering surface that no earlier view has judged, against 1 for surface judged outside
@@ -30,6 +32,8 @@ SPARE_VIEWS = 2
 WIDE_CONTEXT = 2.2  # for a thing that may go on beyond the photographs so far
 SIZE_WORTH = 0.3  # the power of a mask's area that then counts for it
 CARVING_VIEWS = 8
+GOOD_FIT = 0.7
+RECONCILED = 0.4  # IoU of the lifted thing with its first mask, and with the usual one
 GROWTH = 2  # new views in a round, for each mask so far
 
 
@@ -48,7 +52,8 @@ class Cutter:
         crop = Crop.around(keyframe, box)
         wanted = crop.from_keyframe(box)
         masks = self._within(parent, crop, self.segmenter.segment(crop, [Prompt(wanted)])[0])
-        return max(masks, key=lambda mask: mask.score * mask.box.iou(wanted), default=None)
+        best = max(masks, key=lambda mask: mask.score * mask.box.iou(wanted), default=None)
+        return best and alignment.onto_depth(best)
 
     def lift(self, label: str, masks: Sequence[Mask], refused: int = 0) -> Instance:
         self.check()
@@ -56,10 +61,9 @@ class Cutter:
 
     def follow(self, instance: Instance, views: int, parent: Instance | None = None) -> Instance:
         """Add masks from other keyframes until there are `views`, in rounds that each begin from a new lift."""
-        if instance.masks[0].is_depth_hole:  # further lifts would only follow the surface behind it
+        if instance.masks[0].is_depth_hole and not instance.is_anchored:  # lifts would follow the surface behind it
             return self._carved(instance, max(views, CARVING_VIEWS))
         tried = [mask.crop.keyframe for mask in instance.masks]
-        options: dict[Crop, list[Mask]] = {}
         while not instance.is_empty:
             count = min(views - len(instance.masks), GROWTH * len(instance.masks), views + SPARE_VIEWS - len(tried))
             if count <= 0 or not (chosen := self.navigator.views(instance.points, count, tried)):
@@ -67,8 +71,8 @@ class Cutter:
             tried += [view.keyframe for view in chosen]
             context = WIDE_CONTEXT if _may_go_on(instance) else CONTEXT
             crops = [Crop.around(view.keyframe, view.box, context) for view in chosen]
-            instance = self._extended(instance, crops, parent, options)
-        return self._reconsidered(instance, options)
+            instance = self._extended(instance, crops, parent)
+        return self._reconciled(instance)
 
     def merge(self, instances: Sequence[Instance]) -> Instance:
         """Several pieces as one thing. Each mask grows by what the other pieces show in its crop."""
@@ -114,23 +118,27 @@ class Cutter:
         prompts = [Prompt(box), Prompt(box, points), Prompt(None, points)]
         return [mask for masks in self.segmenter.segment(crop, prompts) for mask in masks]
 
-    def _extended(
-        self, instance: Instance, crops: list[Crop], parent: Instance | None, options: dict[Crop, list[Mask]]
-    ) -> Instance:
-        """The instance with, from each crop, the candidate that fits it best, if any does. All go into `options`."""
+    def _extended(self, instance: Instance, crops: list[Crop], parent: Instance | None) -> Instance:
+        """The instance with, from each crop, the candidate that fits it best once aligned, if any does."""
         sights = [self.scene.sight(mask.crop) for mask in instance.masks]
         judged = np.concatenate([sight.raster.rows[sight.visibility > 0.5] for sight in sights])
-        shares = each_at_once(
-            lambda crop: self.scene.sight(crop.decoded()).shares(instance.selection.rows, judged), crops
-        )
+
+        def look(crop: Crop) -> tuple[Bools, Floats]:
+            known = self.scene.sight(crop.decoded()).shares(judged)[0]
+            return self.scene.draw(instance.selection, crop.camera), UNKNOWN_COST + (1 - UNKNOWN_COST) * known
+
         masks, refused, power = list(instance.masks), instance.refused, SIZE_WORTH * _may_go_on(instance)
-        for crop, (own, known) in zip(crops, shares, strict=True):
+        for crop, (expected, cost) in zip(crops, each_at_once(look, crops), strict=True):
             self.check()
-            expected, cost = own > SOLID, UNKNOWN_COST + (1 - UNKNOWN_COST) * known
             if np.count_nonzero(expected) < LEAST_PIXELS:
                 continue
-            options[crop] = self._within(parent, crop, self._candidates(crop, expected))
-            fits = {mask: _fit(mask, expected, cost) for mask in options[crop]}
+            leeway, fits = _leeway(instance, crop), dict[Mask, float]()
+            for x, y in ((0, 0), np.rint(leeway / 2).astype(int).tolist()):
+                if fits and (max(fits.values()) > GOOD_FIT or np.hypot(x, y) < alignment.doubt(crop)):
+                    break
+                for mask in self._within(parent, crop, self._candidates(crop, Mask(crop, expected).slid(x, y).pixels)):
+                    mask = alignment.onto_outline(mask, expected, leeway)
+                    fits[mask] = _fit(mask, expected, cost)
             best = max(fits, key=lambda mask: fits[mask] * mask.score**0.5 * mask.area**power, default=None)
             if best and fits[best] >= LEAST_FIT:
                 masks.append(best)
@@ -139,16 +147,28 @@ class Cutter:
         is_same = len(masks) == len(instance.masks)
         return replace(instance, refused=refused) if is_same else self.lift(instance.label, masks, refused)
 
-    def _reconsidered(self, instance: Instance, options: dict[Crop, list[Mask]]) -> Instance:
-        """Choose again in each added view, now that all views have spoken."""
-        if len(instance.masks) < 3:
+    def _reconciled(self, instance: Instance) -> Instance:
+        """With the views aligned once more, now that all have spoken. The first stands alone if they do not agree."""
+        if len(instance.masks) == 1:
             return instance
-        masks = []
-        for mask in instance.masks:
-            expected = self.scene.sight(mask.crop).outline(instance.selection.rows)
-            choices = options.get(mask.crop, [mask])
-            masks.append(max(choices, key=lambda choice: iou(choice.pixels, expected) * choice.score**0.5))
-        return instance if tuple(masks) == instance.masks else self.lift(instance.label, masks, instance.refused)
+        if instance.is_empty or min(instance.agreements[0], np.median(instance.agreements)) < RECONCILED:
+            alone = self.lift(instance.label, instance.masks[:1], instance.refused + len(instance.masks) - 1)
+            if not alone.is_empty and (instance.is_empty or alone.agreements[0] > instance.agreements[0] + 0.2):
+                return alone
+        if instance.is_empty:
+            return instance
+        masks = [
+            alignment.onto_outline(mask, outline, _leeway(instance, mask.crop))
+            for mask, outline in zip(instance.masks, instance.outlines, strict=True)
+        ]
+        if (
+            tuple(masks) != instance.masks
+            and not (again := self.lift(instance.label, masks, instance.refused)).is_empty
+        ):
+            instance = again
+        if instance.is_thin and instance.triangulation.is_significant:
+            return _brought_forward(instance)
+        return instance
 
     def _within(self, parent: Instance | None, crop: Crop, masks: list[Mask]) -> list[Mask]:
         """The masks that are not empty and lie mostly inside `parent`, trimmed to it."""
@@ -168,6 +188,26 @@ class Cutter:
         hull = cv2.fillConvexPoly(np.ones(shown.shape, np.uint8), cv2.convexHull(np.vstack(outlines)), 0)
         margin = PARENT_MARGIN * crop.camera.intrinsics.fx / np.linalg.norm(crop.camera.position - parent.centre)
         return cv2.distanceTransform(hull, cv2.DIST_L2, 3) <= margin
+
+
+def _leeway(instance: Instance, crop: Crop) -> Floats:
+    """(2,) pixels beyond its lifted place that a thing may show at, if it is thin enough for the depth to miss it."""
+    return alignment.parallax(instance.masks[0], crop, instance.centre) * instance.is_thin
+
+
+def _brought_forward(instance: Instance) -> Instance:
+    """The instance where its views triangulate it. What the map holds there stays behind, as the surface it stands on."""
+    seed, gaussians, standoff = instance.masks[0], instance.selection.gaussians, instance.triangulation.standoff
+    means = gaussians.means + standoff * pose.unit(seed.crop.camera.position - gaussians.means)
+    skin = replace(gaussians, means=means, ids=np.full(len(gaussians), CARVED_ID, np.uint64))
+    slides = [
+        alignment.parallax(seed, mask.crop, instance.centre) * standoff / alignment.MOST_STANDOFF
+        for mask in instance.masks
+    ]
+    masks = tuple(
+        mask.slid(*np.rint(slide).astype(int).tolist()) for mask, slide in zip(instance.masks, slides, strict=True)
+    )
+    return replace(instance, masks=masks, selection=Selection(skin, np.zeros(0, int), Gaussians.empty()))
 
 
 def _may_go_on(instance: Instance) -> bool:

@@ -22,9 +22,8 @@ LINK = 6  # spacings across which points hang together
 MAIN_PIECE = 0.1  # share of the largest
 CLEARLY_OUTSIDE = -0.9  # balance of the views' votes
 LEAST_GAUSSIANS = 8
-LEAST_DEPTH_SUPPORT = 0.15
 LEAST_AGREEMENT = 0.3
-CARVED_AGREEMENT = 0.6
+CARVED_AGREEMENT = 0.5
 MOST_SPREAD = 3.0
 
 
@@ -74,13 +73,11 @@ def geometry_fault(instance: Instance) -> str:
         return "the map holds no surface for it"
     if instance.is_carved:
         return "" if np.median(instance.agreements) > CARVED_AGREEMENT else "it has no depth, and its outlines disagree"
-    if instance.masks[0].is_depth_hole:
+    if not instance.is_anchored:
         return "the camera measures no depth on it, and the keyframes' outlines of it do not fix its shape"
-    if instance.depth_support < LEAST_DEPTH_SUPPORT:
-        return f"only {instance.depth_support:.0%} of it has measured depth"
-    if instance.floats_before_its_surface:
-        return "the measured depth is of the surface behind it"
-    if instance.agreements.mean() < LEAST_AGREEMENT or instance.refused > max(len(instance.masks), 2):
+    if instance.refused > max(len(instance.masks), 2) and instance.is_thin and instance.is_flush:
+        return "the measured depth may be of the surface behind it, and other views do not find it there"
+    if instance.agreements.mean() < LEAST_AGREEMENT:
         return "the views disagree about where it is"
     if instance.spread > MOST_SPREAD:
         return "its surface is scattered far along the line of sight"

@@ -5,19 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.perception.crop import Mask, iou
+from splatscout_ros.perception.lifting import alignment, completion
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
-from splatscout_ros.perception.votes import Votes
+from splatscout_ros.perception.shape.planes import fit_plane
 from splatscout_ros.perception.workers import each_at_once
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.renderer import render
 
 OUTLINE_POINTS = 1500
-STANDOFFS = np.array([0, 0.025, 0.035, 0.045, 0.06])  # metres towards the camera
-CLEARLY_BETTER = 0.08  # share of a mask that falls outside the others
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,17 +87,35 @@ class Instance:
         return float(np.mean(shares)) if shares else 0.0
 
     @cached_property
-    def floats_before_its_surface(self) -> bool:
-        """Whether the masks meet well in front of the measured depth, as when a sensor sees past a thin handle."""
-        first, *others = (mask for mask in self.masks if mask.area)
-        points = first.crop.camera.surface(first.crop.depth, first.pixels)
-        if not others or not len(points):
-            return False
-        points = points[:: len(points) // 300 + 1]
-        lifted = points + STANDOFFS[:, None, None] * pose.unit(first.crop.camera.position - points)
-        distances = Votes.cast(others, lifted.reshape(-1, 3)).distance
-        outside = np.mean(distances.reshape(len(others), len(STANDOFFS), -1) < -1, axis=(0, 2))
-        return bool(outside[1:].min() < min(outside[0] - CLEARLY_BETTER, outside[0] / 2))
+    def is_anchored(self) -> bool:
+        """Whether the first view measured some of its inside."""
+        seed = self.masks[0]
+        return completion.is_anchored(
+            seed, render(self.scene.renderer, self.selection.gaussians, seed.crop.camera).depth
+        )
+
+    @cached_property
+    def is_thin(self) -> bool:
+        """Whether a depth camera may see past it, or blend it with what is behind."""
+        return alignment.is_thin(self.masks[0], self.centre)
+
+    @cached_property
+    def is_flush(self) -> bool:
+        """Whether its depth does not set it off from a flat face around it."""
+        seed = self.masks[0]
+        camera, tolerance = seed.crop.camera, float(seed.crop.accuracy.tolerance(np.array(self.range))) / 2
+        ring = camera.surface(seed.crop.depth, (seed.distance < -2) & (seed.distance > -8))
+        plane = fit_plane(ring, tolerance, camera.position)
+        return bool(plane and plane.support > 0.6 and np.percentile(plane.heights(self.points), 75) < tolerance)
+
+    @cached_property
+    def range(self) -> float:
+        """Metres from its first camera."""
+        return float(np.linalg.norm(self.masks[0].crop.camera.position - self.centre))
+
+    @cached_property
+    def triangulation(self) -> alignment.Triangulation:
+        return alignment.triangulate([mask for mask in self.masks if mask.area], self.centre)
 
     @cached_property
     def displacement(self) -> int:

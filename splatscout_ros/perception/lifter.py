@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.perception import outlines, surfaces
 from splatscout_ros.perception.crop import Mask
+from splatscout_ros.perception.lifting.completion import completion
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import CHILDREN, Selection, split
 from splatscout_ros.perception.votes import LEAST_WEIGHT, Votes
@@ -22,6 +23,7 @@ LINK = 5.0  # standard deviations across which Gaussians still touch
 MAJOR = 0.05  # share of the best-supported piece's support that keeps another piece
 MINOR = 0.003  # the same for a piece that several views measured
 MOST_REACH = 1.4  # of the members, over the widest mask
+FOREGROUND = 0.1
 APART = 0.2  # of the widest mask
 STRADDLES = 1.3  # standard deviations from an outline within which a Gaussian is split
 CHILD_REACH = 4.0  # standard deviations from a member within which an outsider's child may join
@@ -74,9 +76,9 @@ def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
     mixed = by_parent.any(axis=1) & ~by_parent.all(axis=1)
     cut[cut], of_mixed = mixed, np.repeat(mixed, CHILDREN)
     whole = outlines.tightened(gaussians[members & ~cut], masks, trust)
-    return Selection(
-        Gaussians.concatenate([whole, children[of_mixed & taken]]), rows[members | cut], children[of_mixed & ~taken]
-    )
+    thing = Gaussians.concatenate([whole, children[of_mixed & taken]])
+    added = completion(scene, thing, [masks[view] for view in np.argsort(-trust, kind="stable") if trust[view]])
+    return Selection(Gaussians.concatenate([thing, added]), rows[members | cut], children[of_mixed & ~taken])
 
 
 def _rows_near(scene: Scene, mask: Mask) -> Ints:
@@ -121,12 +123,15 @@ def _without_reflections(gaussians: Gaussians, masks: Sequence[Mask], members: B
     """
     points, span = gaussians.means.compress(members, axis=0), max(mask.span_at(centre) for mask in masks)
     sample = points[:: len(points) // 2000 + 1]
-    if np.linalg.norm(np.ptp(sample, axis=0)) > MOST_REACH * span:
+    if np.linalg.norm(np.ptp(sample, axis=0)) > MOST_REACH * span or len(masks) == 1:
         pieces = surfaces.pieces(points, APART * span)
         distances = np.linalg.norm(points - masks[0].crop.camera.position, axis=1)
         ranges = np.bincount(pieces, distances) / np.bincount(pieces)
         shown = np.bincount(pieces, gaussians.scales[members].prod(axis=1) / distances**2)
-        members[members] = (ranges < ranges[shown.argmax()] + APART * span)[pieces]
+        members[members] = (
+            ranges
+            < ranges[shown > FOREGROUND * shown.sum() / len(shown) * 0 + FOREGROUND * shown.max()].min() + APART * span
+        )[pieces]
     return members
 
 

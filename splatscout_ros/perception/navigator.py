@@ -20,6 +20,7 @@ FLOOR_WEIGHT = 0.25  # of a level surface at the bottom or top of the room, wher
 NEIGHBOUR_OVERLAP = 0.2, 0.7  # Jaccard
 LEAST_SEEN = 0.3  # share of a thing that a view of it shows
 SAME_DIRECTION = np.radians(25)
+DETAIL_WORTH = 2.0  # the power of its pixels to the metre that a view is worth
 SAMPLES = 150
 
 _surfaces: WeakKeyDictionary[Keyframe, tuple[Ints, Floats, Floats]] = WeakKeyDictionary()
@@ -102,7 +103,7 @@ class Navigator:
         projected = self._projections[:, :, :3] @ points.T + self._projections[:, :, 3:]
         inside = ((projected[:, :2] > 0) & (projected[:, :2] < projected[:, 2:])).all(axis=1)
         share, nearest = inside.mean(axis=1), np.where(inside, projected[:, 2], np.inf).min(axis=1)
-        return (share >= LEAST_SEEN) * share**2 * self._focals / nearest
+        return (share >= LEAST_SEEN) * share**2 * (self._focals / nearest) ** DETAIL_WORTH
 
     def _view(self, keyframe: Keyframe, points: Floats) -> View | None:
         seen = keyframe.sees(points)
@@ -114,7 +115,7 @@ class Navigator:
         framed = box.padded(0.1 * max(box.width, box.height) + 4)
         whole = 1.0 if framed.intersection(camera.intrinsics.box) == framed else 0.6
         sharp = min(keyframe.sharpness / self._usual_sharpness, 1) ** 0.3
-        quality = seen.mean() ** 2 * whole * sharp * camera.intrinsics.fx / np.median(depth)
+        quality = seen.mean() ** 2 * whole * sharp * (camera.intrinsics.fx / np.median(depth)) ** DETAIL_WORTH
         return View(keyframe, box, float(quality))
 
     @cached_property

@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
 
-from splatscout_ros.geometry.arrays import Ints
+from splatscout_ros.geometry.arrays import Floats, Ints
 from splatscout_ros.splats.gaussians import Gaussians
 
+CARVED_ID = 2**64 - 1
+"""In place of a map id, for surface that comes from outlines."""
 CHILDREN = 9
 _OFFSETS = 0.55 * np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)], np.float32)  # standard deviations
 _CHILD_SCALE = 0.36
@@ -20,6 +23,15 @@ def split(parents: Gaussians) -> Gaussians:
     children = parents[np.repeat(np.arange(len(parents)), CHILDREN)]
     offsets = np.einsum("nij,nkj->nki", parents.axes[:, :, :2], _OFFSETS * parents.scales[:, None])
     return replace(children, means=children.means + offsets.reshape(-1, 3), scales=children.scales * _CHILD_SCALE)
+
+
+def surfels(points: Floats, normals: Floats, scales: Floats, colors: Floats) -> Gaussians:
+    """Round Gaussians that are not the map's, from (N, 3) points, normals and colours, and (N,) scales."""
+    swings = np.column_stack([np.cross((0, 0, 1), normals), 1 + normals[:, 2]]) + np.array([1e-6, 0, 0, 0])
+    opacities, ids = np.full(len(points), 0.99), np.full(len(points), CARVED_ID, np.uint64)
+    return Gaussians(
+        points, Rotation.from_quat(swings).as_quat(), np.column_stack([scales] * 2), opacities, colors, ids
+    )
 
 
 @dataclass(frozen=True, eq=False)

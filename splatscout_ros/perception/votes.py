@@ -111,7 +111,8 @@ def _vote(projection: Floats, inside: Floats, sensed: Floats, gate: tuple, point
         beyond = (sensed[pixel] - z) / (gate[0] + z * (gate[1] + z * gate[2]))
         if inside[pixel] >= 0 or sensed[pixel] == 0 or beyond >= -1:
             distance[index], measured[index] = inside[pixel], abs(beyond) < 1 and visibility > 0.1
-            weight[index] = visibility * (1 if measured[index] else CONTRADICTED if sensed[pixel] > 0 else UNMEASURED)
+            is_sure = measured[index] or (beyond > 0 and inside[pixel] < 0)  # on it, or seeing past it
+            weight[index] = visibility * (1 if is_sure else CONTRADICTED if sensed[pixel] > 0 else UNMEASURED)
 
 
 @_exact_kernel

@@ -27,6 +27,7 @@ FIRST_ERRORS = np.array([[np.radians(0.5), 0.008], [np.radians(0.3), 0.002]])
 LEAST_ERRORS = np.array([[np.radians(0.02), 0.0004], [np.radians(0.01), 0.0002]])
 MOST_CORRELATION = 0.9
 OUTLIER = 6.0  # the cost of a constraint at which it counts half
+VIEW_RADIUS = 0.35  # of what a frame shows, over its range
 DRAWS = 12  # from the posterior, which say how well each unknown is known
 MOUNTING_CORRECTED = 0.003, 0.006, 0.01
 """Metres at 1 m. A smaller mounting error is noise; one of the second size is corrected whole; and the correction never
@@ -42,6 +43,8 @@ class Node:
     """(6,) twist for each second, in the camera's frame."""
     poses: Floats
     """(2, 4, 4) registered, of the depth and of the colour."""
+    range: float = 1.0
+    """Metres to the middle of what it shows."""
     edges: list["Edge"] = field(default_factory=list)
     """To earlier nodes."""
 
@@ -123,17 +126,26 @@ def edge_rows(nodes: Sequence[Node], edges: Sequence[Edge], depth_gain: float) -
 def optimize(nodes: Sequence[Node], calibration: Calibration) -> Calibration:
     """Move `nodes`, which are in the order of their frames. Others that their edges lead to stay where they are.
 
-    The first step fits the faults too. The second holds them, so that the poses' errors have a mean of zero.
+    The first step fits the faults too. The second holds them, and moves the surfaces as little as it can from where
+    the given poses put them, so that there is no net motion.
     """
-    calibration, doubts, spreads = _step(nodes, calibration, 1.0)
+    calibration, doubts, spreads = _step(nodes, calibration, 1.0, np.diag(1 / calibration.deviations[DEPTH]))
     calibration = _with_errors(calibration, nodes, doubts, spreads)
-    _step(nodes, replace(calibration.applied, correlation=0.0), 1e-6)
+    ranges = np.array([node.range for node in nodes])[:, None]
+    about_surface = pose.adjoint(pose.from_twist(ranges * (0, 0, 0, 0, 0, -1)))
+    about_surface[:, :3] *= VIEW_RADIUS * ranges[..., None]
+    turn, shift = calibration.applied.errors[DEPTH]
+    about_surface /= np.hypot(turn * ranges, shift)[..., None]
+    _step(nodes, replace(calibration.applied, correlation=0.0), 1e-6, about_surface)
     return calibration
 
 
-def _step(nodes: Sequence[Node], calibration: Calibration, freedom: float) -> tuple[Calibration, Floats, Floats]:
+def _step(
+    nodes: Sequence[Node], calibration: Calibration, freedom: float, roots: Floats
+) -> tuple[Calibration, Floats, Floats]:
     """One Gauss-Newton step, in which the faults move by the share `freedom` of their priors.
 
+    (6, 6) or (N, 6, 6) `roots` weigh a node's twist from its expected pose.
     Also gives the (N, 2, 6) variances of the nodes' surprises, and the (N,) ones of their depth poses.
     """
     sensors, count = list(dict.fromkeys(node.sensor for node in nodes)), 12 * len(nodes)
@@ -141,7 +153,7 @@ def _step(nodes: Sequence[Node], calibration: Calibration, freedom: float) -> tu
     problem, of_faults = _Problem(count + faults.size + 1), count + np.arange(faults.size).reshape(-1, 8)
     of_nodes = of_faults[[sensors.index(node.sensor) for node in nodes]]
     _add_edges(problem, nodes, calibration.depth_gain)
-    _add_given_poses(problem, nodes, calibration, of_nodes)
+    _add_given_poses(problem, nodes, calibration, of_nodes, roots)
     spread = np.var([node.given[:3, 3] for node in nodes], axis=0).sum() / SCALE_BASELINE**2
     shared = np.append(faults, (calibration.depth_gain - 1) * min(spread, 1))
     priors = np.append([SENSOR_PRIOR] * len(sensors), SCALE_PRIOR * np.clip(spread, 1e-3, 1))
@@ -193,8 +205,10 @@ def _add_edges(problem: _Problem, nodes: Sequence[Node], depth_gain: float) -> N
     problem.add(residuals, slopes, np.column_stack([columns, np.full(len(pairs), problem.size - 1)]))
 
 
-def _add_given_poses(problem: _Problem, nodes: Sequence[Node], calibration: Calibration, of_faults: Ints) -> None:
-    surprises, (of_pose, of_color) = calibration.surprises(nodes), 1 / calibration.deviations
+def _add_given_poses(
+    problem: _Problem, nodes: Sequence[Node], calibration: Calibration, of_faults: Ints, roots: Floats
+) -> None:
+    surprises, of_color = calibration.surprises(nodes), 1 / calibration.deviations[COLOR]
     own = np.arange(12 * len(nodes)).reshape(-1, 12)
     ones, velocities = np.tile(np.eye(6), (len(nodes), 1, 1)), np.array([node.velocity for node in nodes])[..., None]
     slopes = np.concatenate([-ones, ones, -velocities], axis=2)
@@ -203,8 +217,8 @@ def _add_given_poses(problem: _Problem, nodes: Sequence[Node], calibration: Cali
     # In the world's axes, each pose's error is the last one's times the correlation, and something new.
     to_world, kept = world_axes(nodes), np.full((len(nodes), 1, 1), calibration.correlation)
     kept[0] = 0
-    rows = to_world @ np.concatenate([surprises[:, DEPTH, :, None], ones, -ones, -velocities], axis=2)
-    rows, before = (of_pose[:, None] * each / np.sqrt(1 - kept**2) for each in (rows, -kept * np.roll(rows, 1, axis=0)))
+    rows = to_world @ roots @ np.concatenate([surprises[:, DEPTH, :, None], ones, -ones, -velocities], axis=2)
+    rows, before = (each / np.sqrt(1 - kept**2) for each in (rows, -kept * np.roll(rows, 1, axis=0)))
     columns = np.hstack([own[:, :6], of_faults[:, :7]])
     slopes = np.concatenate([rows[..., 1:], before[..., 1:]], axis=2)
     problem.add(rows[..., 0] + before[..., 0], slopes, np.hstack([columns, np.roll(columns, 1, axis=0)]))

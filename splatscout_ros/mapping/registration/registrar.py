@@ -52,6 +52,8 @@ class Registrar:
         """Pose a frame, whose cleaned `depth` is in the camera's own metres, among the keyframes."""
         pyramid = build_pyramid(frame.camera.intrinsics, frame.color, depth)
         node, freedom = self._predict(frame)
+        if len(known := pyramid.inverse_depth[pyramid.inverse_depth > 0]):
+            node.range = float(1 / np.median(known))
         references = [self._node_of(keyframe) for keyframe in _overlapping(pyramid, node.poses[DEPTH], keyframes)]
         if self._correcting:
             for reference in references:
@@ -72,7 +74,7 @@ class Registrar:
         self._waiting += bool(node.edges)
 
     def optimize(self) -> dict[Node | None, Floats]:
-        """If it is due, move the window's keyframes. Gives the (4, 4) similarity that each one's surface must follow."""
+        """If it is due, move the window's keyframes. Gives the (4, 4) similarity for each one's surface."""
         if self._waiting < np.clip(len(self.window) // 6, 1, LONGEST_WAIT):
             return {}
         self._waiting, nodes, gain = 0, list(self.window), self.calibration.depth_gain
@@ -83,7 +85,7 @@ class Registrar:
 
     def move(self, new_from_old: Floats) -> None:
         known = {*self.window, *self.nodes.values(), *(node for node, _ in self._last.values())}
-        for node in known | {edge.earlier for node in known for edge in node.edges}:
+        for node in known | {edge.earlier for each in known for edge in each.edges}:
             node.given, node.poses = new_from_old @ node.given, new_from_old @ node.poses
 
     @property

@@ -1,0 +1,1 @@
+"""From masks to a surface, where real depth and real poses fall short."""

@@ -1,0 +1,115 @@
+"""Aligns the views of one thing about it, in the image.
+
+Registration leaves each view a pixel or two off, which is much for a handle. So each mask is slid onto the thing as it
+has been lifted. What the slides have in common is a misplacement of the thing itself: a sensor that blurs a thin
+handle into its door puts it too far away, and the views then triangulate it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Bools, Floats
+from splatscout_ros.perception.crop import Crop, Mask
+
+LEAST_DOUBT = 0.7  # pixels of the keyframe
+REACH = 2.5  # doubts by which a mask may slide
+RELUCTANCE = 0.015  # share of its overlap that a slide of one doubt must gain
+THIN = 0.03  # metres from its middle to its outline, below which depth may not resolve a thing
+MOST_STANDOFF = 0.06  # metres by which such a thing may be nearer than its depth
+LEAST_STANDOFF = 0.008  # metres
+SIGNIFICANT = 2.5  # deviations
+CLEAR_EDGE = 0.15  # share of its outline that a first mask must bring onto steps in the depth, to be slid
+
+
+def doubt(crop: Crop) -> float:
+    """By how many of its own pixels a crop may be off."""
+    return crop.zoom * float(np.hypot(LEAST_DOUBT, crop.accuracy.misfit * crop.keyframe.camera.intrinsics.fx / 2))
+
+
+def is_thin(mask: Mask, centre: Floats) -> bool:
+    camera = mask.crop.keyframe.camera
+    return bool(mask.distance.max() * np.linalg.norm(camera.position - centre) / camera.intrinsics.fx < THIN)
+
+
+def parallax(seed: Mask, crop: Crop, centre: Floats) -> Floats:
+    """(2,) pixels that a thing at (3,) `centre` moves in a crop, were it `MOST_STANDOFF` nearer to the seed's camera."""
+    nearer = centre + MOST_STANDOFF * pose.unit(seed.crop.camera.position - centre)
+    return np.diff(crop.camera.project(np.array([centre, nearer]))[0], axis=0)[0]
+
+
+def onto_outline(mask: Mask, outline: Bools, leeway: Floats) -> Mask:
+    """The mask, slid to cover the most of (H, W) `outline`. It may lie anywhere up to (2,) `leeway` beyond that."""
+    if not (mask.area and outline.any()):
+        return mask
+    reach = int(REACH * doubt(mask.crop) + np.abs(leeway).max() + np.abs(mask.offset).max())
+    overlaps = _overlaps(outline.astype(np.float32), mask.pixels.astype(np.float32), reach)
+    slides = np.dstack(np.meshgrid(*[np.arange(-reach, reach + 1)] * 2))
+    totals = -(slides + mask.offset)
+    along = (totals @ leeway / (leeway @ leeway + 1e-9)).clip(0, 1)
+    doubts = np.linalg.norm(totals - along[..., None] * leeway, axis=2) / doubt(mask.crop)
+    worth = overlaps * (1 - RELUCTANCE * (doubts**2 + along)) - 1e-3 * doubts
+    return mask.slid(*slides.reshape(-1, 2)[np.where(doubts > REACH, -np.inf, worth).argmax()].tolist())
+
+
+def onto_depth(mask: Mask) -> Mask:
+    """A first mask, slid to where its outline has the thing on the near side of a step in the depth."""
+    crop, reach = mask.crop, int(REACH * doubt(mask.crop))
+    if not (known := crop.depth[mask.pixels & (crop.depth > 0)]).size:
+        return mask
+    width = 2 * int(1.5 * crop.zoom) + 1
+    window, step = np.ones((width, width), np.uint8), 0.5 * float(crop.accuracy.tolerance(np.median(known)))
+    behind, before = cv2.dilate(crop.depth, window), cv2.erode(np.where(crop.depth > 0, crop.depth, np.inf), window)
+    sides = (crop.depth > 0) * ((behind - crop.depth > step).astype(np.float32) - (crop.depth - before > step))
+    rim = np.sign(mask.distance) * (np.abs(mask.distance) < 1.5)
+    fits = _overlaps(sides.astype(np.float32), rim, reach) / np.count_nonzero(rim)
+    slides = np.dstack(np.meshgrid(*[np.arange(-reach, reach + 1)] * 2)).reshape(-1, 2)
+    best = (fits.ravel() - RELUCTANCE * (slides**2).sum(axis=1) / doubt(crop) ** 2).argmax()
+    return mask.slid(*slides[best].tolist()) if fits.flat[best] - fits[reach, reach] > CLEAR_EDGE else mask
+
+
+@dataclass(frozen=True)
+class Triangulation:
+    standoff: float
+    """Metres by which the views put the thing nearer to the first camera than it was lifted."""
+    deviation: float
+    """Of that."""
+    disagreement: float
+    """Metres by which a view still misses it."""
+
+    @property
+    def is_significant(self) -> bool:
+        return self.standoff > max(LEAST_STANDOFF, SIGNIFICANT * self.deviation)
+
+
+def triangulate(masks: Sequence[Mask], centre: Floats) -> Triangulation:
+    """Where the masks, before they were slid onto a thing at (3,) `centre`, place it."""
+    towards, slopes, misses, weights = pose.unit(masks[0].crop.camera.position - centre), [], [], []
+    for mask in masks:
+        camera = mask.crop.camera
+        metres = np.linalg.norm(camera.position - centre) / camera.intrinsics.fx
+        slopes.append(camera.camera_from_world[:2, :3] - np.outer(_ray(mask.crop, centre), camera.forward))
+        misses.append(-metres * np.array(mask.offset))
+        weights.append(np.full(2, 1 / (metres * doubt(mask.crop))))
+    rows, miss, weight = np.vstack(slopes), np.concatenate(misses), np.concatenate(weights)
+    covariance = np.linalg.inv((rows.T * weight**2) @ rows + np.eye(3) / (MOST_STANDOFF / 2) ** 2)
+    shift = covariance @ (rows.T * weight**2) @ miss
+    rest = rows @ shift - miss
+    excess = max(float(((rest * weight) ** 2).sum()) / max(len(miss) - 3, 1), 1)
+    disagreement = float(np.sqrt(2 * np.average(rest**2, weights=weight**2)))
+    return Triangulation(float(shift @ towards), float(np.sqrt(excess * towards @ covariance @ towards)), disagreement)
+
+
+def _ray(crop: Crop, point: Floats) -> Floats:
+    local = pose.apply(crop.camera.camera_from_world, point)
+    return local[:2] / local[2]
+
+
+def _overlaps(image: Floats, template: Floats, reach: int) -> Floats:
+    """(2 reach + 1, 2 reach + 1) sums of the products of two (H, W) images, for each slide of the second."""
+    x, y, width, height = cv2.boundingRect((template != 0).view(np.uint8))
+    window = np.pad(image, reach)[y : y + height + 2 * reach, x : x + width + 2 * reach]
+    return cv2.matchTemplate(window, template[y : y + height, x : x + width].astype(np.float32), cv2.TM_CCORR)
