@@ -19,7 +19,7 @@ from splatscout_ros.mapping.chunks import Chunks
 from splatscout_ros.mapping.depth import cleaned, in_range, measure
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.keyframe_database import KeyframeDatabase
-from splatscout_ros.mapping.registration.graph import Node
+from splatscout_ros.mapping.registration.nodes import Node
 from splatscout_ros.mapping.registration.registrar import Registered, Registrar
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.settings.mapping import MapSettings

@@ -23,7 +23,7 @@ LINK = 5.0  # standard deviations across which Gaussians still touch
 MAJOR = 0.05  # share of the best-supported piece's support that keeps another piece
 MINOR = 0.003  # the same for a piece that several views measured
 MOST_REACH = 1.4  # of the members, over the widest mask
-FOREGROUND = 0.1
+FOREGROUND = 0.1  # share of the largest piece that makes a nearer one the thing itself
 APART = 0.2  # of the widest mask
 STRADDLES = 1.3  # standard deviations from an outline within which a Gaussian is split
 CHILD_REACH = 4.0  # standard deviations from a member within which an outsider's child may join
@@ -130,7 +130,7 @@ def _without_reflections(gaussians: Gaussians, masks: Sequence[Mask], members: B
         shown = np.bincount(pieces, gaussians.scales[members].prod(axis=1) / distances**2)
         members[members] = (
             ranges
-            < ranges[shown > FOREGROUND * shown.sum() / len(shown) * 0 + FOREGROUND * shown.max()].min() + APART * span
+            < ranges[shown >= FOREGROUND * shown.max()].min() + APART * span
         )[pieces]
     return members
 

@@ -20,7 +20,7 @@ FLOOR_WEIGHT = 0.25  # of a level surface at the bottom or top of the room, wher
 NEIGHBOUR_OVERLAP = 0.2, 0.7  # Jaccard
 LEAST_SEEN = 0.3  # share of a thing that a view of it shows
 SAME_DIRECTION = np.radians(25)
-DETAIL_WORTH = 2.0  # the power of its pixels to the metre that a view is worth
+DETAIL_WORTH = 1.5  # the power of its pixels to the metre that a view is worth
 SAMPLES = 150
 
 _surfaces: WeakKeyDictionary[Keyframe, tuple[Ints, Floats, Floats]] = WeakKeyDictionary()

@@ -19,7 +19,9 @@ WIDEST = 0.025  # of the range: the distance that the first round takes for the 
 NARROWING = 0.6  # of that, in each round
 LEAST_SPREAD = 0.001, 0.15  # of residuals: in depth over the range, and in normalised brightness
 SAME_SURFACE = 0.06  # of the range, beyond which a sample is hidden or has gone
-INDEPENDENT = 10.0  # how many independent measurements a whole image is worth, since neighbours err together
+INDEPENDENT = (0.001, 0.0016), (100.0, 10.0)
+"""How many independent measurements a whole image is worth, by the spread of its depth's residuals. The pyramid has
+averaged the noise away, so a wide spread is the sensor's own distortion, in which neighbours err together."""
 SAMPLES = 1000.0  # in a whole image
 LEAST_SAMPLES = 40
 LEAST_CORRELATION = 0.6  # of the brightness
@@ -73,8 +75,9 @@ def _align(samples: Samples, pyramid: Pyramid, starts: Floats, priors: Floats) -
         surface = _depth_rows(samples.surface, pyramid.inverse_depth, pyramid.lens, transforms[0], step)
         texture = _color_rows(samples.texture, pyramid, level, transforms[1], step)
         spread = _spread(surface, LEAST_SPREAD[0])
-        equations[0] = _normal_equations(surface, max(spread, widest), step)
-        equations[1] = _normal_equations(texture, _spread(texture, LEAST_SPREAD[1]), step)
+        worth = step / SAMPLES * np.interp(spread, *INDEPENDENT)
+        equations[0] = _normal_equations(surface, max(spread, widest), worth)
+        equations[1] = _normal_equations(texture, _spread(texture, LEAST_SPREAD[1]), worth)
         if index == len(ROUNDS) - 1:
             break
         information, gradient = prior.copy(), prior @ twists
@@ -144,11 +147,11 @@ def _spread(rows: Floats, least: float) -> float:
 
 
 @kernel
-def _normal_equations(rows: Floats, spread: float, step: int) -> Floats:
+def _normal_equations(rows: Floats, spread: float, worth: float) -> Floats:
     """(6, 7) information and gradient, with Geman-McClure weights."""
     equations = np.zeros((6, 7))
     for row in rows:
-        weight = INDEPENDENT / SAMPLES * step / spread**2 / (1 + (row[6] / (3 * spread)) ** 2) ** 2
+        weight = worth / spread**2 / (1 + (row[6] / (3 * spread)) ** 2) ** 2
         for i in range(6):
             for j in range(7):
                 equations[i, j] += weight * row[i] * row[j]

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.registration import alignment, graph
-from splatscout_ros.mapping.registration.graph import COLOR, DEPTH, Calibration, Edge, Node
+from splatscout_ros.mapping.registration.calibration import Calibration
+from splatscout_ros.mapping.registration.nodes import COLOR, DEPTH, Edge, Node, world_axes
 from splatscout_ros.mapping.registration.pyramid import Pyramid, Samples, build_pyramid, take_samples
 from splatscout_ros.mapping.registration.report import RegistrationReport
 
@@ -45,7 +47,7 @@ class Registrar:
         self._correcting = correcting
         self._samples: dict[Node, Samples] = {}
         self._last: dict[str, tuple[Node, int]] = {}
-        self._waiting = 0
+        self._numbers, self._waiting = count(), 0
         self._misfits: deque[tuple[float, float]] = deque(maxlen=WINDOW * REFERENCES)
 
     def register(self, frame: Frame, depth: Floats, keyframes: Sequence[Keyframe]) -> Registered:
@@ -99,7 +101,7 @@ class Registrar:
     def _predict(self, frame: Frame) -> tuple[Node, float]:
         """The frame's node where it is expected, and how free it is: a camera that stands still keeps its error."""
         given = np.array(frame.camera.world_from_camera, float)
-        node, freedom, carried = Node(frame.sensor, given, np.zeros(6), np.array([given, given])), 1.0, np.zeros((2, 6))
+        node, freedom, carried = Node(frame.sensor, next(self._numbers), given, np.zeros(6), np.array([given, given])), 1.0, np.zeros((2, 6))
         if not self._correcting:
             return node, 0.0
         if frame.sensor in self._last:
@@ -109,7 +111,7 @@ class Registrar:
                 node.velocity = motion / seconds
                 last.velocity = (last.velocity + node.velocity) / 2
             freedom = float(np.clip(np.linalg.norm(motion / self.calibration.deviations[DEPTH]), 0.02, 1))
-            before, now = graph.world_axes([last, node])
+            before, now = world_axes([last, node])
             kept = 1 - freedom * (1 - self.calibration.correlation)
             carried[DEPTH] = kept * now.T @ before @ self.calibration.surprises([last])[0, DEPTH]
         to_depth, to_color = pose.from_twist(self.calibration.expected([node])[0] + carried)
@@ -119,7 +121,7 @@ class Registrar:
     def _node_of(self, keyframe: Keyframe) -> Node:
         if keyframe.name not in self.nodes:
             cameras = np.array([keyframe.depth_camera.world_from_camera, keyframe.camera.world_from_camera])
-            node = self.nodes[keyframe.name] = Node(keyframe.sensor, cameras[DEPTH], np.zeros(6), cameras)
+            node = self.nodes[keyframe.name] = Node(keyframe.sensor, -1, cameras[DEPTH], np.zeros(6), cameras)
             pyramid = build_pyramid(keyframe.camera.intrinsics, keyframe.color(), keyframe.measured_depth())
             self._samples[node] = take_samples(pyramid, keyframe.camera_from_depth)
         return self.nodes[keyframe.name]

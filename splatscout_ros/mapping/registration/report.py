@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from splatscout_ros.mapping.registration.graph import Calibration
+from splatscout_ros.mapping.registration.calibration import Calibration
 
 LEAST_PAIRS = 60  # of frames, for a fault to be named
 NOTABLE_MOUNTING = 0.008, 0.5  # metres and degrees

@@ -1,0 +1,140 @@
+"""The faults that all frames share, fitted by comparing the registered poses with the given ones.
+
+The given pose is taken to be the depth's, less a hand-eye error, less a delay times the camera's velocity, less an
+error that wanders and jitters. The colour lags the depth by another delay, and the depth has one error of scale.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.mapping.registration.nodes import DEPTH, Node, world_axes
+
+HAND_EYE, DELAY, LAG = slice(6), 6, 7
+PRIORS = np.array([*[np.radians(1)] * 3, *[0.01] * 3, 0.03, 0.03])
+"""Deviations of a camera's faults, in radians, metres and seconds."""
+SCALE_PRIOR = 0.015
+SCALE_BASELINE = 0.3  # metres of spread among the cameras, below which the faults of a lens would pass for depth scale
+FIRST_ERRORS = np.array([[np.radians(0.5), 0.008], [np.radians(0.3), 0.002]])
+"""Radians and metres, before anything is measured: of a given pose, and of the colour's pose against the depth's."""
+LEAST_ERRORS = np.array([[np.radians(0.02), 0.0004], [np.radians(0.01), 0.0002]])
+HAND_EYE_CORRECTED = 0.003, 0.006, 0.01
+"""Metres at 1 m. A smaller error is noise; one of the second size is corrected whole; and the correction never shifts
+the view by more than the third, since the given poses are the reference."""
+WANDERS = 2, 4, 8, 16, 32  # keyframes over which the poses' error may hold
+JITTERS = 0.03, 0.1, 0.4, 1.0  # shares of its variance that may be new in each frame
+LEAST_JITTER = np.radians(0.1), 0.002  # radians and metres: real depth is distorted by so much
+LEAST_NODES = 6
+
+
+@dataclass(frozen=True)
+class Calibration:
+    sensors: dict[str, Floats] = field(default_factory=dict)
+    """(8,) faults of each camera, in the order of `PRIORS`."""
+    depth_gain: float = 1.0
+    """Measured depth over true depth."""
+    errors: Floats = field(default_factory=FIRST_ERRORS.copy)
+    """(2, 2) as `FIRST_ERRORS`: what is left once the faults are corrected."""
+    correlation: float = 0.5
+    """Of one keyframe's error with the next one's."""
+    uncertainty: float = 0.0
+    """Metres at 1 m by which the registered poses may be off together."""
+
+    @cached_property
+    def applied(self) -> "Calibration":
+        """With only so much of each hand-eye error as is corrected. The rest adds to the uncertainty."""
+        sensors, withheld, (noise, whole, most) = {}, 0.0, HAND_EYE_CORRECTED
+        for sensor, faults in self.sensors.items():
+            (pitch, yaw, _, x, y, _), size = faults[HAND_EYE], float(np.linalg.norm(faults[HAND_EYE]))
+            share = np.interp(size, (noise, whole), (0, 1)) * most / max(np.hypot(x + yaw, y - pitch), most)
+            sensors[sensor] = np.concatenate([share * faults[HAND_EYE], faults[DELAY:]])
+            withheld = max(withheld, (1 - share) * size)
+        return replace(self, sensors=sensors, uncertainty=float(np.hypot(self.uncertainty, withheld)))
+
+    @property
+    def deviations(self) -> Floats:
+        """(2, 6) `errors`, for twists."""
+        return np.repeat(self.errors, 3, axis=1)
+
+    def faults(self, sensor: str) -> Floats:
+        return self.sensors.get(sensor, np.zeros(len(PRIORS)))
+
+    def expected(self, nodes: Sequence[Node]) -> Floats:
+        """(N, 2, 6) twists from the given pose to the depth's, and from that to the colour's."""
+        faults = np.array([self.faults(node.sensor) for node in nodes])
+        twists = faults[:, DELAY:, None] * np.array([node.velocity for node in nodes])[:, None]
+        twists[:, DEPTH] += faults[:, HAND_EYE]
+        return twists
+
+    def surprises(self, nodes: Sequence[Node]) -> Floats:
+        """(N, 2, 6) by how much the nodes' poses differ from `expected`."""
+        chain = np.array([[node.given, *node.poses] for node in nodes])
+        return pose.twist(np.linalg.inv(chain[:, :2]) @ chain[:, 1:]) - self.expected(nodes)
+
+
+def fit_faults(calibration: Calibration, nodes: Sequence[Node]) -> Calibration:
+    """With the hand-eye errors, delays and depth gain that best explain where the aligned `nodes` lie.
+
+    Alignment fixes only their shape, so a motion of them all is fitted too. This is generalised least squares, with
+    the likeliest of several covariances: an error that wanders slowly would otherwise pass for any of the faults.
+    """
+    if len(nodes) < LEAST_NODES:
+        return calibration
+    sensors, to_world = list(dict.fromkeys(node.sensor for node in nodes)), world_axes(nodes)
+    eyes = np.array([node.given[:3, 3] for node in nodes])
+    arms = eyes - eyes.mean(axis=0)
+    own = np.concatenate([to_world, to_world @ np.array([node.velocity for node in nodes])[..., None]], axis=2)
+    by_sensor = [own * np.array([node.sensor == sensor for node in nodes])[:, None, None] for sensor in sensors]
+    slopes = np.concatenate([*by_sensor, _motion_slopes(arms)], axis=2)
+    measured = np.einsum("nij,nj->ni", to_world, Calibration().surprises(nodes)[:, DEPTH])
+    measured[:, 3:] += (calibration.depth_gain - 1) * arms
+
+    scale_prior = SCALE_PRIOR * np.clip(np.var(arms, axis=0).sum() / SCALE_BASELINE**2, 1e-3, 1)
+    prior = np.diag(np.concatenate([*[PRIORS[:LAG]] * len(sensors), np.ones(6), [scale_prior]]) ** -2)
+    roots = np.array([np.eye(len(nodes)) * error for error in calibration.errors[DEPTH]])
+    candidates, columns = _correlation_roots(nodes), np.concatenate([slopes, measured[..., None]], axis=2)
+    for _ in range(3):
+        halves = columns.reshape(len(nodes), 2, -1)
+        whitened = [solve_triangular(roots[half], halves[:, half], lower=True) for half in range(2)]
+        rows = np.reshape(whitened, (-1, columns.shape[2]))
+        covariance = np.linalg.inv(rows[:, :-1].T @ rows[:, :-1] + prior)
+        fitted = covariance @ rows[:, :-1].T @ rows[:, -1]
+        rest = (measured - slopes @ fitted).reshape(-1, 2, 3)
+        roots = np.array([_likeliest(candidates, rest[:, half], LEAST_JITTER[half]) for half in range(2)])
+
+    ranges = np.array([node.range for node in nodes])
+    at_surface = _motion_slopes(arms + ranges[:, None] * to_world[:, :3, 2])[:, 3:]
+    variances = np.einsum("nij,jk,nik->n", at_surface, covariance[-7:, -7:], at_surface) / np.maximum(ranges, 1) ** 2
+    own_faults = zip(sensors, fitted[:-7].reshape(-1, LAG), strict=True)
+    learnt = calibration.sensors | {s: np.append(faults, calibration.faults(s)[LAG]) for s, faults in own_faults}
+    uncertainty = float(np.sqrt(np.median(variances)))
+    return replace(calibration, sensors=learnt, depth_gain=1 + float(fitted[-1]), uncertainty=uncertainty)
+
+
+def _motion_slopes(arms: Floats) -> Floats:
+    """(N, 6, 7) how frames at (N, 3) places turn and shift when all of them turn, shift and grow."""
+    rigid = pose.adjoint(pose.from_twist(np.hstack([0 * arms, -arms])))
+    return np.concatenate([rigid, np.hstack([0 * arms, arms])[..., None]], axis=2)
+
+
+def _correlation_roots(nodes: Sequence[Node]) -> list[Floats]:
+    """(N, N) Cholesky factors of the correlations that the nodes' errors may have."""
+    numbers = np.array([node.number for node in nodes], float)
+    apart = np.subtract.outer(numbers, numbers) / np.median(np.diff(numbers))
+    return [
+        np.linalg.cholesky((1 - jitter) * np.exp(-np.minimum((apart / wander) ** 2, 50)) + jitter * np.eye(len(nodes)))
+        for wander, jitter in product(WANDERS, JITTERS)
+    ]
+
+
+def _likeliest(roots: Sequence[Floats], errors: Floats, least: float) -> Floats:
+    """The Cholesky factor, among multiples of `roots`, of the covariance that suits (N, 3) errors best."""
+    sizes = [max(np.sqrt(np.mean(solve_triangular(root, errors, lower=True) ** 2)), least / root[-1, -1]) for root in roots]
+    best = int(np.argmin([np.log(size * np.diag(root)).sum() for size, root in zip(sizes, roots, strict=True)]))
+    return sizes[best] * roots[best]
