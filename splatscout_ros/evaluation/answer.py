@@ -109,6 +109,8 @@ class Answer:
     trace_id: str = ""
     clouds: tuple[Floats, ...] = ()
     """(N, 3) points of each thing, where the answer tells its things apart."""
+    position_errors: tuple[float, ...] = ()
+    """What it claims for each of `boxes`, in metres, if anything."""
 
     @classmethod
     def of_outcome(cls, outcome: Outcome, scene: Scene) -> "Answer":
@@ -122,6 +124,7 @@ class Answer:
             {name: getattr(outcome, name) for name in COSTS},
             outcome.trace_id,
             tuple(part.cloud.points for part in parts),
+            tuple(part.position_error for part in parts),
         )
 
     def seen(self, camera: Camera) -> Patch:

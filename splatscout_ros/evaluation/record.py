@@ -27,6 +27,8 @@ class Placement(BaseModel):
     centre_mm: float | None = None
     approach_degrees: float | None = None
     long_axis_degrees: float | None = None
+    within_error: bool | None = None
+    """Whether the centre is off by less than twice the `position_error` that came with it."""
     on_target: bool = False
     usable: bool = False
     """A grip within `USABLE_MM`, each of whose true axes is given as valid and within `USABLE_DEGREES`."""
@@ -61,7 +63,7 @@ class Record(BaseModel):
 
 def measure(variant: str, scene: str, query: Query, answer: Answer, score: Score) -> Record:
     iou = float(np.mean(list(score.ious.values()))) if score.ious else None
-    placements = place(query.targets, answer.boxes)
+    placements = place(query.targets, answer.boxes, answer.position_errors)
     on_targets = len(answer.boxes) == len(placements) > 0 and all(each.on_target for each in placements)
     if query.role == ABSENT:
         right: bool | None = answer.code != Code.NONE
@@ -87,13 +89,14 @@ def measure(variant: str, scene: str, query: Query, answer: Answer, score: Score
     )
 
 
-def place(targets: Sequence[Target], boxes: Sequence[OrientedBox]) -> list[Placement]:
+def place(targets: Sequence[Target], boxes: Sequence[OrientedBox], errors: Sequence[float] = ()) -> list[Placement]:
     """Each target's placement, under the pairing with the least total distance between centres."""
     placements = [Placement(is_grip=target.approach is not None) for target in targets]
     if targets and boxes:
         distances = cdist([target.centre for target in targets], [box.pose[:3, 3] for box in boxes])
         for row, column in zip(*linear_sum_assignment(distances), strict=True):
             placements[row] = _placement(targets[row], boxes[column], 1000 * distances[row, column])
+            placements[row].within_error = bool(distances[row, column] < 2 * errors[column]) if errors else None
     return placements
 
 

@@ -47,6 +47,7 @@ def _grips(placements: Sequence[Placement]) -> dict[str, Any]:
         "centre_mm": _spread(each.centre_mm for each in placements),
         "approach_degrees": _spread(each.approach_degrees for each in placements),
         "long_axis_degrees": _spread(each.long_axis_degrees for each in placements),
+        "within_error": _over(np.mean, (each.within_error for each in placements)),
         "usable": _over(np.mean, (each.usable for each in placements)),
     }
 

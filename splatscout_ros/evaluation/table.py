@@ -61,6 +61,7 @@ def _grip_cells(grips: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield "  approach, degrees", _spread(grips["approach_degrees"])
         yield "  long axis, degrees", _spread(grips["long_axis_degrees"])
         yield f"  within {USABLE_MM:g} mm and {USABLE_DEGREES:g} degrees", _percent(grips["usable"])
+        yield "  within twice position_error", _percent(grips["within_error"])
 
 
 def _numbers(figures: Mapping[str, Any], names: Sequence[str], decimals: int) -> str:

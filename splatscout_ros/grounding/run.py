@@ -11,6 +11,7 @@ from splatscout_ros.grounding.session import Budget
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.perception.describe import describe, geometry_fault
 from splatscout_ros.perception.instance import Instance
+from splatscout_ros.perception.lifting.things import separate_things
 from splatscout_ros.perception.part import Part
 from splatscout_ros.settings.grounding import GoalSettings
 
@@ -45,6 +46,8 @@ def to_parts(instances: Sequence[Instance], goal: Goal, snapshot: MapSnapshot) -
     if not instances:
         raise GoalError(Code.NOT_FOUND, "nothing in the map fits the query")
     for instance in instances:
+        if instance.pieces == 1 and (count := len(separate_things(instance.masks[0]))) > 1:
+            raise GoalError(Code.AMBIGUOUS, f"'{instance.label}' is {count} separate things; name or box one of them")
         fault = geometry_fault(instance)
         if (fault or len(instance.masks) == 1) and instance.displacement < 0:  # one view may show half of it
             raise GoalError(Code.STALE, f"something new stands in front of '{instance.label}'; look again")

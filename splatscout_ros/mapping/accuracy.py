@@ -41,6 +41,10 @@ class Accuracy:
         constant, linear, square = self.gate
         return constant + depth * (linear + depth * square)
 
+    def roughness(self, depth: float) -> float:
+        """How far from a true plane its Gaussians may lie, in metres, once several frames have been fused."""
+        return 0.002 + depth * (self.misfit + depth * self.depth_noise / 3)
+
     @classmethod
     def median(cls, many: Sequence["Accuracy"]) -> "Accuracy":
         return cls(*np.median([astuple(each) for each in many], axis=0).tolist()) if many else cls()

@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Floats
+from splatscout_ros.perception.shape.planes import fit_plane
 from splatscout_ros.splats.cloud import Cloud
 
 DOWN = np.array([0.0, 0.0, -1.0])
@@ -20,6 +21,12 @@ PLANE_TOLERANCE = 0.004  # metres
 PLANE_SUPPORT = 0.4  # share of the nearby surface that makes a flat carrier
 PLANE_POINTS = 2000  # that are enough to fit a carrier
 LOOP_SUPPORT = 0.6  # the same for a loop, which has a plane of its own to go by
+PARENT_SUPPORT = 0.7  # the same where the depth is too rough to show how the two meet
+MOST_POST = 0.035  # metres under a rod that is held by one end, beyond which the plane there does not carry it
+BACKWARDS = -0.5  # cosine with the line of sight, below which an approach comes from a side that was not seen
+UPRIGHT_VOLUME = 1.15  # how much larger an upright box may be, and still be taken
+LEVEL_AREA = 1.05  # the same for a level rectangle
+KNOB = 0.15  # metres: a smaller thing with no long side has no corners worth following
 EDGE = 0.5  # percent of the points at each end that do not count towards the box
 
 
@@ -33,12 +40,16 @@ class OrientedBox:
     long_axis_valid: bool
 
 
-def fit_box(part: Cloud, surroundings: Cloud, eye: Floats) -> OrientedBox:
-    """The box of an evenly sampled part, given the surfaces about it and the (3,) place it is best seen from."""
+def fit_box(part: Cloud, surroundings: Cloud, eye: Floats, roughness: float = PLANE_TOLERANCE) -> OrientedBox:
+    """The box of an evenly sampled part, given the surfaces about it and the (3,) place it is best seen from.
+
+    A flat surface lies within `roughness` metres of its plane.
+    """
     points = part.points.astype(float)
-    approach, valid, plane = _approach(points, surroundings, eye)
+    approach, valid, plane = _approach(points, surroundings, eye, max(roughness, PLANE_TOLERANCE))
+    valid &= bool(approach @ pose.unit(points.mean(axis=0) - eye) > BACKWARDS)
     long_axis, elongation = _long_axis(points, approach)
-    if elongation < ELONGATED:
+    if elongation < ELONGATED and _extents(points @ long_axis) < KNOB:
         long_axis = _level_axis(approach)
     long_axis *= np.sign(long_axis @ (0.8, 0.53, 0.28)) or 1
     rotation = np.column_stack([long_axis, np.cross(approach, long_axis), approach])
@@ -49,7 +60,7 @@ def fit_box(part: Cloud, surroundings: Cloud, eye: Floats) -> OrientedBox:
     return OrientedBox(pose.from_rotation(rotation, rotation @ (low + high) / 2), size, valid, elongation >= ELONGATED)
 
 
-def _approach(points: Floats, surroundings: Cloud, eye: Floats) -> tuple[Floats, bool, Floats | None]:
+def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float) -> tuple[Floats, bool, Floats | None]:
     """The direction, whether the shape defines it, and a point of the flat carrier if there is one."""
     centre, axes, extents = _principal(points)
     sight = pose.unit(centre - eye)
@@ -57,17 +68,23 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats) -> tuple[Floats,
     touching = gaps < np.min(gaps, initial=STANDOFF) + CONTACT
     is_filled = np.linalg.norm(points - centre, axis=1).min() < SHEET * extents[1]  # a loop is flat too, but hollow
     if is_filled and extents[2] < SHEET * extents[1] and extents[1] > STANDOFF:
-        return axes[2] * (np.sign(axes[2] @ sight) or 1), True, None
+        return _upright(points, axes[2] * (np.sign(axes[2] @ sight) or 1)), True, None
     if not touching.any():
-        return _across(sight, axes[0]), False, None
+        return _upright(points, _across(sight, axes[0])), False, None
 
     towards = surroundings.points[touching].mean(axis=0) - centre
     is_rod = extents[0] > ROD * extents[1]
     is_loop = extents[1] > 1.5 * extents[2] and abs(towards @ axes[1]) > abs(towards @ axes[2])
+    by_one_end = is_rod and abs(towards @ axes[0]) > 0.3 * extents[0]
     plane = _flat_carrier(points, surroundings, gaps, touching, LOOP_SUPPORT if is_loop else PLANE_SUPPORT)
+    plane = plane or _parents_plane(
+        points, surroundings.points[np.isfinite(gaps) & (gaps > 2 * tolerance)], eye, tolerance
+    )
     if plane is not None and not (is_rod and abs(plane[1] @ axes[0]) > 0.5):
-        return -plane[1], True, plane[0]
-    if is_rod and abs(towards @ axes[0]) > 0.3 * extents[0]:
+        lowest = np.percentile((points - plane[0]) @ plane[1], 2)
+        if not (by_one_end and lowest > MOST_POST):  # a pan's handle only passes over the stove
+            return -plane[1], True, plane[0]
+    if by_one_end:
         # Carried by one end, as a pan's handle or a standing bottle is.
         is_level = abs(axes[0] @ DOWN) < 0.7
         return _across(DOWN if is_level else sight, axes[0]), bool(is_level), None
@@ -79,11 +96,31 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats) -> tuple[Floats,
         direction = np.cross(normal, chord)
         return direction * np.sign(direction @ towards), True, None
     direction = _across(towards, axes[0]) if extents[0] > ELONGATED * extents[1] else pose.unit(towards)
-    return (
-        (direction, True, None)
-        if abs(direction @ towards) > 0.1 * extents[2]
-        else (_across(sight, axes[0]), False, None)
-    )
+    is_one_sided = bool(abs(direction @ towards) > 0.1 * extents[2])
+    return _upright(points, direction if is_one_sided else _across(sight, axes[0])), is_one_sided, None
+
+
+def _parents_plane(points: Floats, around: Floats, eye: Floats, tolerance: float) -> tuple[Floats, Floats] | None:
+    """As `_flat_carrier`, for real depth, which rounds a part into its parent: the plane of nearly all that is `around`."""
+    plane = fit_plane(around, tolerance, eye)
+    if plane is None or plane.support < PARENT_SUPPORT or np.percentile(plane.heights(points), 20) < -2 * tolerance:
+        return None
+    return plane.point, plane.normal
+
+
+def _upright(points: Floats, approach: Floats) -> Floats:
+    """The nearest axis of the part's upright box, if that is about as tight as its box along `approach`."""
+
+    def box(direction: Floats) -> tuple[Floats, float]:
+        along = _long_axis(points, direction)[0]
+        axes = np.array([along, np.cross(direction, along), direction])
+        return axes, float((_extents(points @ axes.T) + 2 * PLANE_TOLERANCE).prod())
+
+    axes, volume = box(DOWN)
+    if volume > UPRIGHT_VOLUME * box(approach)[1]:
+        return approach
+    nearest = axes[np.abs(axes @ approach).argmax()]
+    return nearest * np.sign(nearest @ approach)
 
 
 def _flat_carrier(
@@ -124,15 +161,29 @@ def _long_axis(points: Floats, approach: Floats) -> tuple[Floats, float]:
     basis = np.column_stack([_level_axis(approach), np.cross(approach, _level_axis(approach))])
     flat = points @ basis
     directions = np.linalg.eigh(np.cov(flat.T, bias=True))[1]
-    width, length = np.ptp(np.percentile(flat @ directions, [2, 98], axis=0), axis=0)
+    width, length = _extents(flat @ directions)
+    if length < ROD * width:
+        # Principal axes run askew in what is nearly square, or seen on two sides. The tightest rectangle does not.
+        turns = np.radians(np.arange(180))
+        units = np.array([np.cos(turns), np.sin(turns)])
+        spans = _extents(flat[:: len(flat) // PLANE_POINTS + 1] @ units).reshape(2, 90)
+        areas = spans.prod(axis=0)
+        areas[0] /= LEVEL_AREA if abs(approach[2]) < 0.9 else 1
+        best = areas.argmin()
+        (width, length), directions = np.sort(spans[:, best]), units[:, best + 90 * np.argsort(spans[:, best])]
     return basis @ directions[:, 1], float(length / max(width, LEAST_THICKNESS))
+
+
+def _extents(coordinates: Floats) -> Floats:
+    """(K,) of (N, K) coordinates, less stray points."""
+    return np.ptp(np.percentile(coordinates, [2, 98], axis=0), axis=0)
 
 
 def _principal(points: Floats, extents: bool = True) -> tuple[Floats, Floats, Floats]:
     """The centroid, the (3, 3) principal directions as rows, longest first, and the extents along them."""
     centre = points.mean(axis=0)
     axes = np.linalg.eigh((points - centre).T @ (points - centre))[1].T[::-1]
-    return centre, axes, np.ptp(np.percentile(points @ axes.T, [2, 98], axis=0), axis=0) if extents else np.zeros(3)
+    return centre, axes, _extents(points @ axes.T) if extents else np.zeros(3)
 
 
 def _level_axis(approach: Floats) -> Floats:

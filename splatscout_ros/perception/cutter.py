@@ -15,6 +15,7 @@ from splatscout_ros.perception.crop import CONTEXT, Crop, Mask, inner_points, io
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.lifter import Lifter
 from splatscout_ros.perception.lifting import alignment
+from splatscout_ros.perception.lifting.things import separate_things
 from splatscout_ros.perception.navigator import Navigator
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.segmenter import Prompt, Segmenter
@@ -66,7 +67,8 @@ class Cutter:
         tried = [mask.crop.keyframe for mask in instance.masks]
         while not instance.is_empty:
             count = min(views - len(instance.masks), GROWTH * len(instance.masks), views + SPARE_VIEWS - len(tried))
-            if count <= 0 or not (chosen := self.navigator.views(instance.points, count, tried)):
+            beside = tried[0] if instance.refused >= len(instance.masks) else None  # those look most like the first
+            if count <= 0 or not (chosen := self.navigator.views(instance.points, count, tried, beside)):
                 break
             tried += [view.keyframe for view in chosen]
             context = WIDE_CONTEXT if _may_go_on(instance) else CONTEXT
@@ -137,7 +139,7 @@ class Cutter:
                 if fits and (max(fits.values()) > GOOD_FIT or np.hypot(x, y) < alignment.doubt(crop)):
                     break
                 for mask in self._within(parent, crop, self._candidates(crop, Mask(crop, expected).slid(x, y).pixels)):
-                    mask = alignment.onto_outline(mask, expected, leeway)
+                    mask = _without_others(alignment.onto_outline(mask, expected, leeway), expected)
                     fits[mask] = _fit(mask, expected, cost)
             best = max(fits, key=lambda mask: fits[mask] * mask.score**0.5 * mask.area**power, default=None)
             if best and fits[best] >= LEAST_FIT:
@@ -190,13 +192,20 @@ class Cutter:
         return cv2.distanceTransform(hull, cv2.DIST_L2, 3) <= margin
 
 
+def _without_others(mask: Mask, expected: Bools) -> Mask:
+    """Less the separate things that it shows beside the (H, W) `expected` one."""
+    others = [thing for thing in separate_things(mask) if not (thing & expected).any()]
+    pixels = mask.pixels & ~np.any(others, axis=0)
+    return replace(mask, pixels=pixels) if others and pixels.any() else mask
+
+
 def _leeway(instance: Instance, crop: Crop) -> Floats:
     """(2,) pixels beyond its lifted place that a thing may show at, if it is thin enough for the depth to miss it."""
     return alignment.parallax(instance.masks[0], crop, instance.centre) * instance.is_thin
 
 
 def _brought_forward(instance: Instance) -> Instance:
-    """The instance where its views triangulate it. What the map holds there stays behind, as the surface it stands on."""
+    """The instance where its views triangulate it. What the map holds there stays, as the surface behind it."""
     seed, gaussians, standoff = instance.masks[0], instance.selection.gaussians, instance.triangulation.standoff
     means = gaussians.means + standoff * pose.unit(seed.crop.camera.position - gaussians.means)
     skin = replace(gaussians, means=means, ids=np.full(len(gaussians), CARVED_ID, np.uint64))

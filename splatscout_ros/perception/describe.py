@@ -43,7 +43,9 @@ def describe(instance: Instance, context_radius: float) -> Part:
     votes = Votes.cast(instance.masks, scene.gaussians.means[close], visibility)
     carrier = surroundings(close[(votes.total > LEAST_WEIGHT) & (votes.balance < CLEARLY_OUTSIDE)], MAX_POINTS)
     best_first = [instance.masks[view].crop.keyframe for view in np.argsort(-instance.agreements, kind="stable")]
-    box = fit_box(_main_pieces(cloud), carrier, best_first[0].camera.position)
+    box = fit_box(
+        _main_pieces(cloud), carrier, best_first[0].camera.position, best_first[0].accuracy.roughness(instance.range)
+    )
     stamps = (
         [each.stamp for each in best_first] if instance.is_carved else scene.snapshot.records["seen"][selection.rows]
     )
@@ -64,6 +66,7 @@ def describe(instance: Instance, context_radius: float) -> Part:
         last_seen=int(np.percentile(stamps, 75, method="lower")),
         mask_agreement=float(instance.agreements.mean()),
         depth_support=instance.depth_support,
+        position_error=instance.position_error,
     )
 
 

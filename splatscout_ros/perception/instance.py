@@ -1,5 +1,6 @@
 """One thing: its masks, the Gaussians lifted from them, and how well the two agree."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -116,6 +117,17 @@ class Instance:
     @cached_property
     def triangulation(self) -> alignment.Triangulation:
         return alignment.triangulate([mask for mask in self.masks if mask.area], self.centre)
+
+    @cached_property
+    def position_error(self) -> float:
+        """Metres by which its views disagree about where it is, with what they cannot tell apart."""
+        camera_ranges = [np.linalg.norm(mask.crop.camera.position - self.centre) for mask in self.masks]
+        nearest = float(min(camera_ranges))
+        accuracy = self.masks[int(np.argmin(camera_ranges))].crop.accuracy
+        shared = self.scene.snapshot.accuracy.bias * max(nearest, min(1.0, 2 * nearest))
+        sensed = nearest * (accuracy.misfit + nearest * accuracy.depth_noise / 3)
+        unmeasured = self.triangulation.deviation if self.is_carved or (self.is_thin and self.is_flush) else 0.0
+        return math.hypot(shared, sensed, unmeasured, self.triangulation.disagreement)
 
     @cached_property
     def displacement(self) -> int:

@@ -10,6 +10,7 @@ from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.perception import outlines, surfaces
 from splatscout_ros.perception.crop import Mask
 from splatscout_ros.perception.lifting.completion import completion
+from splatscout_ros.perception.lifting.support import Support
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import CHILDREN, Selection, split
 from splatscout_ros.perception.votes import LEAST_WEIGHT, Votes
@@ -30,6 +31,8 @@ CHILD_REACH = 4.0  # standard deviations from a member within which an outsider'
 WORTH_SPLITTING = 0.8  # pixels of standard deviation in the finest view
 LEAST_BALANCE = -0.2  # a mask leaves some of a thing out more often than it takes something else in
 FAINT_BALANCE = 0.4
+TRUST_POWER = 2.0
+SPLIT_ALL = False
 SEED_TRUST = 2.0  # the first mask is the one that was asked for
 OUTVOTED = 0.4  # share of the usual agreement below which a mask is ignored
 MAJORITY = 3  # views
@@ -63,6 +66,13 @@ def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
         return Selection.of_rows(scene.gaussians, rows[members])
     members = _with_unseen(gaussians, votes, _without_reflections(gaussians, masks, members, centre))
 
+    seed = masks[0].crop
+    tolerance = seed.accuracy.roughness(float(np.linalg.norm(seed.camera.position - centre)))
+    around = ~members & (votes.balance < -0.5) & (votes.tally.measured_outside > 1)
+    around &= np.linalg.norm(gaussians.means - centre, axis=1) < max(mask.span_at(centre) for mask in masks)
+    if support := Support.under(gaussians[members], gaussians[around], tolerance, seed.camera.position):
+        members &= ~support.holds(gaussians)
+
     # Those that straddle the edge of a surface that goes on are split, and their children vote for themselves.
     own = surfaces.tree_of(gaussians.means[members])
     cut = _straddling(gaussians, votes, members, own, detail)
@@ -72,6 +82,8 @@ def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
     )
     adjoins = own.query(children.means)[0] < CHILD_REACH * children.scales.min(axis=1)
     taken &= adjoins | np.repeat(members[cut], CHILDREN)
+    if support:
+        taken &= ~support.holds(children)
     by_parent = taken.reshape(-1, CHILDREN)
     mixed = by_parent.any(axis=1) & ~by_parent.all(axis=1)
     cut[cut], of_mixed = mixed, np.repeat(mixed, CHILDREN)
@@ -88,7 +100,7 @@ def _rows_near(scene: Scene, mask: Mask) -> Ints:
 
 def _trust(masks: Sequence[Mask], within: Bools, pixels: Floats, detail: Floats) -> Floats:
     """(V,) for detail, and for agreeing with a majority whose members fill (V, N) `pixels`, some `within` the masks."""
-    trust = detail.copy()
+    trust = detail**TRUST_POWER
     trust[0] *= SEED_TRUST
     if len(masks) >= MAJORITY:
         shared = (pixels * within).sum(axis=1)
@@ -128,10 +140,7 @@ def _without_reflections(gaussians: Gaussians, masks: Sequence[Mask], members: B
         distances = np.linalg.norm(points - masks[0].crop.camera.position, axis=1)
         ranges = np.bincount(pieces, distances) / np.bincount(pieces)
         shown = np.bincount(pieces, gaussians.scales[members].prod(axis=1) / distances**2)
-        members[members] = (
-            ranges
-            < ranges[shown >= FOREGROUND * shown.max()].min() + APART * span
-        )[pieces]
+        members[members] = (ranges < ranges[shown >= FOREGROUND * shown.max()].min() + APART * span)[pieces]
     return members
 
 
@@ -155,6 +164,6 @@ def _straddling(gaussians: Gaussians, votes: Votes, members: Bools, own: KDTree,
     on_outline = votes.weight_on_outlines(STRADDLES * size, detail)
     cut = (on_outline > votes.total / 2) & (size * detail.max() > WORTH_SPLITTING) & (votes.total > LEAST_WEIGHT)
     others = ~members & (votes.tally.measured_outside > 2)
-    for side in (own, surfaces.tree_of(gaussians.means[others])):
+    for side in (own, surfaces.tree_of(gaussians.means[others]))[: 2 - SPLIT_ALL]:
         cut[cut] = side.query(gaussians.means[cut])[0] < 4 * size[cut]
     return cut

@@ -75,18 +75,24 @@ class Navigator:
             likeness, fits[row] = np.maximum(likeness, overlap(row)), False
         return chosen
 
-    def views(self, points: Floats, count: int, used: Sequence[Keyframe] = ()) -> list[View]:
-        """Up to `count` good views of (N, 3) `points`, spread in angle among themselves and from those `used`."""
+    def views(
+        self, points: Floats, count: int, used: Sequence[Keyframe] = (), beside: Keyframe | None = None
+    ) -> list[View]:
+        """Up to `count` good views of (N, 3) `points`, spread in angle among themselves and from those `used`.
+
+        With `beside`, they are near that keyframe's direction.
+        """
         points = points[np.linspace(0, len(points) - 1, min(len(points), SAMPLES)).astype(int)]
         centre = points.mean(axis=0)
         ceilings, directions = self._ceilings(points), pose.unit(self._positions - centre)
+        nearness = 1.0 if beside is None else (directions @ pose.unit(beside.camera.position - centre)).clip(0) ** 12
         spent = np.array([keyframe in used for keyframe in self.keyframes])
         taken = [pose.unit(keyframe.camera.position - centre) for keyframe in used]
         views: dict[int, View | None] = {}
         chosen: list[View] = []
         # A keyframe is examined only once its ceiling leads; from then on it competes with its true quality.
         while len(chosen) < count:
-            worth = np.where(spent, 0, ceilings * _novelty(directions, taken))
+            worth = np.where(spent, 0, ceilings * nearness * _novelty(directions, taken))
             while worth.max() > 0 and (row := int(worth.argmax())) not in views:
                 views[row] = view = self._view(self.keyframes[row], points)
                 quality = view.quality if view else 0.0

@@ -36,6 +36,8 @@ class Part:
     """Mean IoU of the rendered part with the masks of the supporting views."""
     depth_support: float
     """The share of the masks' pixels whose measured depth lies on the part."""
+    position_error: float = 0.0
+    """How far the views disagree about where it is, in metres. Expect it within twice that."""
 
     @property
     def cloud(self) -> Cloud:
@@ -67,4 +69,5 @@ class Part:
             "supporting_views": self.supporting_views,
             "mask_agreement": self.mask_agreement,
             "depth_support": self.depth_support,
+            "position_error": self.position_error,
         }

@@ -135,6 +135,8 @@ def _correlation_roots(nodes: Sequence[Node]) -> list[Floats]:
 
 def _likeliest(roots: Sequence[Floats], errors: Floats, least: float) -> Floats:
     """The Cholesky factor, among multiples of `roots`, of the covariance that suits (N, 3) errors best."""
-    sizes = [max(np.sqrt(np.mean(solve_triangular(root, errors, lower=True) ** 2)), least / root[-1, -1]) for root in roots]
+    sizes = [
+        max(np.sqrt(np.mean(solve_triangular(root, errors, lower=True) ** 2)), least / root[-1, -1]) for root in roots
+    ]
     best = int(np.argmin([np.log(size * np.diag(root)).sum() for size, root in zip(sizes, roots, strict=True)]))
     return sizes[best] * roots[best]

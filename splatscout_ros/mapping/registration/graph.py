@@ -9,7 +9,14 @@ from scipy.sparse.linalg import splu
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats, Ints
-from splatscout_ros.mapping.registration.calibration import FIRST_ERRORS, LAG, LEAST_ERRORS, PRIORS, Calibration, fit_faults
+from splatscout_ros.mapping.registration.calibration import (
+    FIRST_ERRORS,
+    LAG,
+    LEAST_ERRORS,
+    PRIORS,
+    Calibration,
+    fit_faults,
+)
 from splatscout_ros.mapping.registration.nodes import COLOR, DEPTH, Edge, Node, world_axes
 
 OUTLIER = 6.0  # the cost of a constraint at which it counts half
@@ -95,11 +102,15 @@ def _add_edges(problem: _Problem, nodes: Sequence[Node], depth_gain: float) -> N
     problem.add(residuals, slopes, columns)
 
 
-def _add_given_poses(problem: _Problem, nodes: Sequence[Node], calibration: Calibration, of_lags: Ints, hold: float) -> None:
+def _add_given_poses(
+    problem: _Problem, nodes: Sequence[Node], calibration: Calibration, of_lags: Ints, hold: float
+) -> None:
     """A pose costs as much as it moves the surface that it shows, so that the map has no net motion."""
     surprises, own = calibration.surprises(nodes), np.arange(12 * len(nodes)).reshape(-1, 12)
     ranges, (turn, shift) = np.array([[node.range] for node in nodes]), calibration.errors[DEPTH]
-    roots = hold * pose.adjoint(pose.from_twist(ranges * (0, 0, 0, 0, 0, -1))) / np.hypot(turn * ranges, shift)[..., None]
+    roots = (
+        hold * pose.adjoint(pose.from_twist(ranges * (0, 0, 0, 0, 0, -1))) / np.hypot(turn * ranges, shift)[..., None]
+    )
     roots[:, :3] *= VIEW_RADIUS * ranges[..., None]
     problem.add(np.einsum("nij,nj->ni", roots, surprises[:, DEPTH]), roots, own[:, :6])
 

@@ -101,7 +101,11 @@ class Registrar:
     def _predict(self, frame: Frame) -> tuple[Node, float]:
         """The frame's node where it is expected, and how free it is: a camera that stands still keeps its error."""
         given = np.array(frame.camera.world_from_camera, float)
-        node, freedom, carried = Node(frame.sensor, next(self._numbers), given, np.zeros(6), np.array([given, given])), 1.0, np.zeros((2, 6))
+        node, freedom, carried = (
+            Node(frame.sensor, next(self._numbers), given, np.zeros(6), np.array([given, given])),
+            1.0,
+            np.zeros((2, 6)),
+        )
         if not self._correcting:
             return node, 0.0
         if frame.sensor in self._last:

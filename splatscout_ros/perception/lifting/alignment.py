@@ -36,7 +36,7 @@ def is_thin(mask: Mask, centre: Floats) -> bool:
 
 
 def parallax(seed: Mask, crop: Crop, centre: Floats) -> Floats:
-    """(2,) pixels that a thing at (3,) `centre` moves in a crop, were it `MOST_STANDOFF` nearer to the seed's camera."""
+    """(2,) pixels that a thing at (3,) `centre` moves in a crop, were it `MOST_STANDOFF` nearer the seed's camera."""
     nearer = centre + MOST_STANDOFF * pose.unit(seed.crop.camera.position - centre)
     return np.diff(crop.camera.project(np.array([centre, nearer]))[0], axis=0)[0]
 

@@ -10,13 +10,14 @@ from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.perception.crop import Mask
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import surfels
-from splatscout_ros.perception.votes import OUTLINE_DOUBT
+from splatscout_ros.perception.votes import OUTLINE_DOUBT, Votes
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import render
 
 VIEWS = 3  # that may add surface
 STEP = 3  # pixels of a crop between the new Gaussians
 LEAST_HOLE = 5  # pixels of a crop across. Smaller ones are the gaps that any edge leaves
+REACH = 0.3  # of its mask's span, by which the other masks may move such a Gaussian along its ray
 LEAST_ANCHORS = 0.03  # share of a mask's inside that must have been measured on the thing
 
 
@@ -30,11 +31,12 @@ def completion(scene: Scene, thing: Gaussians, masks: Sequence[Mask]) -> Gaussia
             continue
         drawn = render(scene.renderer, Gaussians.concatenate([thing, added]), crop.camera).depth
         holes = _opened(holes & (drawn == 0)) & (mask.distance > 0.5)
-        if not (holes.any() and is_anchored(mask, drawn)):
+        if not (holes[STEP // 2 :: STEP, STEP // 2 :: STEP].any() and is_anchored(mask, drawn)):
             continue
         depth = inpainted(drawn, mask.pixels & (drawn > 0))
         rows, columns = (STEP * index + STEP // 2 for index in np.nonzero(holes[STEP // 2 :: STEP, STEP // 2 :: STEP]))
         points = crop.camera.unproject(np.column_stack([columns, rows]) + 0.5, depth[rows, columns])
+        points = _within_outlines(points, crop.camera.position, REACH * mask.span_at(points.mean(axis=0)), masks)
         normals, spacing = (
             pose.unit(crop.camera.position - points),
             STEP * depth[rows, columns] / crop.camera.intrinsics.fx,
@@ -61,6 +63,15 @@ def inpainted(depth: Floats, known: Bools) -> Floats:
         return (sums + 0.02 * coarse) / (weights + 0.02)
 
     return filled((depth * known).astype(np.float32), known.astype(np.float32))
+
+
+def _within_outlines(points: Floats, eye: Floats, reach: float, masks: Sequence[Mask]) -> Floats:
+    """(N, 3) points, each moved along its ray from `eye` by no more than it takes to be inside the masks."""
+    steps = np.linspace(-1, 1, 21)
+    trials = points + reach * steps[:, None, None] * pose.unit(points - eye)
+    outside = np.nan_to_num(-Votes.cast(masks, trials.reshape(-1, 3)).distance - 1).clip(0, 6).sum(axis=0)
+    costs = outside.reshape(len(steps), -1) + 3 * np.abs(steps)[:, None]
+    return trials[costs.argmin(axis=0), np.arange(len(points))]
 
 
 def _is_refuted(points: Floats, masks: Sequence[Mask]) -> Bools:
