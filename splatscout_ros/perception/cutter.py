@@ -26,6 +26,10 @@ from splatscout_ros.splats.renderer import render
 
 LEAST_FIT = 0.4  # of a new view's mask with what is known of the thing
 UNKNOWN_COST = 0.1  # of covering surface that no earlier view has judged, against 1 for surface judged outside
+THIN_UNKNOWN_COST = 0.4  # the same for a thin thing, which has little to hide
+LEAST_SCORE = 0.4
+LEAST_DETAIL = 0.35  # of a further view, over the first
+FULL = 0.3  # the power of its area that counts for a first mask, since a box is drawn about the whole of a thing
 LEAST_PIXELS = 60  # of a crop, for the thing to count as showing in it
 INSIDE_PARENT = 0.8  # share of a part that lies within its parent
 PARENT_MARGIN = 0.05  # metres: a parent's own mask may leave out the parts that stick out of it
@@ -53,7 +57,7 @@ class Cutter:
         crop = Crop.around(keyframe, box)
         wanted = crop.from_keyframe(box)
         masks = self._within(parent, crop, self.segmenter.segment(crop, [Prompt(wanted)])[0])
-        best = max(masks, key=lambda mask: mask.score * mask.box.iou(wanted), default=None)
+        best = max(masks, key=lambda mask: mask.score * mask.box.iou(wanted) * mask.area**FULL, default=None)
         return best and alignment.onto_depth(best)
 
     def lift(self, label: str, masks: Sequence[Mask], refused: int = 0) -> Instance:
@@ -62,13 +66,19 @@ class Cutter:
 
     def follow(self, instance: Instance, views: int, parent: Instance | None = None) -> Instance:
         """Add masks from other keyframes until there are `views`, in rounds that each begin from a new lift."""
-        if instance.masks[0].is_depth_hole and not instance.is_anchored:  # lifts would follow the surface behind it
-            return self._carved(instance, max(views, CARVING_VIEWS))
+        is_hole = instance.masks[0].is_depth_hole and not instance.is_anchored
+        if is_hole and (carved := self._carved(instance, max(views, CARVING_VIEWS))).is_carved:
+            return carved
         tried = [mask.crop.keyframe for mask in instance.masks]
+        navigator = (
+            self.navigator
+            if instance.is_empty
+            else self.navigator.within(instance.centre, instance.range / LEAST_DETAIL)
+        )
         while not instance.is_empty:
             count = min(views - len(instance.masks), GROWTH * len(instance.masks), views + SPARE_VIEWS - len(tried))
             beside = tried[0] if instance.refused >= len(instance.masks) else None  # those look most like the first
-            if count <= 0 or not (chosen := self.navigator.views(instance.points, count, tried, beside)):
+            if count <= 0 or not (chosen := navigator.views(instance.points, count, tried, beside)):
                 break
             tried += [view.keyframe for view in chosen]
             context = WIDE_CONTEXT if _may_go_on(instance) else CONTEXT
@@ -92,6 +102,7 @@ class Cutter:
     def _carved(self, instance: Instance, views: int) -> Instance:
         """A thing without depth, from its outlines. It stays as it is unless most views show it, and as a hole."""
         seed = instance.masks[0]
+        seed = alignment.onto_outline(seed, seed.crop.no_return, np.zeros(2))
         for _ in range(2):  # a block holds only what its seed shows, so another view may have to take that place
             if not (block := Block.before(seed, self.scene)):
                 break
@@ -110,7 +121,8 @@ class Cutter:
             self.check()
             crop = Crop.around(view.keyframe, view.box, WIDE_CONTEXT if seed.leaves_the_picture else CONTEXT)
             if (hole := block.hole_in(crop)).any():
-                best = max(self._candidates(crop, hole), key=lambda mask: iou(mask.pixels, hole))
+                aligned = (alignment.onto_outline(mask, hole, np.zeros(2)) for mask in self._candidates(crop, hole))
+                best = max(aligned, key=lambda mask: iou(mask.pixels, hole))
                 if iou(best.pixels, hole) > LEAST_FIT and best.is_depth_hole:
                     yield best
 
@@ -124,10 +136,11 @@ class Cutter:
         """The instance with, from each crop, the candidate that fits it best once aligned, if any does."""
         sights = [self.scene.sight(mask.crop) for mask in instance.masks]
         judged = np.concatenate([sight.raster.rows[sight.visibility > 0.5] for sight in sights])
+        unknown = THIN_UNKNOWN_COST if instance.is_thin else UNKNOWN_COST
 
         def look(crop: Crop) -> tuple[Bools, Floats]:
             known = self.scene.sight(crop.decoded()).shares(judged)[0]
-            return self.scene.draw(instance.selection, crop.camera), UNKNOWN_COST + (1 - UNKNOWN_COST) * known
+            return self.scene.draw(instance.selection, crop.camera), unknown + (1 - unknown) * known
 
         masks, refused, power = list(instance.masks), instance.refused, SIZE_WORTH * _may_go_on(instance)
         for crop, (expected, cost) in zip(crops, each_at_once(look, crops), strict=True):
@@ -142,10 +155,10 @@ class Cutter:
                     mask = _without_others(alignment.onto_outline(mask, expected, leeway), expected)
                     fits[mask] = _fit(mask, expected, cost)
             best = max(fits, key=lambda mask: fits[mask] * mask.score**0.5 * mask.area**power, default=None)
-            if best and fits[best] >= LEAST_FIT:
+            if best and fits[best] >= LEAST_FIT and best.score >= LEAST_SCORE:
                 masks.append(best)
             else:
-                refused += 1
+                refused += bool(np.linalg.norm(alignment.parallax(masks[0], crop, instance.centre)) > crop.zoom)
         is_same = len(masks) == len(instance.masks)
         return replace(instance, refused=refused) if is_same else self.lift(instance.label, masks, refused)
 

@@ -26,7 +26,7 @@ class Instance:
     masks: tuple[Mask, ...]
     selection: Selection
     refused: int = 0
-    """Views that should have shown it, in which no mask matched."""
+    """Views from elsewhere that should have shown it, in which no mask matched."""
     pieces: int = 1
     """The instances that were merged into it."""
 
@@ -89,11 +89,12 @@ class Instance:
 
     @cached_property
     def is_anchored(self) -> bool:
-        """Whether the first view measured some of its inside."""
-        seed = self.masks[0]
-        return completion.is_anchored(
-            seed, render(self.scene.renderer, self.selection.gaussians, seed.crop.camera).depth
+        """Whether the first view, or else most of them, measured some of its inside."""
+        anchored = (
+            completion.is_anchored(mask, render(self.scene.renderer, self.selection.gaussians, mask.crop.camera).depth)
+            for mask in self.masks
         )
+        return next(anchored) or 2 * sum(anchored) >= max(len(self.masks), 3)
 
     @cached_property
     def is_thin(self) -> bool:

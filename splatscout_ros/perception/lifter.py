@@ -23,7 +23,7 @@ HULL_SLACK = 6.0  # pixels that an unseen member may lie outside a mask
 LINK = 5.0  # standard deviations across which Gaussians still touch
 MAJOR = 0.05  # share of the best-supported piece's support that keeps another piece
 MINOR = 0.003  # the same for a piece that several views measured
-MOST_REACH = 1.4  # of the members, over the widest mask
+MOST_REACH = 1.3  # of the members, over the widest mask
 FOREGROUND = 0.1  # share of the largest piece that makes a nearer one the thing itself
 APART = 0.2  # of the widest mask
 STRADDLES = 1.3  # standard deviations from an outline within which a Gaussian is split
@@ -31,8 +31,6 @@ CHILD_REACH = 4.0  # standard deviations from a member within which an outsider'
 WORTH_SPLITTING = 0.8  # pixels of standard deviation in the finest view
 LEAST_BALANCE = -0.2  # a mask leaves some of a thing out more often than it takes something else in
 FAINT_BALANCE = 0.4
-TRUST_POWER = 2.0
-SPLIT_ALL = False
 SEED_TRUST = 2.0  # the first mask is the one that was asked for
 OUTVOTED = 0.4  # share of the usual agreement below which a mask is ignored
 MAJORITY = 3  # views
@@ -100,7 +98,7 @@ def _rows_near(scene: Scene, mask: Mask) -> Ints:
 
 def _trust(masks: Sequence[Mask], within: Bools, pixels: Floats, detail: Floats) -> Floats:
     """(V,) for detail, and for agreeing with a majority whose members fill (V, N) `pixels`, some `within` the masks."""
-    trust = detail**TRUST_POWER
+    trust = detail**2
     trust[0] *= SEED_TRUST
     if len(masks) >= MAJORITY:
         shared = (pixels * within).sum(axis=1)
@@ -135,7 +133,7 @@ def _without_reflections(gaussians: Gaussians, masks: Sequence[Mask], members: B
     """
     points, span = gaussians.means.compress(members, axis=0), max(mask.span_at(centre) for mask in masks)
     sample = points[:: len(points) // 2000 + 1]
-    if np.linalg.norm(np.ptp(sample, axis=0)) > MOST_REACH * span or len(masks) == 1:
+    if np.linalg.norm(np.ptp(sample, axis=0)) > MOST_REACH * span:
         pieces = surfaces.pieces(points, APART * span)
         distances = np.linalg.norm(points - masks[0].crop.camera.position, axis=1)
         ranges = np.bincount(pieces, distances) / np.bincount(pieces)
@@ -164,6 +162,6 @@ def _straddling(gaussians: Gaussians, votes: Votes, members: Bools, own: KDTree,
     on_outline = votes.weight_on_outlines(STRADDLES * size, detail)
     cut = (on_outline > votes.total / 2) & (size * detail.max() > WORTH_SPLITTING) & (votes.total > LEAST_WEIGHT)
     others = ~members & (votes.tally.measured_outside > 2)
-    for side in (own, surfaces.tree_of(gaussians.means[others]))[: 2 - SPLIT_ALL]:
+    for side in (own, surfaces.tree_of(gaussians.means[others])):
         cut[cut] = side.query(gaussians.means[cut])[0] < 4 * size[cut]
     return cut

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -40,6 +41,10 @@ class View:
 class Navigator:
     def __init__(self, keyframes: Sequence[Keyframe]) -> None:
         self.keyframes = keyframes
+
+    def within(self, point: Floats, reach: float) -> "Navigator":
+        """Among the keyframes that were taken within `reach` metres of a (3,) point."""
+        return Navigator(list(compress(self.keyframes, np.linalg.norm(self._positions - point, axis=1) < reach)))
 
     def overview(self, count: int, shown: Collection[Keyframe] = ()) -> tuple[list[Keyframe], float]:
         """Up to `count` keyframes that add most to those `shown`, and the share of the room that all of them cover."""

@@ -19,6 +19,7 @@ from splatscout_ros.splats.replay import Replayed
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 BATCH = 4  # crops encoded at once
+STABLE = 1.0  # logits
 LEVELS = 3  # feature maps that the mask decoder takes
 
 Embedding = list[torch.Tensor]
@@ -99,4 +100,6 @@ class Sam2Segmenter:
 
 
 def to_mask(crop: Crop, logits: Floats, score: float) -> Mask:
-    return Mask(crop, cv2.resize(logits, crop.size, interpolation=cv2.INTER_LINEAR) > 0, max(score, 0.0))
+    """SAM's score is lowered where a slightly different threshold would give another mask, as with a speckled one."""
+    stability = np.count_nonzero(logits > STABLE) / max(np.count_nonzero(logits > -STABLE), 1)
+    return Mask(crop, cv2.resize(logits, crop.size, interpolation=cv2.INTER_LINEAR) > 0, max(score, 0.0) * stability)
