@@ -11,6 +11,7 @@ find_package(std_msgs REQUIRED)
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/GroundPart.action
   msg/GaussianSubset.msg
+  msg/ImageBox.msg
   msg/Part.msg
   srv/LoadMap.srv
   srv/RefreshPart.srv

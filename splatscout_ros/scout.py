@@ -15,6 +15,7 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding import run
 from splatscout_ros.grounding.goal import Goal, Outcome, Progress
+from splatscout_ros.grounding.pointing import hint_of
 from splatscout_ros.grounding.policy import OperatorPolicy, Policy, hinted_keyframe
 from splatscout_ros.grounding.refresh import RefreshPolicy
 from splatscout_ros.grounding.session import Budget, Session
@@ -25,6 +26,7 @@ from splatscout_ros.mapping.adopt import adopt
 from splatscout_ros.mapping.background import BackgroundRefiner
 from splatscout_ros.mapping.mapper import Mapper, empty_map
 from splatscout_ros.mapping.refinement import Refinement
+from splatscout_ros.mapping.registration.report import RegistrationReport
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.mapping.store import load_map, save_map
 from splatscout_ros.mapping.training import Course
@@ -94,6 +96,11 @@ class Scout:
         with self._map_lock:
             return self._mapper.snapshot()
 
+    def registration(self) -> RegistrationReport:
+        """How well the frames agree, and what is wrong with the camera's calibration, as far as they show."""
+        with self._map_lock:
+            return self._mapper.registrar.report()
+
     def add(self, item: Frame | MapShift) -> bool:
         """Fuse a frame, and say whether it became a keyframe; or re-anchor the map after a loop closure."""
         with self._map_lock:
@@ -146,7 +153,7 @@ class Scout:
         """Find what a sentence names, in the map's frame. Every failure is a code in the outcome; nothing is raised."""
         goal = Goal(goal) if isinstance(goal, str) else goal
         budget = Budget(run.with_defaults(goal, self.settings.goal), on_progress, cancel)
-        return self._pursue(budget, OperatorPolicy(goal.hints) if goal.hints else None)
+        return self._pursue(budget)
 
     def refresh(self, part_id: str) -> Outcome:
         """Check one of the last parts that `ground` returned against the map as it is now, and follow a small move."""
@@ -165,15 +172,16 @@ class Scout:
             self._recent: deque[Frame] = deque(maxlen=RECENT_FRAMES)
             self._parts: OrderedDict[str, Part] = OrderedDict()
 
-    def _pursue(self, budget: Budget, policy: Policy | None, part_id: str = "") -> Outcome:
+    def _pursue(self, budget: Budget, policy: Policy | None = None, part_id: str = "") -> Outcome:
         goal, tools = budget.goal, self.tools
 
         def work() -> tuple[Part, ...]:
             run.check_goal(goal, self.settings.goal, snapshot)
-            for hint in goal.hints:
+            hints = [*goal.hints, *([hint_of(goal.image_box, boxed, snapshot.keyframes)] if goal.image_box else [])]
+            for hint in hints:
                 hinted_keyframe(hint, snapshot.keyframes)
             session = Session(budget, Scene(snapshot, tools.renderer), tools, self.settings.segmenter.views)
-            budget.candidates = list((policy or tools.policy)(session))
+            budget.candidates = list((policy or (OperatorPolicy(hints) if hints else tools.policy))(session))
             parts = tuple(replace(p, id=part_id or p.id) for p in run.to_parts(budget.candidates, goal, snapshot))
             budget.check()
             return self._confirmed(parts, epoch, anchor, snapshot)
@@ -181,6 +189,7 @@ class Scout:
         with self._goal_lock:
             with self._map_lock:
                 snapshot, epoch, anchor = self.snapshot(), self._epoch, self._anchor
+                boxed = self._mapper.log.find(goal.image_box.frame_id, goal.image_box.stamp) if goal.image_box else None
             outcome = run.conclude(work, budget, snapshot)
             return replace(outcome, trace_id=keep_trace(goal.query, outcome, self.settings.goal.trace_megabytes))
 

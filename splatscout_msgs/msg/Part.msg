@@ -32,3 +32,5 @@ uint32 supporting_views
 float32 mask_agreement
 # The share of the masks' pixels whose measured depth lies on the part. Near 0 if it was carved from its outlines.
 float32 depth_support
+# How far the views disagree about where it is, in metres. Expect the part within twice that of `pose`.
+float32 position_error

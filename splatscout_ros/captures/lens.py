@@ -8,6 +8,7 @@ import numpy as np
 
 from splatscout_ros.captures.capture import UnusableFrameError
 from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
+from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.camera import Intrinsics
 
 HALF_PIXEL = 0.5
@@ -57,6 +58,16 @@ class Lens:
         target = self.target and self.target.resized(width, height)
         return replace(self, intrinsics=k.resized(width, height), target=target)
 
+    def undistort_box(self, box: Box) -> Box:
+        """Where a box of the distorted picture lies in the pinhole one, by the middles of its sides."""
+        if not self.distorts:
+            return box
+        (x0, y0, x1, y1), (x, y) = box, box.centre
+        points = np.array([[[x0, y], [x1, y], [x, y0], [x, y1]]], float) - HALF_PIXEL
+        undistort = cv2.fisheye.undistortPoints if self.fisheye else cv2.undistortPoints
+        moved = undistort(points, to_opencv(self.intrinsics), _coefficients(self), P=to_opencv(self.pinhole))
+        return Box.around_points(moved.reshape(-1, 2) + HALF_PIXEL)
+
     def undistort_color(self, color: Bytes) -> Bytes:
         """(H, W, 3), black where the lens saw nothing."""
         return cv2.remap(color, *_source_pixels(self), cv2.INTER_LINEAR) if self.distorts else color
@@ -81,11 +92,17 @@ def to_opencv(intrinsics: Intrinsics) -> Floats:
     return replace(intrinsics, cx=intrinsics.cx - HALF_PIXEL, cy=intrinsics.cy - HALF_PIXEL).matrix
 
 
+def _coefficients(lens: Lens) -> Floats:
+    coefficients = np.zeros(4 if lens.fisheye else 14)
+    coefficients[: len(lens.coefficients)] = lens.coefficients
+    return coefficients
+
+
 @lru_cache(maxsize=8)
 def _source_pixels(lens: Lens) -> tuple[Floats, Floats]:
     """For each pinhole pixel, the (H, W) column and row in the distorted picture."""
-    coefficients = np.zeros(4 if lens.fisheye else 14)
-    coefficients[: len(lens.coefficients)] = lens.coefficients
     build = cv2.fisheye.initUndistortRectifyMap if lens.fisheye else cv2.initUndistortRectifyMap
     size = lens.pinhole.width, lens.pinhole.height
-    return build(to_opencv(lens.intrinsics), coefficients, np.eye(3), to_opencv(lens.pinhole), size, cv2.CV_32FC1)
+    return build(
+        to_opencv(lens.intrinsics), _coefficients(lens), np.eye(3), to_opencv(lens.pinhole), size, cv2.CV_32FC1
+    )

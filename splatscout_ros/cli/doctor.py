@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from itertools import chain, groupby
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,6 +25,9 @@ app = typer.Typer()
 @app.command(cls=RosCommand)
 def doctor(
     context: typer.Context,
+    capture: Annotated[
+        Path | None, typer.Option(metavar="SOURCE", help="Check the poses of this bag or folder, in place of ROS.")
+    ] = None,
     ros: Annotated[bool, typer.Option(help="Check the camera's topics and TF too.")] = True,
     node_name: Annotated[str, typer.Option("--node", help="The node's full name.")] = "/splatscout",
     listen: Annotated[
@@ -33,13 +37,18 @@ def doctor(
     assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Say what is wrong with the models, GPU, VLM, topics, QoS or TF, and the fix. Remappings go after --ros-args."""
+    """Say what is wrong with the models, GPU, VLM, topics, QoS, TF or poses, and the fix. Remap after --ros-args."""
     settings = load_settings(config, assignments)
+    from splatscout_ros.captures import open_capture
     from splatscout_ros.doctor.graph import check_graph
     from splatscout_ros.doctor.machine import check_machine
+    from splatscout_ros.doctor.poses import check_frames
 
-    graph = check_graph(settings, node_name, listen, context.meta[ROS_ARGS]) if ros else ()
     with stderr.status("Checking"):
+        if capture:
+            graph = check_frames(open_capture(capture, settings.sensor), settings)
+        else:
+            graph = check_graph(settings, node_name, listen, context.meta[ROS_ARGS]) if ros else iter(())
         findings = list(chain(check_machine(settings), graph))
     lines = []
     for fix, group in groupby(findings, lambda finding: finding.fix):

@@ -94,7 +94,7 @@ def build_map(
     if refine:
         with _showing_share("Refining") as show:
             scout.refine(refine, show)
-    snapshot, notes = scout.snapshot(), [*capture.notes, *notes]
+    snapshot, notes = scout.snapshot(), [*capture.notes, *scout.registration().faults, *notes]
     scout.save(output)
     for note in notes:
         stderr.print(note)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from splatscout_ros.doctor.finding import Finding
+from splatscout_ros.doctor.poses import check_frames, pose_findings
 from splatscout_ros.errors import SplatScoutError
 from splatscout_ros.settings import Settings
 
@@ -31,6 +32,7 @@ def check_graph(settings: Settings, node: str, seconds: float, ros_args: Sequenc
     if seen.paused:
         yield Finding("topics", "warning", "mapping is paused", f"call {node}/pause_mapping with false")
     yield from _frames(seen.problems, seen.received, seen.posed)
+    yield from check_frames(seen.frames, settings) if seen.frames else pose_findings(seen.misfit, seen.calibration)
     for topic in seen.best_effort:
         fix = "make the driver publish reliably, or lower the pictures' size"
         yield Finding("qos", "warning", f"{topic} is best effort, which loses most large pictures", fix)

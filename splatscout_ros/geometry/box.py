@@ -44,6 +44,10 @@ class Box(NamedTuple):
         return max(self.width, 0) * max(self.height, 0)
 
     @property
+    def is_point(self) -> bool:
+        return self.x0 == self.x1 and self.y0 == self.y1
+
+    @property
     def centre(self) -> tuple[float, float]:
         return (self.x0 + self.x1) / 2, (self.y0 + self.y1) / 2
 

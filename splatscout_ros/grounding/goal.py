@@ -11,10 +11,21 @@ from splatscout_ros.perception.part import Part
 
 @dataclass(frozen=True)
 class Hint:
-    """An operator's box on a keyframe."""
+    """An operator's box, or point, on a keyframe."""
 
     frame: str
     box: Box
+
+
+@dataclass(frozen=True)
+class ImageBox:
+    """A box, or a point, in the pixels of a frame that the map has been given. It need not be a keyframe."""
+
+    box: Box
+    frame_id: str = ""
+    """That frame's `sensor`. Empty means any camera."""
+    stamp: int = 0
+    """That frame's. Zero means the newest."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,8 @@ class Goal:
     """The present on the frames' clock, in nanoseconds. None means the stamp of the map's newest frame."""
     hints: tuple[Hint, ...] = ()
     """One box for each thing. They take the place of the VLM."""
+    image_box: ImageBox | None = None
+    """Likewise, on a camera image."""
 
 
 class State(IntEnum):

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.grounding.goal import Hint, State
+from splatscout_ros.grounding.pointing import check_box
 from splatscout_ros.grounding.session import Session
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception import pictures
@@ -57,8 +58,5 @@ def hinted_keyframe(hint: Hint, keyframes: Sequence[Keyframe]) -> Keyframe:
             f"'{hint.frame}' is not a keyframe of this map (the nearest names are {close}); "
             "`splatscout map --keep-all-frames` keeps every frame",
         )
-    picture = keyframe.camera.intrinsics.box
-    if not hint.box.intersection(picture).area >= max(hint.box.area / 2, 4):
-        size = f"{picture.width}x{picture.height}"
-        raise GoalError(Code.INVALID_GOAL, f"the box must be X0,Y0,X1,Y1 in pixels of the {size} picture, X0<X1, Y0<Y1")
+    check_box(hint.box, keyframe.camera.intrinsics)
     return keyframe

@@ -23,7 +23,8 @@ _log = logging.getLogger(__name__)
 
 def with_defaults(goal: Goal, settings: GoalSettings) -> Goal:
     defaults = {name: getattr(goal, name) or getattr(settings, name) for name in LIMITS}
-    return replace(goal, query=" ".join(goal.query.replace("\ufeff", " ").split()), **defaults)
+    query = " ".join(goal.query.replace("\ufeff", " ").split())
+    return replace(goal, query=query or ("part" if goal.image_box else ""), **defaults)
 
 
 def check_goal(goal: Goal, settings: GoalSettings, snapshot: MapSnapshot) -> None:

@@ -17,16 +17,18 @@ from splatscout_ros.mapping import change, fusion, records
 from splatscout_ros.mapping.accuracy import Accuracy, AccuracyEstimator
 from splatscout_ros.mapping.chunks import Chunks
 from splatscout_ros.mapping.depth import cleaned, in_range, measure
+from splatscout_ros.mapping.frame_log import FrameLog
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.keyframe_database import KeyframeDatabase
-from splatscout_ros.mapping.registration.nodes import Node
-from splatscout_ros.mapping.registration.registrar import Registered, Registrar
+from splatscout_ros.mapping.registration.nodes import COLOR, DEPTH, Node
+from splatscout_ros.mapping.registration.registrar import Registrar
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.settings.mapping import MapSettings
 from splatscout_ros.splats.cloud import cell_keys
 from splatscout_ros.splats.threads import side_by_side
 
 THINNING = 1.3  # growth of the finest spacing at each round of thinning
+MOST_OWNERS = 20_000
 THINNED_TO = 0.85  # share of `max_gaussians`
 
 
@@ -46,8 +48,9 @@ class Mapper:
         self._current = True  # whether `_state` holds the chunks and keyframes as they are
         self._database = KeyframeDatabase(settings, start.keyframes)
         self.registrar = Registrar(settings.steady_poses)
+        self.log = FrameLog()
         self._estimator = AccuracyEstimator(settings.depth_noise)
-        self._owners: deque[tuple[int, Node | None]] = deque()
+        self._owners: deque[tuple[int, Node]] = deque(maxlen=MOST_OWNERS)
         """The keyframe that the Gaussians from each id on are tied to."""
         self._world_from_chunks: Floats = np.eye(4)
 
@@ -97,33 +100,33 @@ class Mapper:
             return is_kept
 
         added, is_kept = side_by_side(grow, photograph)
-        self._tie(registered, is_kept)
+        owner = registered.node if is_kept else registered.nearest or registered.node
+        self.log.add(frame, depth, owner)
+        if added and not (self._owners and self._owners[-1][1] is owner):
+            self._owners.append((self._state.next_id, owner))
+        if is_kept:
+            self._follow_optimization(owner)
         self._changed(newest_stamp=frame.stamp, next_id=self._state.next_id + added)
         if self._chunks.count > self._settings.max_gaussians:
             self._thin(min_spacing)
         return is_kept
 
-    def _tie(self, registered: Registered, is_kept: bool) -> None:
-        """Tie a frame's new Gaussians to a keyframe, and let all of them follow if the keyframes are optimised."""
-        owner = registered.node if is_kept else registered.nearest
-        if not self._owners or self._owners[-1][1] is not owner:
-            self._owners.append((self._state.next_id, owner))
-        if not is_kept:
-            return
+    def _follow_optimization(self, newest: Node) -> None:
+        """Pose the newest keyframe. If it is time to optimise them all, their Gaussians follow too."""
         corrections = self.registrar.optimize()
-        moved = corrections or {registered.node: np.eye(4)}
+        moved = corrections or {newest: np.eye(4)}
 
         def posed(keyframe: Keyframe) -> Keyframe:
             if (node := self.registrar.nodes.get(keyframe.name)) not in moved:
                 return keyframe
             keyframe = replace(keyframe, accuracy=replace(keyframe.accuracy, bias=bias))
-            return keyframe.posed(*node.poses, 1 / self.registrar.calibration.depth_gain)
+            return keyframe.posed(node.poses[DEPTH], node.poses[COLOR], 1 / self.registrar.calibration.depth_gain)
 
         bias = self.registrar.calibration.uncertainty
         self._database.update(posed)
-        if corrections:
-            while self._owners[0][1] not in corrections:
-                self._owners.popleft()
+        while corrections and self._owners and self._owners[0][1] not in corrections:
+            self._owners.popleft()
+        if corrections and self._owners:
             first_ids = np.array([first_id for first_id, _ in self._owners], np.uint64)
             transforms = np.array([corrections.get(node, np.eye(4)) for _, node in self._owners])
             self._chunks.deform(first_ids, pose.invert(self._world_from_chunks) @ transforms @ self._world_from_chunks)

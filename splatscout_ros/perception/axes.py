@@ -101,7 +101,7 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float
 
 
 def _parents_plane(points: Floats, around: Floats, eye: Floats, tolerance: float) -> tuple[Floats, Floats] | None:
-    """As `_flat_carrier`, for real depth, which rounds a part into its parent: the plane of nearly all that is `around`."""
+    """As `_flat_carrier`, where the depth rounds a part into its parent: the plane of most that is `around` it."""
     plane = fit_plane(around, tolerance, eye)
     if plane is None or plane.support < PARENT_SUPPORT or np.percentile(plane.heights(points), 20) < -2 * tolerance:
         return None

@@ -39,6 +39,7 @@ SIZE_WORTH = 0.3  # the power of a mask's area that then counts for it
 CARVING_VIEWS = 8
 GOOD_FIT = 0.7
 RECONCILED = 0.4  # IoU of the lifted thing with its first mask, and with the usual one
+POINT_SIDES = 0.4, 1.5  # radians
 GROWTH = 2  # new views in a round, for each mask so far
 
 
@@ -52,13 +53,27 @@ class Cutter:
     """Raises if the goal should stop."""
 
     def seed(self, keyframe: Keyframe, box: Box, parent: Instance | None = None) -> Mask | None:
-        """The mask that best fills `box`, in the keyframe's pixels, and lies inside `parent`."""
+        """The mask that best fills `box`, in the keyframe's pixels, and lies inside `parent`. A box may be a point."""
         self.check()
+        if box.is_point:
+            return self._seed_at(keyframe, box, parent)
         crop = Crop.around(keyframe, box)
         wanted = crop.from_keyframe(box)
         masks = self._within(parent, crop, self.segmenter.segment(crop, [Prompt(wanted)])[0])
         best = max(masks, key=lambda mask: mask.score * mask.box.iou(wanted) * mask.area**FULL, default=None)
         return best and alignment.onto_depth(best)
+
+    def _seed_at(self, keyframe: Keyframe, point: Box, parent: Instance | None) -> Mask | None:
+        """The surest mask about a point, in the closest crop that holds one whole."""
+        for side in POINT_SIDES:
+            crop = Crop.around(keyframe, point.padded(side * keyframe.camera.intrinsics.fx / 2), 1)
+            prompt = Prompt(None, np.array([crop.from_keyframe(point).centre]))
+            masks = self._within(parent, crop, self.segmenter.segment(crop, [prompt])[0])
+            x, y = np.minimum(prompt.points[0].astype(int), np.subtract(crop.size, 1))
+            best = max((mask for mask in masks if mask.pixels[y, x]), key=lambda mask: mask.score, default=None)
+            if best and not best.is_cut_off:
+                break
+        return best
 
     def lift(self, label: str, masks: Sequence[Mask], refused: int = 0) -> Instance:
         self.check()
@@ -158,7 +173,7 @@ class Cutter:
             if best and fits[best] >= LEAST_FIT and best.score >= LEAST_SCORE:
                 masks.append(best)
             else:
-                refused += bool(np.linalg.norm(alignment.parallax(masks[0], crop, instance.centre)) > crop.zoom)
+                refused += _is_from_elsewhere(crop, instance)
         is_same = len(masks) == len(instance.masks)
         return replace(instance, refused=refused) if is_same else self.lift(instance.label, masks, refused)
 
@@ -167,9 +182,10 @@ class Cutter:
         if len(instance.masks) == 1:
             return instance
         if instance.is_empty or min(instance.agreements[0], np.median(instance.agreements)) < RECONCILED:
-            alone = self.lift(instance.label, instance.masks[:1], instance.refused + len(instance.masks) - 1)
+            alone = self.lift(instance.label, instance.masks[:1])
             if not alone.is_empty and (instance.is_empty or alone.agreements[0] > instance.agreements[0] + 0.2):
-                return alone
+                others = sum(_is_from_elsewhere(mask.crop, alone) for mask in instance.masks)
+                return replace(alone, refused=instance.refused + others)
         if instance.is_empty:
             return instance
         masks = [
@@ -210,6 +226,11 @@ def _without_others(mask: Mask, expected: Bools) -> Mask:
     others = [thing for thing in separate_things(mask) if not (thing & expected).any()]
     pixels = mask.pixels & ~np.any(others, axis=0)
     return replace(mask, pixels=pixels) if others and pixels.any() else mask
+
+
+def _is_from_elsewhere(crop: Crop, instance: Instance) -> bool:
+    """Whether a view could tell the thing from the surface behind it, where its first view cannot."""
+    return bool(np.linalg.norm(alignment.parallax(instance.masks[0], crop, instance.centre)) > crop.zoom)
 
 
 def _leeway(instance: Instance, crop: Crop) -> Floats:

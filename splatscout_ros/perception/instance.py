@@ -105,7 +105,7 @@ class Instance:
     def is_flush(self) -> bool:
         """Whether its depth does not set it off from a flat face around it."""
         seed = self.masks[0]
-        camera, tolerance = seed.crop.camera, float(seed.crop.accuracy.tolerance(np.array(self.range))) / 2
+        camera, tolerance = seed.crop.camera, seed.crop.accuracy.tolerance(self.range) / 2
         ring = camera.surface(seed.crop.depth, (seed.distance < -2) & (seed.distance > -8))
         plane = fit_plane(ring, tolerance, camera.position)
         return bool(plane and plane.support > 0.6 and np.percentile(plane.heights(self.points), 75) < tolerance)

@@ -11,7 +11,7 @@ from transformers import Sam2Config, Sam2Model
 
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.perception.crop import Crop, Mask
+from splatscout_ros.perception.crop import Crop, Mask, iou
 from splatscout_ros.perception.models import Kept, inference, load_pretrained, load_weights
 from splatscout_ros.perception.segmenter import Prompt
 from splatscout_ros.settings.grounding import SegmenterSettings
@@ -101,5 +101,5 @@ class Sam2Segmenter:
 
 def to_mask(crop: Crop, logits: Floats, score: float) -> Mask:
     """SAM's score is lowered where a slightly different threshold would give another mask, as with a speckled one."""
-    stability = np.count_nonzero(logits > STABLE) / max(np.count_nonzero(logits > -STABLE), 1)
+    stability = iou(logits > STABLE, logits > -STABLE)
     return Mask(crop, cv2.resize(logits, crop.size, interpolation=cv2.INTER_LINEAR) > 0, max(score, 0.0) * stability)

@@ -136,7 +136,7 @@ def _gist(step: Progress, stamp: int) -> tuple[object, ...]:
 
 def _request(goal: Goal, target_frame: str) -> GroundPart.Goal:
     if goal.hints:
-        raise GoalError(Code.INVALID_GOAL, "the action takes no hints")
+        raise GoalError(Code.INVALID_GOAL, "the action takes no hints; give it an image_box")
     try:
         goal.query.encode()
         return GroundPart.Goal(
@@ -146,6 +146,7 @@ def _request(goal: Goal, target_frame: str) -> GroundPart.Goal:
             max_steps=goal.max_steps,
             max_age=conversions.duration_message(goal.max_age),
             context_radius=float(goal.context_radius),
+            image_box=conversions.image_box_message(goal.image_box),
             check_fields=True,
         )
     except (AssertionError, OverflowError, ValueError) as error:

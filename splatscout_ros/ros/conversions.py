@@ -14,8 +14,11 @@ from std_msgs.msg import Header
 
 from splatscout_msgs import msg
 from splatscout_ros.captures.capture import NANOSECONDS
+from splatscout_ros.captures.sensors.tf import frame_name
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bytes, Floats
+from splatscout_ros.geometry.box import Box
+from splatscout_ros.grounding.goal import ImageBox
 from splatscout_ros.perception.part import Part
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
@@ -126,6 +129,7 @@ def part_message(part: Part, header: Header) -> msg.Part:
         supporting_views=part.supporting_views,
         mask_agreement=float(part.mask_agreement),
         depth_support=float(part.depth_support),
+        position_error=float(part.position_error),
     )
 
 
@@ -144,7 +148,22 @@ def part_from(message: msg.Part) -> Part:
         last_seen=nanoseconds(message.last_seen),
         mask_agreement=message.mask_agreement,
         depth_support=message.depth_support,
+        position_error=message.position_error,
     )
+
+
+def image_box_message(image_box: ImageBox | None) -> msg.ImageBox:
+    if image_box is None:
+        return msg.ImageBox()
+    edges = {name: float(edge) for name, edge in zip(Box._fields, image_box.box, strict=True)}
+    return msg.ImageBox(header=header_message(image_box.frame_id, image_box.stamp), **edges)
+
+
+def image_box_from(message: msg.ImageBox) -> ImageBox | None:
+    """None if the goal left it unset."""
+    box = Box(message.x0, message.y0, message.x1, message.y1)
+    image_box = ImageBox(box, frame_name(message.header.frame_id), nanoseconds(message.header.stamp))
+    return image_box if any(box) or image_box.frame_id or image_box.stamp else None
 
 
 def _packed(values: np.ndarray, typecode: str) -> array:

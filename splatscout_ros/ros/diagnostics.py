@@ -56,4 +56,6 @@ def _map_values(pipeline: Pipeline, now: int) -> dict[str, object]:
         "gaussians": facts.gaussians,
         "keyframes": facts.keyframes,
         "map_age": f"{(now - facts.newest_stamp) / NANOSECONDS:.1f}" if facts.keyframes else "",
+        "misfit": pipeline.registration.summary,
+        "calibration": "; ".join(pipeline.registration.faults),
     }

@@ -12,7 +12,7 @@ from splatscout_msgs.action import GroundPart
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.grounding.goal import Goal, Outcome, Progress
 from splatscout_ros.grounding.run import with_defaults
-from splatscout_ros.ros.conversions import duration_message, seconds
+from splatscout_ros.ros.conversions import duration_message, image_box_from, seconds
 from splatscout_ros.ros.failures import explain
 from splatscout_ros.ros.pipeline import Pipeline
 from splatscout_ros.settings.grounding import GoalSettings
@@ -36,6 +36,7 @@ class Job:
             max_age=seconds(request.max_age),
             context_radius=request.context_radius,
             now=node.get_clock().now().nanoseconds,
+            image_box=image_box_from(request.image_box),
         )
         self.goal = with_defaults(asked, defaults)
         self.ended = Future(executor=node.executor)
@@ -83,7 +84,12 @@ class Job:
         pipeline.locate(target_frame)  # A wrong frame fails now, and not after the search.
         pipeline.display.show_parts((), pipeline.scout.snapshot())
         pipeline.feed.catch_up()
-        outcome = pipeline.scout.ground(self.goal, self._report, self._unwanted)
+        goal = self.goal
+        if boxed := goal.image_box:
+            goal = replace(
+                goal, image_box=replace(boxed, box=pipeline.feed.stream.undistorted(boxed.frame_id, boxed.box))
+            )
+        outcome = pipeline.scout.ground(goal, self._report, self._unwanted)
         result = _result(outcome)
         messages = pipeline.messages([*outcome.parts, *outcome.candidates], target_frame)
         result.parts, result.candidates = messages[: len(outcome.parts)], messages[len(outcome.parts) :]

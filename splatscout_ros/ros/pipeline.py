@@ -92,6 +92,7 @@ class Pipeline:
         """For the executor, which must not take a snapshot: that waits for the frame being fused."""
         now = self.scout.snapshot()
         self.facts = MapFacts(now.map_id, now.revision, now.size, len(now.keyframes), now.newest_stamp)
+        self.registration = self.scout.registration()
 
     def _show_map(self) -> None:
         self.display.show_map(self.scout.snapshot(), self._settings.max_display_points)

@@ -2,19 +2,24 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rclpy.node import Node, NodeNameNonExistentError
 from rclpy.qos import QoSCompatibility, ReliabilityPolicy, qos_check_compatible
 
+from splatscout_ros.captures import MapShift
 from splatscout_ros.captures.bag_topics import PICTURE_TYPES
 from splatscout_ros.errors import BadInputError
+from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.ros import topics
 from splatscout_ros.ros.feed import Feed
 from splatscout_ros.ros.session import Session
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
 
+FRAME_GAP = 200_000_000
+"""Nanoseconds between the frames that are kept for registration."""
+MOST_FRAMES = 150
 DISCOVERY = 3.0
 """Seconds allowed for a running node's status to arrive."""
 
@@ -31,6 +36,11 @@ class Survey:
     """Picture topics with such a publisher."""
     volatile_static: Sequence[str]
     """Nodes whose /tf_static cannot reach a reliable, transient-local subscriber."""
+    misfit: str
+    calibration: Sequence[str]
+    """What the node's registration reports, like `misfit`."""
+    frames: Sequence[Frame | MapShift] = ()
+    """What was heard in the place of a node."""
 
 
 def survey(settings: Settings, node: str, seconds: float, ros_args: Sequence[str]) -> Survey:
@@ -42,18 +52,22 @@ def survey(settings: Settings, node: str, seconds: float, ros_args: Sequence[str
         # The camera is spared a second subscriber if the node is found at once. On a busy machine it is found later.
         session.spin_until(lambda: session.status, DISCOVERY)
         feed = Feed(session.node, Scout(settings), settings.sensor)
-        session.spin_until(lambda: session.status or _listen(feed), seconds)
+        frames: list[Frame | MapShift] = []
+        session.spin_until(lambda: session.status or _listen(feed, frames), seconds)
         if status := session.status:
             problems = [] if status.message == status.values["state"] else [status.message]
             return _survey(session.node, name, status.values, problems)
-        return _survey(session.node, session.node.get_fully_qualified_name(), feed.counts(), feed.problems())
+        heard = _survey(session.node, session.node.get_fully_qualified_name(), feed.counts(), feed.problems())
+        return replace(heard, frames=frames)
 
 
-def _listen(feed: Feed) -> bool:
+def _listen(feed: Feed, frames: list[Frame | MapShift]) -> bool:
     """Decode and pose what has arrived, and map none of it. There is always more to wait for."""
     feed.subscribe()
-    for _ in feed.stream.poll():
-        pass
+    for item in feed.stream.poll():
+        last = frames[-1] if frames else None
+        if not (isinstance(item, Frame) and isinstance(last, Frame) and 0 <= item.stamp - last.stamp < FRAME_GAP):
+            frames += [item] if len(frames) < MOST_FRAMES else []
     return False
 
 
@@ -82,4 +96,6 @@ def _survey(node: Node, subscriber: str, values: Mapping[str, str | int], proble
         problems=problems,
         best_effort=sorted(best_effort),
         volatile_static=sorted(volatile_static),
+        misfit=str(values.get("misfit", "")),
+        calibration=list(filter(None, str(values.get("calibration", "")).split("; "))),
     )

@@ -22,8 +22,8 @@ def assemble(
     map_from_depth: Floats,
     topics: Mapping[Role, str],
     settings: SensorSettings,
-) -> Frame:
-    """The frame of a complete bundle, given the (4, 4) poses of its two optical frames."""
+) -> tuple[Frame, Lens]:
+    """The frame of a complete bundle and its colour's lens, given the (4, 4) poses of its two optical frames."""
     for role in ("color_info", "depth_info"):
         _check_size(bundle[role].message.width, bundle[role].message.height, topics[role], settings)
     raw_depth = decode.depth(bundle["depth"].message, settings.depth_scale, topics["depth"])
@@ -43,7 +43,9 @@ def assemble(
         depth = _masked(whole, bundle, color_lens, topics["mask"])
     robot = (whole > 0) & (depth == 0) if "mask" in bundle else None
     sensor = frame_name(bundle["color"].message.header.frame_id)
-    return Frame(name, bundle["color"].stamp, camera, color_lens.undistort_color(color), depth, sensor, robot)
+    return Frame(
+        name, bundle["color"].stamp, camera, color_lens.undistort_color(color), depth, sensor, robot
+    ), color_lens
 
 
 def _check_size(width: int, height: int, topic: str, settings: SensorSettings) -> None:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from splatscout_ros.captures.capture import NANOSECONDS, MapShift, UnusableFrameError
-from splatscout_ros.captures.lens import BODY_FROM_OPTICAL
+from splatscout_ros.captures.lens import BODY_FROM_OPTICAL, Lens
 from splatscout_ros.captures.sensors.agreement import ADVICE, Agreement
 from splatscout_ros.captures.sensors.anchor import Anchor
 from splatscout_ros.captures.sensors.assembly import assemble
@@ -18,6 +18,7 @@ from splatscout_ros.captures.sensors.inbox import INFO_ROLES, PATIENCE, Bundle, 
 from splatscout_ros.captures.sensors.tf import TfBuffer, TfError, stamp_of
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.settings.sensor import Role, SensorSettings
 
@@ -43,6 +44,7 @@ class SensorStream:
         self._drops: Counter[str] = Counter()
         self._details: dict[str, str] = {}
         self._faults: dict[str, str] = {}
+        self._lenses: dict[str, Lens] = {}
         self._newest_made: dict[str, int] = {}
         self._started = self._tf_heard = clock()
 
@@ -84,6 +86,11 @@ class SensorStream:
         """
         target_from_map, stamp = self.tf.lookup(target_frame, self._settings.map_frame, None)
         return target_from_map @ self._anchor.unheard(stamp), stamp
+
+    def undistorted(self, sensor: str, box: Box) -> Box:
+        """A box on a camera's published images, in the pixels of its frames. No name means the last camera heard."""
+        lens = self._lenses.get(sensor)
+        return lens.undistort_box(box) if lens else box
 
     def counts(self) -> dict[str, int]:
         """Colour pictures received, paired with depth, posed as frames, and dropped for each reason."""
@@ -136,12 +143,13 @@ class SensorStream:
                 yield shift
             try:
                 name = self._name(camera, bundle["color"].stamp)
-                frame = assemble(name, bundle, *poses, self._inboxes[camera].topics, self._settings)
+                frame, lens = assemble(name, bundle, *poses, self._inboxes[camera].topics, self._settings)
             except UnusableFrameError as error:
                 self._drop(camera, error)
                 continue
             with self._lock:
                 self._posed += 1
+                self._lenses[frame.sensor] = self._lenses[""] = lens
                 self._faults.pop(camera, None)
             if frame.depth is not None:
                 self._agreement.add(frame.camera, frame.depth)

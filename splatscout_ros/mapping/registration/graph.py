@@ -95,7 +95,7 @@ def _add_edges(problem: _Problem, nodes: Sequence[Node], depth_gain: float) -> N
     if not (pairs := [(node, edge) for node in nodes for edge in node.edges]):
         return
     rows = {node: row for row, node in enumerate(nodes)}
-    residuals, slopes = edge_rows(*zip(*pairs, strict=True), depth_gain)
+    residuals, slopes = edge_rows([node for node, _ in pairs], [edge for _, edge in pairs], depth_gain)
     slopes[[edge.earlier not in rows for _, edge in pairs], :, 6:12] = 0
     firsts = np.array([[12 * rows.get(end, 0) + 6 * edge.kind for end in (node, edge.earlier)] for node, edge in pairs])
     columns = (firsts[..., None] + np.arange(6)).reshape(-1, 12)

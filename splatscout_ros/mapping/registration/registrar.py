@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
+from weakref import WeakSet
 
 import numpy as np
 
@@ -44,6 +45,7 @@ class Registrar:
         self.window: deque[Node] = deque(maxlen=WINDOW)
         self.nodes: dict[str, Node] = {}
         """By the name of their keyframe."""
+        self._all: WeakSet[Node] = WeakSet()
         self._correcting = correcting
         self._samples: dict[Node, Samples] = {}
         self._last: dict[str, tuple[Node, int]] = {}
@@ -54,6 +56,7 @@ class Registrar:
         """Pose a frame, whose cleaned `depth` is in the camera's own metres, among the keyframes."""
         pyramid = build_pyramid(frame.camera.intrinsics, frame.color, depth)
         node, freedom = self._predict(frame)
+        self._all.add(node)
         if len(known := pyramid.inverse_depth[pyramid.inverse_depth > 0]):
             node.range = float(1 / np.median(known))
         references = [self._node_of(keyframe) for keyframe in _overlapping(pyramid, node.poses[DEPTH], keyframes)]
@@ -75,7 +78,7 @@ class Registrar:
         self.window.append(node)
         self._waiting += bool(node.edges)
 
-    def optimize(self) -> dict[Node | None, Floats]:
+    def optimize(self) -> dict[Node, Floats]:
         """If it is due, move the window's keyframes. Gives the (4, 4) similarity for each one's surface."""
         if self._waiting < np.clip(len(self.window) // 6, 1, LONGEST_WAIT):
             return {}
@@ -86,8 +89,7 @@ class Registrar:
         return {each: each.poses[DEPTH] @ stretch @ was for each, was in zip(nodes, old, strict=True)}
 
     def move(self, new_from_old: Floats) -> None:
-        known = {*self.window, *self.nodes.values(), *(node for node, _ in self._last.values())}
-        for node in known | {edge.earlier for each in known for edge in each.edges}:
+        for node in self._all:
             node.given, node.poses = new_from_old @ node.given, new_from_old @ node.poses
 
     @property
@@ -126,6 +128,7 @@ class Registrar:
         if keyframe.name not in self.nodes:
             cameras = np.array([keyframe.depth_camera.world_from_camera, keyframe.camera.world_from_camera])
             node = self.nodes[keyframe.name] = Node(keyframe.sensor, -1, cameras[DEPTH], np.zeros(6), cameras)
+            self._all.add(node)
             pyramid = build_pyramid(keyframe.camera.intrinsics, keyframe.color(), keyframe.measured_depth())
             self._samples[node] = take_samples(pyramid, keyframe.camera_from_depth)
         return self.nodes[keyframe.name]
@@ -179,7 +182,7 @@ class Registrar:
 
 def _shift(surface: Floats, first: Floats, second: Floats) -> float:
     """Within how many metres along their normals two transforms put nine tenths of the near samples."""
-    near = surface[surface[:, 2] < max(NEAR, np.median(surface[:, 2]))][::4]
+    near = surface[surface[:, 2] < max(NEAR, float(np.median(surface[:, 2]))) + 1e-3][::4]
     shifts = pose.apply(pose.invert(first) @ second, near[:, :3]) - near[:, :3]
     return float(np.sort(np.abs((shifts * near[:, 3:]).sum(axis=1)))[len(near) * 9 // 10])
 

@@ -61,7 +61,7 @@ def onto_depth(mask: Mask) -> Mask:
     if not (known := crop.depth[mask.pixels & (crop.depth > 0)]).size:
         return mask
     width = 2 * int(1.5 * crop.zoom) + 1
-    window, step = np.ones((width, width), np.uint8), 0.5 * float(crop.accuracy.tolerance(np.median(known)))
+    window, step = np.ones((width, width), np.uint8), 0.5 * crop.accuracy.tolerance(float(np.median(known)))
     behind, before = cv2.dilate(crop.depth, window), cv2.erode(np.where(crop.depth > 0, crop.depth, np.inf), window)
     sides = (crop.depth > 0) * ((behind - crop.depth > step).astype(np.float32) - (crop.depth - before > step))
     rim = np.sign(mask.distance) * (np.abs(mask.distance) < 1.5)

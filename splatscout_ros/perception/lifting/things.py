@@ -13,7 +13,7 @@ OPEN = 0.7  # share of a gap through which the camera sees
 
 
 def separate_things(mask: Mask) -> list[Bools]:
-    """(H, W) the mask's large regions that open space parts, largest first. Something in front of a thing parts none."""
+    """(H, W) the mask's large regions that open space parts, largest first. What merely hides a thing parts none."""
     count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.pixels.view(np.uint8))
     areas = stats[1:, cv2.CC_STAT_AREA]
     if count < 3 or np.sort(areas)[-2] < MAJOR * areas.max():
@@ -33,5 +33,5 @@ def _is_open_between(mask: Mask, first: Bools, second: Bools) -> bool:
     to_first, to_second = (cv2.distanceTransform((~side).view(np.uint8), cv2.DIST_L2, 3) for side in (first, second))
     way = to_first + to_second
     between = depth[(way < 1.1 * way.min() + 2) & ~mask.pixels]
-    nearer = min(np.median(each) for each in own)
+    nearer = min(float(np.median(each)) for each in own)
     return bool(len(between) and np.mean(between > nearer - mask.crop.accuracy.tolerance(nearer) / 2) > OPEN)

@@ -1,0 +1,26 @@
+"""Checks of how well the frames agree, from what registration finds."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from splatscout_ros.captures import MapShift
+from splatscout_ros.doctor.finding import Finding
+from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.scout import Scout
+from splatscout_ros.settings import Settings
+
+FIX = "calibrate the camera, its mounting and its clock; the map copes meanwhile, and position_error shows the cost"
+
+
+def check_frames(items: Iterable[Frame | MapShift], settings: Settings) -> Iterator[Finding]:
+    """Map the frames, and keep only what registration says of them."""
+    scout = Scout(settings)
+    for item in items:
+        scout.add(item)
+    report = scout.registration()
+    return pose_findings(report.summary, report.faults)
+
+
+def pose_findings(summary: str, faults: Sequence[str]) -> Iterator[Finding]:
+    if summary:
+        yield Finding("poses", "ok", summary)
+    yield from (Finding("poses", "warning", fault, FIX) for fault in faults)
