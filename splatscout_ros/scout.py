@@ -113,6 +113,8 @@ class Scout:
                 return False
             if item.depth is None:
                 raise BadInputError(f"the frame {item.name} has no depth; give Gaussians trained on it with --splat")
+            if not np.isfinite(item.camera.world_from_camera).all():
+                raise BadInputError(f"the pose of the frame {item.name} is not finite")
             is_kept = self._mapper.add(item, item.depth)
             self._recent.append(self._mapper.newest)
             return is_kept

@@ -94,7 +94,10 @@ def test_unexpected_failures_become_codes_and_the_next_goal_works(scout, error, 
 def test_a_handle_that_the_sensor_sees_past_is_not_the_drawer_behind_it():
     bare = room.frames(blocks=room.furniture(handle=False))
     scout = scripted_scout(frames=[replace(f, depth=b.depth) for f, b in zip(FRAMES, bare, strict=True)])
-    assert scout.ground("handle").code == Code.POOR_GEOMETRY
+    outcome = scout.ground("handle")
+    np.testing.assert_allclose(centre(outcome), room.HANDLE_BOX_CENTRE, atol=0.008)
+    assert outcome.parts[0].size[2] > 0.03
+    assert outcome.parts[0].depth_support < 0.1
 
 
 @pytest.mark.parametrize("pulled", [0.005, 0.015, 0.03, 0.07, 0.2])

@@ -133,8 +133,14 @@ class Mask:
     """(H, W), at the crop's size. An empty mask says that the thing does not show here."""
     score: float = 1.0
     """The Segmenter's own estimate of its IoU."""
+    stability: float = 1.0
+    """Its IoU with itself as the Segmenter's threshold changes. A speckled mask has little."""
     offset: tuple[int, int] = (0, 0)
     """The pixels by which it has been slid from where the colour shows the thing, to where the map has it."""
+
+    @property
+    def quality(self) -> float:
+        return self.score * self.stability
 
     def slid(self, x: int, y: int) -> "Mask":
         if not (x or y):

@@ -27,7 +27,7 @@ from splatscout_ros.splats.renderer import render
 LEAST_FIT = 0.4  # of a new view's mask with what is known of the thing
 UNKNOWN_COST = 0.1  # of covering surface that no earlier view has judged, against 1 for surface judged outside
 THIN_UNKNOWN_COST = 0.4  # the same for a thin thing, which has little to hide
-LEAST_SCORE = 0.4
+LEAST_QUALITY = 0.4  # of a further view's mask
 LEAST_DETAIL = 0.35  # of a further view, over the first
 FULL = 0.3  # the power of its area that counts for a first mask, since a box is drawn about the whole of a thing
 LEAST_PIXELS = 60  # of a crop, for the thing to count as showing in it
@@ -60,8 +60,7 @@ class Cutter:
         crop = Crop.around(keyframe, box)
         wanted = crop.from_keyframe(box)
         masks = self._within(parent, crop, self.segmenter.segment(crop, [Prompt(wanted)])[0])
-        best = max(masks, key=lambda mask: mask.score * mask.box.iou(wanted) * mask.area**FULL, default=None)
-        return best and alignment.onto_depth(best)
+        return max(masks, key=lambda mask: mask.quality * mask.box.iou(wanted) * mask.area**FULL, default=None)
 
     def _seed_at(self, keyframe: Keyframe, point: Box, parent: Instance | None) -> Mask | None:
         """The surest mask about a point, in the closest crop that holds one whole."""
@@ -70,7 +69,7 @@ class Cutter:
             prompt = Prompt(None, np.array([crop.from_keyframe(point).centre]))
             masks = self._within(parent, crop, self.segmenter.segment(crop, [prompt])[0])
             x, y = np.minimum(prompt.points[0].astype(int), np.subtract(crop.size, 1))
-            best = max((mask for mask in masks if mask.pixels[y, x]), key=lambda mask: mask.score, default=None)
+            best = max((mask for mask in masks if mask.pixels[y, x]), key=lambda mask: mask.quality, default=None)
             if best and not best.is_cut_off:
                 break
         return best
@@ -169,8 +168,8 @@ class Cutter:
                 for mask in self._within(parent, crop, self._candidates(crop, Mask(crop, expected).slid(x, y).pixels)):
                     mask = _without_others(alignment.onto_outline(mask, expected, leeway), expected)
                     fits[mask] = _fit(mask, expected, cost)
-            best = max(fits, key=lambda mask: fits[mask] * mask.score**0.5 * mask.area**power, default=None)
-            if best and fits[best] >= LEAST_FIT and best.score >= LEAST_SCORE:
+            best = max(fits, key=lambda mask: fits[mask] * mask.quality**0.5 * mask.area**power, default=None)
+            if best and fits[best] >= LEAST_FIT and best.quality >= LEAST_QUALITY:
                 masks.append(best)
             else:
                 refused += _is_from_elsewhere(crop, instance)
@@ -250,7 +249,9 @@ def _brought_forward(instance: Instance) -> Instance:
     masks = tuple(
         mask.slid(*np.rint(slide).astype(int).tolist()) for mask, slide in zip(instance.masks, slides, strict=True)
     )
-    return replace(instance, masks=masks, selection=Selection(skin, np.zeros(0, int), Gaussians.empty()))
+    return replace(
+        instance, masks=masks, standoff=standoff, selection=Selection(skin, np.zeros(0, int), Gaussians.empty())
+    )
 
 
 def _may_go_on(instance: Instance) -> bool:

@@ -67,6 +67,7 @@ def describe(instance: Instance, context_radius: float) -> Part:
         mask_agreement=float(instance.agreements.mean()),
         depth_support=instance.depth_support,
         position_error=instance.position_error,
+        standoff=instance.standoff,
     )
 
 

@@ -29,6 +29,8 @@ class Instance:
     """Views from elsewhere that should have shown it, in which no mask matched."""
     pieces: int = 1
     """The instances that were merged into it."""
+    standoff: float = 0.0
+    """Metres by which its views brought it nearer than its depth."""
 
     @property
     def is_empty(self) -> bool:

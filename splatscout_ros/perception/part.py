@@ -38,6 +38,8 @@ class Part:
     """The share of the masks' pixels whose measured depth lies on the part."""
     position_error: float = 0.0
     """How far the views disagree about where it is, in metres. Expect it within twice that."""
+    standoff: float = 0.0
+    """Metres by which the camera measures it too far away, as it may a thin handle. Messages do not carry this."""
 
     @property
     def cloud(self) -> Cloud:

@@ -100,6 +100,5 @@ class Sam2Segmenter:
 
 
 def to_mask(crop: Crop, logits: Floats, score: float) -> Mask:
-    """SAM's score is lowered where a slightly different threshold would give another mask, as with a speckled one."""
-    stability = iou(logits > STABLE, logits > -STABLE)
-    return Mask(crop, cv2.resize(logits, crop.size, interpolation=cv2.INTER_LINEAR) > 0, max(score, 0.0) * stability)
+    pixels = cv2.resize(logits, crop.size, interpolation=cv2.INTER_LINEAR) > 0
+    return Mask(crop, pixels, max(score, 0.0), iou(logits > STABLE, logits > -STABLE))

@@ -39,7 +39,7 @@ def is_contradicted(part: Part, frames: Sequence[Frame], accuracy: Accuracy) -> 
     later = is_later(np.array([frame.stamp for frame in frames]), part, frames[-1].stamp if frames else 0)
     pieces, known = _pieces(part), KDTree(part.scene_cloud.points, balanced_tree=False)
     for frame in sorted(compress(frames, later), key=lambda frame: -frame.stamp):
-        verdicts = [_has_left(piece.points, known, frame, accuracy) for piece in pieces]
+        verdicts = [_has_left(piece.points, known, frame, accuracy, part.standoff) for piece in pieces]
         if verdicts[0] is not None:
             return any(verdicts)
     return False
@@ -85,7 +85,7 @@ def _pieces(part: Part) -> list[Cloud]:
     return [cloud[np.random.default_rng(0).permutation(len(cloud))[:SAMPLES]] for cloud in clouds]
 
 
-def _has_left(points: Floats, known: KDTree, frame: Frame, accuracy: Accuracy) -> bool | None:
+def _has_left(points: Floats, known: KDTree, frame: Frame, accuracy: Accuracy, standoff: float) -> bool | None:
     """Whether a frame sees through (N, 3) points, or finds a new surface just before them. None if it shows few.
 
     The second is how a pulled drawer looks from the front.
@@ -99,7 +99,11 @@ def _has_left(points: Floats, known: KDTree, frame: Frame, accuracy: Accuracy) -
     hits = camera.position + (points - camera.position) * (sensed / depth)[:, None]
     is_new = (sensed < depth) & (depth - sensed < IN_THE_WAY) & (known.query(hits)[0] > slack)
     judged = (sensed > 0) & (is_new | (sensed > depth - slack))
-    return bool((is_new | (beyond > slack))[judged].mean() > 0.5) if judged.mean() >= LEAST_IN_VIEW else None
+    return (
+        bool((is_new | (beyond > slack + 2 * standoff))[judged].mean() > 0.5)
+        if judged.mean() >= LEAST_IN_VIEW
+        else None
+    )
 
 
 def _starts(part: Part, pieces: list[Cloud], tree: KDTree, count: int = 12) -> list[Floats]:

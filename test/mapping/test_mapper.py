@@ -73,11 +73,11 @@ def test_jitter_is_taken_out_of_the_poses(seed):
     assert steadied < 0.8 * given
 
 
-def test_a_lasting_misfit_is_not_taken_for_jitter():
+def test_two_passes_that_disagree_meet_halfway():
     frames = room.frames(12)
-    shifted = [replace(f, camera=f.camera.moved(pose.from_rotation(np.eye(3), (0, 0.006, 0)))) for f in frames]
-    last = mapped(frames + shifted, keep_all_frames=True).snapshot().keyframes[-1]
-    assert pose.separation(last.camera.world_from_camera, shifted[-1].camera.world_from_camera)[0] < 0.0005
+    shifted = [replace(f, camera=f.camera.moved(pose.from_rotation(np.eye(3), (0, 0.012, 0)))) for f in frames]
+    snapshot = mapped(frames + shifted, keep_all_frames=True).snapshot()
+    assert np.percentile(distance_to(room.furniture(), snapshot.gaussians.means - (0, 0.006, 0)), 90) < 0.002
 
 
 def test_noise_does_not_grow_the_map_without_end():

@@ -32,7 +32,9 @@ def contents(snapshot):
             k.camera.world_from_camera.tolist(),
             k.jpeg,
             k.depth_png,
-            k.sketch.tolist(),
+            k.measured_thumbnail.tolist(),
+            k.labels().tobytes(),
+            (k.sensor, k.accuracy, k.depth_scale, k.camera_from_depth.tolist()),
         )
         for k in snapshot.keyframes
     ]

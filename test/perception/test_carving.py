@@ -11,8 +11,8 @@ from splatscout_ros.errors import Code
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
-from splatscout_ros.perception.carving import CARVED_ID
 from splatscout_ros.perception.crop import Mask
+from splatscout_ros.perception.selection import CARVED_ID
 
 
 def black(frames):

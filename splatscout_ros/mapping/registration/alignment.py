@@ -23,6 +23,8 @@ INDEPENDENT = (0.001, 0.0016), (100.0, 10.0)
 """How many independent measurements a whole image is worth, by the spread of its depth's residuals. The pyramid has
 averaged the noise away, so a wide spread is the sensor's own distortion, in which neighbours err together."""
 SAMPLES = 1000.0  # in a whole image
+TRUE_RANGE = 1.5  # metres beyond which a sample counts less and less: the bias of depth grows faster than the range
+GRAZING = 0.004  # mean squared cosine with the normals, at which a motion is taken to slide along the surface
 LEAST_SAMPLES = 40
 LEAST_CORRELATION = 0.6  # of the brightness
 MOST_SPREAD = 0.012  # of the range: surfaces that still differ by more were not aligned
@@ -70,13 +72,14 @@ def _align(samples: Samples, pyramid: Pyramid, starts: Floats, priors: Floats) -
         prior[axis, axis], prior[axis + 6, axis + 6] = priors[0, axis] ** -2 + tie, tie
         prior[axis, axis + 6] = prior[axis + 6, axis] = -tie
     equations, widest = np.zeros((2, 6, 7)), WIDEST
+    root = _motion_root(samples.surface, starts[0])
     for index in range(len(ROUNDS)):
         level, step = ROUNDS[index]
         surface = _depth_rows(samples.surface, pyramid.inverse_depth, pyramid.lens, transforms[0], step)
         texture = _color_rows(samples.texture, pyramid, level, transforms[1], step)
         spread = _spread(surface, LEAST_SPREAD[0])
         worth = step / SAMPLES * np.interp(spread, *INDEPENDENT)
-        equations[0] = _normal_equations(surface, max(spread, widest), worth)
+        equations[0] = _observable(_normal_equations(surface, max(spread, widest), worth), root)
         equations[1] = _normal_equations(texture, _spread(texture, LEAST_SPREAD[1]), worth)
         if index == len(ROUNDS) - 1:
             break
@@ -88,14 +91,14 @@ def _align(samples: Samples, pyramid: Pyramid, starts: Floats, priors: Floats) -
         for kind in range(2):
             transforms[kind] = _transform(twists[6 * kind : 6 * kind + 6]) @ starts[kind]
         widest *= NARROWING
-    wanted, found = texture[:, 7], texture[:, 6] + texture[:, 7]
+    wanted, found = texture[:, 8], texture[:, 6] + texture[:, 8]
     correlation = (wanted * found).sum() / math.sqrt((wanted**2).sum() * (found**2).sum() + 1e-9)
     return transforms, equations, (len(surface), spread, len(texture), correlation)
 
 
 @kernel
 def _depth_rows(surface: Floats, inverse_depth: Floats, lens: tuple, transform: Floats, step: int) -> Floats:
-    """(N, 8) for each sample that meets the depth: the residual's six slopes, and the residual."""
+    """(N, 8) for each sample that meets the depth: the residual's six slopes, the residual, and its weight."""
     rows, count = np.zeros((len(surface), 8)), 0
     for index in range(0, len(surface), step):
         point = moved(transform, (surface[index, 0], surface[index, 1], surface[index, 2]))
@@ -112,7 +115,7 @@ def _depth_rows(surface: Floats, inverse_depth: Floats, lens: tuple, transform: 
             slopes = cross(point, normal) + normal
             for axis in range(6):
                 rows[count, axis] = slopes[axis] / point[2]
-            rows[count, 6] = residual
+            rows[count, 6], rows[count, 7] = residual, _trust(point[2], surface[index, 2])
             count += 1
     return rows[:count]
 
@@ -120,7 +123,7 @@ def _depth_rows(surface: Floats, inverse_depth: Floats, lens: tuple, transform: 
 @kernel
 def _color_rows(texture: Floats, pyramid: Pyramid, level: int, transform: Floats, step: int) -> Floats:
     """As `_depth_rows`, with each sample's own brightness last."""
-    rows, count = np.zeros((len(texture), 8)), 0
+    rows, count = np.zeros((len(texture), 9)), 0
     (fx, fy, cx, cy), image, gain = pyramid.lens, pyramid.brightness[level], 0.5**level
     for index in range(0, len(texture), step):
         point = moved(transform, (texture[index, 0], texture[index, 1], texture[index, 2]))
@@ -136,7 +139,8 @@ def _color_rows(texture: Floats, pyramid: Pyramid, level: int, transform: Floats
         slopes = cross(point, direction) + direction
         for axis in range(6):
             rows[count, axis] = slopes[axis]
-        rows[count, 6], rows[count, 7] = value - texture[index, 3 + level], texture[index, 3 + level]
+        rows[count, 6], rows[count, 7] = value - texture[index, 3 + level], _trust(point[2], texture[index, 2])
+        rows[count, 8] = texture[index, 3 + level]
         count += 1
     return rows[:count]
 
@@ -151,11 +155,40 @@ def _normal_equations(rows: Floats, spread: float, worth: float) -> Floats:
     """(6, 7) information and gradient, with Geman-McClure weights."""
     equations = np.zeros((6, 7))
     for row in rows:
-        weight = worth / spread**2 / (1 + (row[6] / (3 * spread)) ** 2) ** 2
+        weight = worth * row[7] / spread**2 / (1 + (row[6] / (3 * spread)) ** 2) ** 2
         for i in range(6):
             for j in range(7):
                 equations[i, j] += weight * row[i] * row[j]
     return equations
+
+
+@kernel
+def _motion_root(surface: Floats, transform: Floats) -> Floats:
+    """(6, 6) Cholesky factor of how far a twist moves the samples, over their range. A unit shift gives 1."""
+    squares = 1e-6 * np.eye(6)
+    for index in range(0, len(surface), 8):
+        point = moved(transform, (surface[index, 0], surface[index, 1], surface[index, 2]))
+        weight = 1 / (dot(point, point) + 0.01)
+        for axis in ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)):
+            slopes = cross(point, axis) + axis
+            for i in range(6):
+                for j in range(6):
+                    squares[i, j] += weight * slopes[i] * slopes[j]
+    return np.linalg.cholesky(squares / squares[5, 5])
+
+
+@kernel
+def _observable(equations: Floats, root: Floats) -> Floats:
+    """(6, 7) equations, less what they say of sliding along the surface: that comes of the normals' own errors."""
+    inverse = np.linalg.inv(root)
+    values, vectors = np.linalg.eigh(inverse @ np.ascontiguousarray(equations[:, :6]) @ inverse.T)
+    shares = np.maximum(values, 0) / (equations[3, 3] + equations[4, 4] + equations[5, 5] + 1e-12)
+    return root @ (vectors * (shares**4 / (shares**4 + GRAZING**4))) @ vectors.T @ inverse @ equations
+
+
+@inline
+def _trust(depth: float, other_depth: float) -> float:
+    return 1 / (1 + (max(depth, other_depth) / TRUE_RANGE) ** 4)
 
 
 @inline

@@ -21,12 +21,11 @@ PRIORS = np.array([*[np.radians(1)] * 3, *[0.01] * 3, 0.03, 0.03])
 """Deviations of a camera's faults, in radians, metres and seconds."""
 SCALE_PRIOR = 0.015
 SCALE_BASELINE = 0.3  # metres of spread among the cameras, below which the faults of a lens would pass for depth scale
-FIRST_ERRORS = np.array([[np.radians(0.5), 0.008], [np.radians(0.3), 0.002]])
+FIRST_ERRORS = np.array([[np.radians(0.5), 0.008], [np.radians(0.05), 0.0005]])
 """Radians and metres, before anything is measured: of a given pose, and of the colour's pose against the depth's."""
 LEAST_ERRORS = np.array([[np.radians(0.02), 0.0004], [np.radians(0.01), 0.0002]])
-HAND_EYE_CORRECTED = 0.003, 0.006, 0.01
-"""Metres at 1 m. A smaller error is noise; one of the second size is corrected whole; and the correction never shifts
-the view by more than the third, since the given poses are the reference."""
+MOST_CORRECTED = 0.01  # radians by which a hand-eye correction may shift the view: the given poses are the reference
+PROVEN = 20.0, 35.0  # chi-squared of the faults, at which they begin to count and at which they count whole
 WANDERS = 2, 4, 8, 16, 32  # keyframes over which the poses' error may hold
 JITTERS = 0.03, 0.1, 0.4, 1.0  # shares of its variance that may be new in each frame
 LEAST_JITTER = np.radians(0.1), 0.002  # radians and metres: real depth is distorted by so much
@@ -49,10 +48,10 @@ class Calibration:
     @cached_property
     def applied(self) -> "Calibration":
         """With only so much of each hand-eye error as is corrected. The rest adds to the uncertainty."""
-        sensors, withheld, (noise, whole, most) = {}, 0.0, HAND_EYE_CORRECTED
+        sensors, withheld = {}, 0.0
         for sensor, faults in self.sensors.items():
             (pitch, yaw, _, x, y, _), size = faults[HAND_EYE], float(np.linalg.norm(faults[HAND_EYE]))
-            share = np.interp(size, (noise, whole), (0, 1)) * most / max(np.hypot(x + yaw, y - pitch), most)
+            share = MOST_CORRECTED / max(np.hypot(x + yaw, y - pitch), MOST_CORRECTED)
             sensors[sensor] = np.concatenate([share * faults[HAND_EYE], faults[DELAY:]])
             withheld = max(withheld, (1 - share) * size)
         return replace(self, sensors=sensors, uncertainty=float(np.hypot(self.uncertainty, withheld)))
@@ -77,6 +76,13 @@ class Calibration:
         chain = np.array([[node.given, *node.poses] for node in nodes])
         return pose.twist(np.linalg.inv(chain[:, :2]) @ chain[:, 1:]) - self.expected(nodes)
 
+    def departures(self, nodes: Sequence[Node]) -> Floats:
+        """(N, 6) twists from the given poses to where the depth, as measured, puts the nodes, faults and all."""
+        twists, eyes = Calibration().surprises(nodes)[:, DEPTH], np.array([node.given[:3, 3] for node in nodes])
+        growth = (self.depth_gain - 1) * (eyes - eyes.mean(axis=0))
+        twists[:, 3:] += np.einsum("nij,ni->nj", world_axes(nodes)[:, :3, :3], growth)
+        return twists
+
 
 def fit_faults(calibration: Calibration, nodes: Sequence[Node]) -> Calibration:
     """With the hand-eye errors, delays and depth gain that best explain where the aligned `nodes` lie.
@@ -92,8 +98,7 @@ def fit_faults(calibration: Calibration, nodes: Sequence[Node]) -> Calibration:
     own = np.concatenate([to_world, to_world @ np.array([node.velocity for node in nodes])[..., None]], axis=2)
     by_sensor = [own * np.array([node.sensor == sensor for node in nodes])[:, None, None] for sensor in sensors]
     slopes = np.concatenate([*by_sensor, _motion_slopes(arms)], axis=2)
-    measured = np.einsum("nij,nj->ni", to_world, Calibration().surprises(nodes)[:, DEPTH])
-    measured[:, 3:] += (calibration.depth_gain - 1) * arms
+    measured = np.einsum("nij,nj->ni", to_world, calibration.departures(nodes))
 
     scale_prior = SCALE_PRIOR * np.clip(np.var(arms, axis=0).sum() / SCALE_BASELINE**2, 1e-3, 1)
     prior = np.diag(np.concatenate([*[PRIORS[:LAG]] * len(sensors), np.ones(6), [scale_prior]]) ** -2)
@@ -107,6 +112,10 @@ def fit_faults(calibration: Calibration, nodes: Sequence[Node]) -> Calibration:
         fitted = covariance @ rows[:, :-1].T @ rows[:, -1]
         rest = (measured - slopes @ fitted).reshape(-1, 2, 3)
         roots = np.array([_likeliest(candidates, rest[:, half], LEAST_JITTER[half]) for half in range(2)])
+
+    shared = np.delete(np.arange(len(fitted)), np.s_[-7:-1])
+    proof = fitted[shared] @ np.linalg.solve(covariance[np.ix_(shared, shared)], fitted[shared])
+    fitted *= np.interp(proof, PROVEN, (0, 1))
 
     ranges = np.array([node.range for node in nodes])
     at_surface = _motion_slopes(arms + ranges[:, None] * to_world[:, :3, 2])[:, 3:]

@@ -45,18 +45,25 @@ def edge_rows(nodes: Sequence[Node], edges: Sequence[Edge], depth_gain: float) -
 def optimize(nodes: Sequence[Node], calibration: Calibration) -> Calibration:
     """Move `nodes`, which are in the order of their frames. Others that their edges lead to stay where they are.
 
-    The faults are fitted to the shape that the alignments give almost alone, which the present faults have not bent.
+    The faults are fitted to the shape that the alignments give almost alone. Where those say nothing, as along a
+    bare wall, that shape follows the given poses, and so speaks for no fault.
     """
-    _step(nodes, calibration, LOOSE)
-    return _step(nodes, fit_faults(calibration, [node for node in nodes if node.edges]), 1.0)
+    calibration = _step(nodes, calibration, calibration.departures(nodes), LOOSE)[0]
+    calibration = fit_faults(calibration, aligned := [node for node in nodes if node.edges])
+    calibration, doubts = _step(nodes, calibration, calibration.applied.surprises(nodes)[:, DEPTH], 1.0)
+    return _with_errors(calibration, aligned, doubts[[bool(node.edges) for node in nodes]]) if aligned else calibration
 
 
-def _step(nodes: Sequence[Node], calibration: Calibration, hold: float) -> Calibration:
-    """One Gauss-Newton step, with the given poses weighed by `hold`. It renews the colour's lag and the errors."""
+def _step(nodes: Sequence[Node], calibration: Calibration, twists: Floats, hold: float) -> tuple[Calibration, Floats]:
+    """One Gauss-Newton step, in which the nodes' (N, 6) `twists` from the given poses are weighed by `hold`.
+
+    Gives the calibration with the colour's lag renewed, and the (N, 2, 6) variances of the surprises.
+    """
     applied, sensors, count = calibration.applied, list(dict.fromkeys(node.sensor for node in nodes)), 12 * len(nodes)
     problem, of_lags = _Problem(count + len(sensors)), count + np.array([sensors.index(node.sensor) for node in nodes])
     _add_edges(problem, nodes, applied.depth_gain)
-    _add_given_poses(problem, nodes, applied, of_lags, hold)
+    _add_given_poses(problem, nodes, twists, applied.errors[DEPTH] / hold)
+    _add_colors(problem, nodes, applied, of_lags)
     lags = np.array([[applied.faults(sensor)[LAG]] for sensor in sensors])
     problem.add(lags / PRIORS[LAG], np.full((len(lags), 1, 1), 1 / PRIORS[LAG]), np.unique(of_lags)[:, None])
     step, draws = problem.solve()
@@ -64,7 +71,7 @@ def _step(nodes: Sequence[Node], calibration: Calibration, hold: float) -> Calib
         node.poses = node.poses @ change
     learnt = {s: calibration.faults(s) + more * np.eye(8)[LAG] for s, more in zip(sensors, step[count:], strict=True)}
     doubts = np.diff(draws[:, :count].reshape(DRAWS, -1, 2, 6), axis=2, prepend=0)
-    return _with_errors(replace(calibration, sensors=calibration.sensors | learnt), nodes, (doubts**2).mean(axis=0))
+    return replace(calibration, sensors=calibration.sensors | learnt), (doubts**2).mean(axis=0)
 
 
 class _Problem:
@@ -102,33 +109,29 @@ def _add_edges(problem: _Problem, nodes: Sequence[Node], depth_gain: float) -> N
     problem.add(residuals, slopes, columns)
 
 
-def _add_given_poses(
-    problem: _Problem, nodes: Sequence[Node], calibration: Calibration, of_lags: Ints, hold: float
-) -> None:
+def _add_given_poses(problem: _Problem, nodes: Sequence[Node], twists: Floats, errors: Floats) -> None:
     """A pose costs as much as it moves the surface that it shows, so that the map has no net motion."""
-    surprises, own = calibration.surprises(nodes), np.arange(12 * len(nodes)).reshape(-1, 12)
-    ranges, (turn, shift) = np.array([[node.range] for node in nodes]), calibration.errors[DEPTH]
-    roots = (
-        hold * pose.adjoint(pose.from_twist(ranges * (0, 0, 0, 0, 0, -1))) / np.hypot(turn * ranges, shift)[..., None]
-    )
+    ranges, (turn, shift) = np.array([[node.range] for node in nodes]), errors
+    roots = pose.adjoint(pose.from_twist(ranges * (0, 0, 0, 0, 0, -1))) / np.hypot(turn * ranges, shift)[..., None]
     roots[:, :3] *= VIEW_RADIUS * ranges[..., None]
-    problem.add(np.einsum("nij,nj->ni", roots, surprises[:, DEPTH]), roots, own[:, :6])
+    problem.add(np.einsum("nij,nj->ni", roots, twists), roots, 12 * np.arange(len(nodes))[:, None] + np.arange(6))
 
+
+def _add_colors(problem: _Problem, nodes: Sequence[Node], calibration: Calibration, of_lags: Ints) -> None:
+    """The colour is taken from where the depth was, but for its lag."""
     ones, velocities = np.tile(np.eye(6), (len(nodes), 1, 1)), np.array([node.velocity for node in nodes])[..., None]
     slopes, weights = np.concatenate([-ones, ones, -velocities], axis=2), 1 / calibration.deviations[COLOR]
-    problem.add(weights * surprises[:, COLOR], weights[:, None] * slopes, np.column_stack([own, of_lags]))
+    columns = np.column_stack([np.arange(12 * len(nodes)).reshape(-1, 12), of_lags])
+    problem.add(weights * calibration.surprises(nodes)[:, COLOR], weights[:, None] * slopes, columns)
 
 
 def _with_errors(calibration: Calibration, nodes: Sequence[Node], doubts: Floats) -> Calibration:
-    """With the sizes of the errors that are left, among the nodes that have been aligned, of (N, 2, 6) variances."""
-    rows = [row for row, node in enumerate(nodes) if node.edges]
-    nodes, surprises = [nodes[row] for row in rows], calibration.applied.surprises(nodes)[rows]
-    if not nodes:
-        return calibration
+    """With the sizes of the errors that are left in aligned nodes, whose surprises have (N, 2, 6) variances."""
+    surprises = calibration.applied.surprises(nodes)
     # Where the edges say little, a surprise is small and its doubt great. Such a one says little of the errors too.
-    found, unknown = (each.reshape(-1, 2, 2, 3).sum(axis=(0, 3)) for each in (surprises**2, doubts[rows]))
+    found, unknown = (each.reshape(-1, 2, 2, 3).sum(axis=(0, 3)) for each in (surprises**2, doubts))
     known = np.maximum(3 * len(nodes) - unknown / calibration.errors**2, 0.1 * len(nodes))
-    known[DEPTH] = 3 * len(nodes)
+    known[DEPTH] = 3 * len(nodes)  # their prior is on the surface, so this reckoning does not hold for them
     first = 6 / len(nodes)
     errors = np.sqrt((found + first * FIRST_ERRORS**2) / (known + first) + LEAST_ERRORS**2)
     wander = np.einsum("nij,nj->ni", world_axes(nodes), surprises[:, DEPTH]) / np.repeat(errors[DEPTH], 3)

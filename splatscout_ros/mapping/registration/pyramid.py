@@ -14,9 +14,12 @@ SIDE = 160  # pixels along the longer side of the finest level
 LEVELS = 3
 CELL = 4  # pixels of the finest level that give one sample of each kind
 ONE_SURFACE = 0.02  # relative spread of the depths under one pixel, and bend across three, beyond which it is an edge
-CONTRAST_REACH = 3.0  # pixels over which brightness is normalised, so that exposure does not matter
+CREASE = 4.0  # times the usual bend, which is noise
+CONTRAST_REACH = 2.0  # pixels over which brightness is normalised, so that exposure does not matter
 LEAST_CONTRAST = 4.0  # grey levels, below which a patch holds only noise
-LEAST_GRADIENT = 0.15  # of normalised brightness, for each pixel
+MIDDLE = 0.5  # of normalised brightness
+CLEARANCE = 3  # pixels
+LEAST_GRADIENT = 1.5  # grey levels for each pixel
 
 
 class Pyramid(NamedTuple):
@@ -26,6 +29,8 @@ class Pyramid(NamedTuple):
     """(h, w) 1 / metres, with 0 where unknown or on an edge."""
     brightness: tuple[Floats, ...]
     """Finest first, each half the size of the last."""
+    gradient: Floats
+    """(h, w) grey levels for each pixel."""
 
 
 class Samples(NamedTuple):
@@ -50,13 +55,17 @@ def build_pyramid(intrinsics: Intrinsics, color: Bytes, depth: Floats) -> Pyrami
     )
     is_smooth = (share > 0.6) & (square * share < mean**2 * (1 + ONE_SURFACE**2))
     inverse = np.divide(mean, share, out=np.zeros_like(mean), where=is_smooth)
-    return Pyramid((float(k.fx), float(k.fy), float(k.cx), float(k.cy)), inverse, tuple(map(_normalised, levels)))
+    gradient = cv2.magnitude(*(cv2.Sobel(grey, cv2.CV_32F, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1))))
+    lens = float(k.fx), float(k.fy), float(k.cx), float(k.cy)
+    return Pyramid(lens, inverse, tuple(map(_normalised, levels)), gradient)
 
 
 def take_samples(pyramid: Pyramid, color_from_depth: Floats) -> Samples:
     fx, fy, cx, cy = pyramid.lens
     inverse, finest = pyramid.inverse_depth, pyramid.brightness[0]
-    is_flat, normals = _planes(inverse, pyramid.lens)
+    bends, normals = _planes(inverse, pyramid.lens)
+    usual = float(np.median(bends[bends < ONE_SURFACE])) if bends.min() < ONE_SURFACE else 0.0
+    is_flat = bends < np.clip(CREASE * usual, ONE_SURFACE / 10, ONE_SURFACE)
     rows, columns = np.indices(inverse.shape, np.float32) + 0.5
     rays = np.dstack([(columns - cx) / fx, (rows - cy) / fy, np.ones_like(rows)])
     points = (rays / np.maximum(inverse, 1e-3)[..., None]).astype(np.float32)
@@ -65,8 +74,10 @@ def take_samples(pyramid: Pyramid, color_from_depth: Floats) -> Samples:
 
     points = pose.apply(color_from_depth, points)
     x, y = (points[..., axis] / points[..., 2] * f + c for axis, f, c in ((0, fx, cx), (1, fy, cy)))
-    gradient = cv2.magnitude(*(cv2.Sobel(finest, cv2.CV_32F, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1))))
-    chosen = _best_of_each_cell(cv2.remap(gradient, x - 0.5, y - 0.5, cv2.INTER_LINEAR) * is_flat, LEAST_GRADIENT)
+    # Only the middle of an edge stays in place as blur and scale change, and only away from another surface's edge.
+    gradient = cv2.remap(pyramid.gradient * (np.abs(finest) < MIDDLE), x - 0.5, y - 0.5, cv2.INTER_NEAREST)
+    is_clear = cv2.erode((bends < ONE_SURFACE).view(np.uint8), np.ones((CLEARANCE,) * 2, np.uint8))
+    chosen = _best_of_each_cell(gradient * is_clear, LEAST_GRADIENT)
     values = [
         cv2.remap(image, x / 2**level - 0.5, y / 2**level - 0.5, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         for level, image in enumerate(pyramid.brightness)
@@ -89,18 +100,18 @@ def _best_of_each_cell(worth: Floats, least: float) -> tuple[np.ndarray, np.ndar
 
 
 @kernel
-def _planes(inverse: Floats, lens: tuple) -> tuple[np.ndarray, Floats]:
-    """(h, w) which pixels lie amid a smooth surface, and their (h, w, 3) normals, which face the camera."""
+def _planes(inverse: Floats, lens: tuple) -> tuple[Floats, Floats]:
+    """(h, w) how much the surface bends about each pixel, or 1 if that is unknown, and the (h, w, 3) normals, which face the camera."""
     fx, fy, cx, cy = lens
-    is_flat, normals = np.zeros(inverse.shape, np.bool_), np.zeros((*inverse.shape, 3), np.float32)
+    bends, normals = np.ones(inverse.shape, np.float32), np.zeros((*inverse.shape, 3), np.float32)
     for y in range(2, inverse.shape[0] - 2):
         for x in range(2, inverse.shape[1] - 2):
             own, left, right = inverse[y, x], inverse[y, x - 2], inverse[y, x + 2]
             up, down = inverse[y - 2, x], inverse[y + 2, x]
             bend = max(abs(left + right - 2 * own), abs(up + down - 2 * own))
-            if min(own, left, right, up, down) > 0 and bend < ONE_SURFACE * own:
+            if min(own, left, right, up, down) > 0:
                 a, b = (right - left) / 4, (down - up) / 4
                 normal = normalized((a * fx, b * fy, own - a * (x + 0.5 - cx) - b * (y + 0.5 - cy)))
-                is_flat[y, x] = True
+                bends[y, x] = bend / own
                 normals[y, x, 0], normals[y, x, 1], normals[y, x, 2] = scaled(normal, -1.0)
-    return is_flat, normals
+    return bends, normals

@@ -22,8 +22,9 @@ WINDOW = 200  # the latest keyframes, which may still move
 REFERENCES = 5  # keyframes that a frame is aligned with
 LEAST_OVERLAP = 0.2
 LONGEST_WAIT = 12  # keyframes between optimisations
-LONGEST_GAP = 1.0  # seconds between two frames that still give a velocity
+FRAME_GAP = 0.002, 1.0  # seconds between two frames that give a velocity
 IMPLAUSIBLE = 10.0  # deviations of the given poses. An alignment that needs more has followed something that moved
+LEAST_SEARCH = np.repeat([np.radians(0.7), 0.005], 3)  # the deviations within which two frames are aligned
 NEAR = 2.5  # metres within which misfits are reported
 
 
@@ -113,7 +114,7 @@ class Registrar:
         if frame.sensor in self._last:
             last, stamp = self._last[frame.sensor]
             motion, seconds = pose.twist(pose.invert(last.given) @ given), (frame.stamp - stamp) / 1e9
-            if 0 < seconds < LONGEST_GAP:
+            if FRAME_GAP[0] < seconds < FRAME_GAP[1]:
                 node.velocity = motion / seconds
                 last.velocity = (last.velocity + node.velocity) / 2
             freedom = float(np.clip(np.linalg.norm(motion / self.calibration.deviations[DEPTH]), 0.02, 1))
@@ -142,7 +143,7 @@ class Registrar:
     def _align(self, node: Node, pyramid: Pyramid, earlier: Node) -> list[Edge]:
         samples, starts = self._samples[earlier], self._relative(node.poses, earlier.poses)
         deviations = self.calibration.deviations
-        constraints = alignment.align(samples, pyramid, starts, 3 * deviations)
+        constraints = alignment.align(samples, pyramid, starts, np.maximum(3 * deviations, LEAST_SEARCH))
         change = pose.twist(constraints[DEPTH].transform @ pose.invert(starts[DEPTH]))
         if np.linalg.norm(change / deviations[DEPTH]) > IMPLAUSIBLE:
             return []

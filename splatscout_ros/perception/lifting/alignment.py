@@ -22,7 +22,6 @@ THIN = 0.03  # metres from its middle to its outline, below which depth may not 
 MOST_STANDOFF = 0.06  # metres by which such a thing may be nearer than its depth
 LEAST_STANDOFF = 0.008  # metres
 SIGNIFICANT = 2.5  # deviations
-CLEAR_EDGE = 0.15  # share of its outline that a first mask must bring onto steps in the depth, to be slid
 
 
 def doubt(crop: Crop) -> float:
@@ -53,22 +52,6 @@ def onto_outline(mask: Mask, outline: Bools, leeway: Floats) -> Mask:
     doubts = np.linalg.norm(totals - along[..., None] * leeway, axis=2) / doubt(mask.crop)
     worth = overlaps * (1 - RELUCTANCE * (doubts**2 + along)) - 1e-3 * doubts
     return mask.slid(*slides.reshape(-1, 2)[np.where(doubts > REACH, -np.inf, worth).argmax()].tolist())
-
-
-def onto_depth(mask: Mask) -> Mask:
-    """A first mask, slid to where its outline has the thing on the near side of a step in the depth."""
-    crop, reach = mask.crop, int(REACH * doubt(mask.crop))
-    if not (known := crop.depth[mask.pixels & (crop.depth > 0)]).size:
-        return mask
-    width = 2 * int(1.5 * crop.zoom) + 1
-    window, step = np.ones((width, width), np.uint8), 0.5 * crop.accuracy.tolerance(float(np.median(known)))
-    behind, before = cv2.dilate(crop.depth, window), cv2.erode(np.where(crop.depth > 0, crop.depth, np.inf), window)
-    sides = (crop.depth > 0) * ((behind - crop.depth > step).astype(np.float32) - (crop.depth - before > step))
-    rim = np.sign(mask.distance) * (np.abs(mask.distance) < 1.5)
-    fits = _overlaps(sides.astype(np.float32), rim, reach) / np.count_nonzero(rim)
-    slides = np.dstack(np.meshgrid(*[np.arange(-reach, reach + 1)] * 2)).reshape(-1, 2)
-    best = (fits.ravel() - RELUCTANCE * (slides**2).sum(axis=1) / doubt(crop) ** 2).argmax()
-    return mask.slid(*slides[best].tolist()) if fits.flat[best] - fits[reach, reach] > CLEAR_EDGE else mask
 
 
 @dataclass(frozen=True)
