@@ -23,7 +23,7 @@ INDEPENDENT = (0.001, 0.0016), (100.0, 10.0)
 """How many independent measurements a whole image is worth, by the spread of its depth's residuals. The pyramid has
 averaged the noise away, so a wide spread is the sensor's own distortion, in which neighbours err together."""
 SAMPLES = 1000.0  # in a whole image
-TRUE_RANGE = 1.5  # metres beyond which a sample counts less and less: the bias of depth grows faster than the range
+FAR = 2.0  # times the range of the nearest fifth, beyond which samples count little: the bias of depth outgrows range
 GRAZING = 0.004  # mean squared cosine with the normals, at which a motion is taken to slide along the surface
 LEAST_SAMPLES = 40
 LEAST_CORRELATION = 0.6  # of the brightness
@@ -72,6 +72,7 @@ def _align(samples: Samples, pyramid: Pyramid, starts: Floats, priors: Floats) -
         prior[axis, axis], prior[axis + 6, axis + 6] = priors[0, axis] ** -2 + tie, tie
         prior[axis, axis + 6] = prior[axis + 6, axis] = -tie
     equations, widest = np.zeros((2, 6, 7)), WIDEST
+    far = FAR * np.percentile(samples.surface[:, 2], 20) if len(samples.surface) else 1.0
     root = _motion_root(samples.surface, starts[0])
     for index in range(len(ROUNDS)):
         level, step = ROUNDS[index]
@@ -79,8 +80,8 @@ def _align(samples: Samples, pyramid: Pyramid, starts: Floats, priors: Floats) -
         texture = _color_rows(samples.texture, pyramid, level, transforms[1], step)
         spread = _spread(surface, LEAST_SPREAD[0])
         worth = step / SAMPLES * np.interp(spread, *INDEPENDENT)
-        equations[0] = _observable(_normal_equations(surface, max(spread, widest), worth), root)
-        equations[1] = _normal_equations(texture, _spread(texture, LEAST_SPREAD[1]), worth)
+        equations[0] = _observable(_normal_equations(surface, max(spread, widest), worth, far), root)
+        equations[1] = _normal_equations(texture, _spread(texture, LEAST_SPREAD[1]), worth, far)
         if index == len(ROUNDS) - 1:
             break
         information, gradient = prior.copy(), prior @ twists
@@ -98,7 +99,7 @@ def _align(samples: Samples, pyramid: Pyramid, starts: Floats, priors: Floats) -
 
 @kernel
 def _depth_rows(surface: Floats, inverse_depth: Floats, lens: tuple, transform: Floats, step: int) -> Floats:
-    """(N, 8) for each sample that meets the depth: the residual's six slopes, the residual, and its weight."""
+    """(N, 8) for each sample that meets the depth: the residual's six slopes, the residual, and its range."""
     rows, count = np.zeros((len(surface), 8)), 0
     for index in range(0, len(surface), step):
         point = moved(transform, (surface[index, 0], surface[index, 1], surface[index, 2]))
@@ -115,7 +116,7 @@ def _depth_rows(surface: Floats, inverse_depth: Floats, lens: tuple, transform: 
             slopes = cross(point, normal) + normal
             for axis in range(6):
                 rows[count, axis] = slopes[axis] / point[2]
-            rows[count, 6], rows[count, 7] = residual, _trust(point[2], surface[index, 2])
+            rows[count, 6], rows[count, 7] = residual, max(point[2], surface[index, 2])
             count += 1
     return rows[:count]
 
@@ -139,7 +140,7 @@ def _color_rows(texture: Floats, pyramid: Pyramid, level: int, transform: Floats
         slopes = cross(point, direction) + direction
         for axis in range(6):
             rows[count, axis] = slopes[axis]
-        rows[count, 6], rows[count, 7] = value - texture[index, 3 + level], _trust(point[2], texture[index, 2])
+        rows[count, 6], rows[count, 7] = value - texture[index, 3 + level], max(point[2], texture[index, 2])
         rows[count, 8] = texture[index, 3 + level]
         count += 1
     return rows[:count]
@@ -151,11 +152,11 @@ def _spread(rows: Floats, least: float) -> float:
 
 
 @kernel
-def _normal_equations(rows: Floats, spread: float, worth: float) -> Floats:
+def _normal_equations(rows: Floats, spread: float, worth: float, far: float) -> Floats:
     """(6, 7) information and gradient, with Geman-McClure weights."""
     equations = np.zeros((6, 7))
     for row in rows:
-        weight = worth * row[7] / spread**2 / (1 + (row[6] / (3 * spread)) ** 2) ** 2
+        weight = worth / (1 + (row[7] / far) ** 4) / spread**2 / (1 + (row[6] / (3 * spread)) ** 2) ** 2
         for i in range(6):
             for j in range(7):
                 equations[i, j] += weight * row[i] * row[j]
@@ -184,11 +185,6 @@ def _observable(equations: Floats, root: Floats) -> Floats:
     values, vectors = np.linalg.eigh(inverse @ np.ascontiguousarray(equations[:, :6]) @ inverse.T)
     shares = np.maximum(values, 0) / (equations[3, 3] + equations[4, 4] + equations[5, 5] + 1e-12)
     return root @ (vectors * (shares**4 / (shares**4 + GRAZING**4))) @ vectors.T @ inverse @ equations
-
-
-@inline
-def _trust(depth: float, other_depth: float) -> float:
-    return 1 / (1 + (max(depth, other_depth) / TRUE_RANGE) ** 4)
 
 
 @inline

@@ -4,6 +4,7 @@ The given pose is taken to be the depth's, less a hand-eye error, less a delay t
 error that wanders and jitters. The colour lags the depth by another delay, and the depth has one error of scale.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,6 +21,7 @@ HAND_EYE, DELAY, LAG = slice(6), 6, 7
 PRIORS = np.array([*[np.radians(1)] * 3, *[0.01] * 3, 0.03, 0.03])
 """Deviations of a camera's faults, in radians, metres and seconds."""
 SCALE_PRIOR = 0.015
+SCALE_DOUBT = 0.3  # share of a correction of scale that may be wrong, since real depth errs unevenly with the range
 SCALE_BASELINE = 0.3  # metres of spread among the cameras, below which the faults of a lens would pass for depth scale
 FIRST_ERRORS = np.array([[np.radians(0.5), 0.008], [np.radians(0.05), 0.0005]])
 """Radians and metres, before anything is measured: of a given pose, and of the colour's pose against the depth's."""
@@ -54,7 +56,11 @@ class Calibration:
             share = MOST_CORRECTED / max(np.hypot(x + yaw, y - pitch), MOST_CORRECTED)
             sensors[sensor] = np.concatenate([share * faults[HAND_EYE], faults[DELAY:]])
             withheld = max(withheld, (1 - share) * size)
-        return replace(self, sensors=sensors, uncertainty=float(np.hypot(self.uncertainty, withheld)))
+        return replace(
+            self,
+            sensors=sensors,
+            uncertainty=(math.hypot(self.uncertainty, withheld, SCALE_DOUBT * (self.depth_gain - 1))),
+        )
 
     @property
     def deviations(self) -> Floats:

@@ -21,8 +21,9 @@ from splatscout_ros.mapping.registration.nodes import COLOR, DEPTH, Edge, Node, 
 
 OUTLIER = 6.0  # the cost of a constraint at which it counts half
 VIEW_RADIUS = 0.35  # of what a frame shows, over its range
+MOST_ERRORS = np.array([[np.radians(1.5), 0.025], [np.radians(1), 0.015]])  # so that the given poses always hold
 MOST_CORRELATION = 0.9
-LOOSE = 0.2  # share of their weight that the given poses keep while the faults are fitted
+LOOSE = 0.07  # share of their weight that the given poses keep while the faults are fitted
 DRAWS = 12  # from the posterior, which say how well each unknown is known
 
 
@@ -48,8 +49,11 @@ def optimize(nodes: Sequence[Node], calibration: Calibration) -> Calibration:
     The faults are fitted to the shape that the alignments give almost alone. Where those say nothing, as along a
     bare wall, that shape follows the given poses, and so speaks for no fault.
     """
-    calibration = _step(nodes, calibration, calibration.departures(nodes), LOOSE)[0]
-    calibration = fit_faults(calibration, aligned := [node for node in nodes if node.edges])
+    aligned, starts = [node for node in nodes if node.edges], [node.poses for node in nodes]
+    _step(nodes, calibration, calibration.departures(nodes), LOOSE)
+    calibration = fit_faults(calibration, aligned)
+    for node, start in zip(nodes, starts, strict=True):
+        node.poses = start
     calibration, doubts = _step(nodes, calibration, calibration.applied.surprises(nodes)[:, DEPTH], 1.0)
     return _with_errors(calibration, aligned, doubts[[bool(node.edges) for node in nodes]]) if aligned else calibration
 
@@ -133,7 +137,7 @@ def _with_errors(calibration: Calibration, nodes: Sequence[Node], doubts: Floats
     known = np.maximum(3 * len(nodes) - unknown / calibration.errors**2, 0.1 * len(nodes))
     known[DEPTH] = 3 * len(nodes)  # their prior is on the surface, so this reckoning does not hold for them
     first = 6 / len(nodes)
-    errors = np.sqrt((found + first * FIRST_ERRORS**2) / (known + first) + LEAST_ERRORS**2)
+    errors = np.sqrt((found + first * FIRST_ERRORS**2) / (known + first) + LEAST_ERRORS**2).clip(max=MOST_ERRORS)
     wander = np.einsum("nij,nj->ni", world_axes(nodes), surprises[:, DEPTH]) / np.repeat(errors[DEPTH], 3)
     correlation = float(np.clip((wander[1:] * wander[:-1]).sum() / ((wander**2).sum() + 1e-9), 0, MOST_CORRELATION))
     return replace(calibration, errors=errors, correlation=correlation)
