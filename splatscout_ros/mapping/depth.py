@@ -57,10 +57,7 @@ def measure(frame: Frame, depth: Floats, camera: Camera, accuracy: Accuracy, min
     """Of a frame whose cleaned `depth` was taken by `camera`, which is in the same world as the frame's own."""
     k = camera.intrinsics
     unknown_is_far = np.where(depth > 0, depth, FAR)
-    wide, widest = (
-        np.ones((2 * reach + 1,) * 2, np.uint8)
-        for reach in (EDGE_REACH, max(EDGE_REACH, round(EDGE_MISFITS * accuracy.misfit * k.fx)))
-    )
+    wide, widest = np.ones((2 * EDGE_REACH + 1,) * 2, np.uint8), edge_window(accuracy, camera)
     extremes = cv2.erode(unknown_is_far, wide), cv2.dilate(unknown_is_far, wide)
     limits = max(round(FLAT_SPACING * k.fx), 1), min_spacing, float(k.fx)
     return Measurement(
@@ -76,6 +73,12 @@ def measure(frame: Frame, depth: Floats, camera: Camera, accuracy: Accuracy, min
         accuracy.slack,
         frame.stamp,
     )
+
+
+def edge_window(accuracy: Accuracy, camera: Camera) -> Bytes:
+    """The square of pixels within which another frame may have put an edge."""
+    reach = max(EDGE_REACH, round(EDGE_MISFITS * accuracy.misfit * camera.intrinsics.fx))
+    return np.ones((2 * reach + 1,) * 2, np.uint8)
 
 
 def _color_over(depth: Floats, camera: Camera, frame: Frame) -> Bytes:

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.mapping import change
 from splatscout_ros.mapping.accuracy import Accuracy
@@ -54,14 +53,14 @@ class KeyframeDatabase:
         self._set((*keyframes, replace(new, sensor=frame.sensor, accuracy=accuracy)))
         return True
 
-    def forget(self, points: Floats, last_seen: int, camera: Camera, nearest: Floats) -> None:
-        """Label as changed the things that were at (N, 3) `points`. See `change.with_gone`."""
+    def forget(self, points: Floats, last_seen: int, witness: change.Witness) -> None:
+        """Label as changed the things that were at (N, 3) `points`."""
         until = last_seen + SAME_TIME
-        self.update(lambda old: change.with_gone(old, points, camera, nearest) if old.stamp <= until else old)
+        self.update(lambda old: change.with_gone(old, points, witness) if old.stamp <= until else old)
 
-    def recall(self, frame: Frame, depth: Floats, accuracy: Accuracy) -> None:
+    def recall(self, witness: change.Witness) -> None:
         """Take that label off whatever a frame shows in place again."""
-        self.update(lambda old: change.with_returned(old, frame, depth, accuracy) if old.changed.any() else old)
+        self.update(lambda old: change.with_returned(old, witness) if old.changed.any() else old)
 
     def update(self, renew: Callable[[Keyframe], Keyframe]) -> None:
         self._set(tuple(map(renew, self.keyframes)))

@@ -92,9 +92,9 @@ class Mapper:
 
         def photograph() -> bool:
             gone, age = change.gone_surfaces(vanished, camera)
-            self._database.recall(from_depth, depth, accuracy)
+            self._database.recall(witness := change.Witness(seen, camera, accuracy))
             if len(gone):
-                self._database.forget(gone, frame.stamp - round(age * 1e9), camera, seen.least)
+                self._database.forget(gone, frame.stamp - round(age * 1e9), witness)
             if is_kept := self._database.offer(from_depth, measured, accuracy, changed=len(gone) > 0):
                 self.registrar.keep(registered, self._database.keyframes)
             return is_kept

@@ -12,7 +12,6 @@ from splatscout_ros.geometry.box import Box
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception.carving import Block
 from splatscout_ros.perception.crop import CONTEXT, Crop, Mask, inner_points, iou
-from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.lifter import Lifter
 from splatscout_ros.perception.lifting import alignment
@@ -197,7 +196,8 @@ class Cutter:
             and not (again := self.lift(instance.label, masks, instance.refused)).is_empty
         ):
             instance = again
-        if instance.is_thin and instance.triangulation.is_significant and not geometry_fault(instance):
+        is_whole = instance.agreements[0] >= RECONCILED
+        if instance.is_thin and instance.triangulation.is_significant and is_whole and instance.is_anchored:
             return _brought_forward(instance)
         return instance
 

@@ -81,7 +81,7 @@ def geometry_fault(instance: Instance) -> str:
         return "the camera measures no depth on it, and the keyframes' outlines of it do not fix its shape"
     if instance.refused > max(len(instance.masks), 2) and instance.is_thin and instance.is_flush:
         return "the measured depth may be of the surface behind it, and other views do not find it there"
-    if min(instance.agreements.mean(), instance.agreements[0]) < LEAST_AGREEMENT:
+    if instance.agreements.mean() < LEAST_AGREEMENT:
         return "the views disagree about where it is"
     if instance.spread > MOST_SPREAD:
         return "its surface is scattered far along the line of sight"

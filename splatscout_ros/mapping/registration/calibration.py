@@ -121,7 +121,10 @@ def fit_faults(calibration: Calibration, nodes: Sequence[Node]) -> Calibration:
 
     shared = np.delete(np.arange(len(fitted)), np.s_[-7:-1])
     proof = fitted[shared] @ np.linalg.solve(covariance[np.ix_(shared, shared)], fitted[shared])
-    fitted *= np.interp(proof, PROVEN, (0, 1))
+    share = np.interp(proof, PROVEN, (0, 1))
+    fitted *= share
+    if not share:  # faults that are taken to be absent bring no uncertainty of their own
+        covariance = np.linalg.inv(np.linalg.inv(covariance) + 1e6 * prior * np.isin(np.arange(len(prior)), shared))
 
     ranges = np.array([node.range for node in nodes])
     at_surface = _motion_slopes(arms + ranges[:, None] * to_world[:, :3, 2])[:, 3:]
