@@ -20,12 +20,16 @@ from splatscout_ros.evaluation.variants import Bench, Recipe, Variant
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.perception import lifter, outlines
 from splatscout_ros.perception.cutter import Cutter
+from splatscout_ros.perception.lifting import alignment
 from splatscout_ros.settings import Settings
+from splatscout_ros.splats.gaussians import Gaussians
 
 LEFT_OUT: dict[str, AbstractContextManager] = {
     "Nothing": nullcontext(),
     "Views after the first": patch.object(Cutter, "follow", lambda self, instance, views, parent=None: instance),
-    "Choosing each mask again": patch.object(Cutter, "_reconsidered", lambda self, instance, options: instance),
+    "Aligning the views": patch.object(alignment, "onto_outline", lambda mask, outline, leeway: mask),
+    "Completing what has no depth": patch.object(lifter, "completion", lambda *_: Gaussians.empty()),
+    "Leaving out the support": patch.object(lifter.Support, "under", lambda *_: None),
     "Carving a part without depth": patch.object(Cutter, "_carved", lambda self, instance, views: instance),
     "Weighing the views": patch.object(lifter, "_trust", lambda masks, *_: np.ones(len(masks))),
     "Dropping stray pieces": patch.object(lifter, "_without_crumbs", lambda gaussians, votes, members: members),
@@ -70,7 +74,7 @@ def main() -> None:
         return Evaluation(benchmark, sources, rivals, settings, tools, output, maps, scenes, oracle="boxes").run()
 
     jittering = Settings().updated({"map.steady_poses": False})
-    runs = figures("steady", Settings(), LEFT_OUT), figures("jittering", jittering, {"Steady poses": nullcontext()})
+    runs = figures("steady", Settings(), LEFT_OUT), figures("jittering", jittering, {"Registration": nullcontext()})
     heading("Left out", "mIoU", "Part targets", "Mean centre error", "Handles: median centre error", "Usable")
     for name, each in (item for run in runs for item in run["variants"].items()):
         ious, grips = (f"{group['miou']:.3f}" for group in (each, each["roles"]["part_target"])), each["grips"]

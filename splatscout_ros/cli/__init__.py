@@ -27,6 +27,7 @@ def share_the_cores() -> None:
     This must come before PyTorch is imported.
     """
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # the least: its threads spin too
 
 
 def main() -> None:
