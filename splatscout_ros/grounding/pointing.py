@@ -14,6 +14,7 @@ from splatscout_ros.mapping.frame_log import REMEMBERED, LoggedFrame
 from splatscout_ros.mapping.keyframe import HIDDEN_BY, Keyframe
 
 LEAST_AREA = 4  # pixels
+GONE = 0.8
 LEAST_SHOWN = 0.7  # share of the boxed surface that a keyframe must show in the same place
 WIDEST = np.radians(30)  # between the two lines of sight. A box says little of a thing's other sides
 
@@ -26,6 +27,13 @@ def check_box(box: Box, intrinsics: Intrinsics) -> None:
     ):
         size = f"{intrinsics.width}x{intrinsics.height}"
         raise GoalError(Code.INVALID_GOAL, f"the box must be X0,Y0,X1,Y1 in pixels of the {size} picture, X0<X1, Y0<Y1")
+
+
+def is_gone(box: Box, keyframe: Keyframe) -> bool:
+    """Whether nearly all of a box on a keyframe is labelled changed."""
+    whole = keyframe.depth_camera.intrinsics.box
+    cells = box.mapped(keyframe.camera.intrinsics.box, whole).padded(0.01).whole_pixels().intersection(whole)
+    return bool(keyframe.changed[cells.slices].mean() > GONE)
 
 
 def hint_of(image_box: ImageBox, frame: LoggedFrame | None, keyframes: Sequence[Keyframe]) -> Hint:

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.grounding.goal import Hint, State
-from splatscout_ros.grounding.pointing import check_box
+from splatscout_ros.grounding.pointing import check_box, is_gone
 from splatscout_ros.grounding.session import Session
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception import pictures
@@ -59,4 +59,6 @@ def hinted_keyframe(hint: Hint, keyframes: Sequence[Keyframe]) -> Keyframe:
             "`splatscout map --keep-all-frames` keeps every frame",
         )
     check_box(hint.box, keyframe.camera.intrinsics)
+    if is_gone(hint.box, keyframe):
+        raise GoalError(Code.NOT_FOUND, f"what the box on {keyframe.name} shows has gone since")
     return keyframe

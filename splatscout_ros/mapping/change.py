@@ -34,9 +34,12 @@ class Witness:
 
     def shows_alike(self, keyframe: Keyframe, points: Floats) -> Bools:
         """(N,) whether it has the keyframe's colour of (N, 3) points, at or beside their place."""
-        before, where = keyframe.photograph()[keyframe.camera.locate(points)[0]], self.camera.locate(points)[0]
+        (rows, columns), where = keyframe.camera.locate(points)[0], self.camera.locate(points)[0]
+        padded = np.pad(keyframe.photograph(), ((1, 1), (1, 1), (0, 0)), "edge")
+        before = np.array([padded[rows + down, columns + across] for down in (0, 2) for across in (0, 2)])
         darkest, brightest = (image[where] for image in self._extremes)
-        return ((before > darkest / EXPOSURE - NEW_COLOR) & (before < brightest * EXPOSURE + NEW_COLOR)).all(axis=1)
+        is_alike = (before > darkest / EXPOSURE - NEW_COLOR) & (before < brightest * EXPOSURE + NEW_COLOR)
+        return is_alike.all(axis=2).any(axis=0)
 
     @cached_property
     def _extremes(self) -> tuple[Bytes, Bytes]:

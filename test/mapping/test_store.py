@@ -13,6 +13,7 @@ from support.scripted import scripted_scout
 
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.mapping import records, store
+from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.store import load_map, save_map
 
 FORMAT_1 = Path(__file__).with_name("format-1.map")
@@ -71,12 +72,33 @@ def test_a_map_of_format_1_still_opens_and_answers():
     np.testing.assert_allclose(scout.ground("cube").parts[0].pose[:3, 3], room.CUBE_CENTRE, atol=0.015)
 
 
-def test_a_save_is_what_the_safetensors_library_wrote_for_format_1(tmp_path):
+def test_a_map_of_format_1_is_saved_again_whole_and_as_safetensors(tmp_path):
     save_map(load_map(FORMAT_1), tmp_path / "a.map")
+    assert contents(load_map(tmp_path / "a.map")) == contents(load_map(FORMAT_1))
     with safetensors.safe_open(tmp_path / "a.map", "numpy") as new, safetensors.safe_open(FORMAT_1, "numpy") as old:
-        assert (new.metadata(), new.keys()) == (old.metadata(), old.keys())
-        for name in store.TENSORS:
-            np.testing.assert_array_equal(new.get_tensor(name), old.get_tensor(name))
+        assert (new.metadata()["version"], new.keys()) == ("2", old.keys())
+        np.testing.assert_array_equal(new.get_tensor("gaussians"), old.get_tensor("gaussians"))
+        pictures = old.get_tensor("pictures").tobytes()
+    assert pictures == b"".join(
+        k.jpeg + k.depth_png + k.measured_thumbnail.tobytes() for k in load_map(tmp_path / "a.map").keyframes
+    )
+
+
+def test_what_format_1_painted_grey_is_labelled_changed():
+    [frame] = room.frames(1)
+    frame.color[40:80, 40:80], frame.depth[40:80, 40:80] = 128, 0
+    keyframe = Keyframe.encode("", 0, frame.camera, frame.color, frame.depth)
+    assert store._painted_out(keyframe.jpeg, keyframe.measured_thumbnail).sum() == pytest.approx(100, abs=20)
+
+
+def test_a_map_of_format_2_still_opens_and_answers():
+    """Never regenerated either. Its cube was taken away, and its poses were registered."""
+    scout = scripted_scout()
+    scout.load(FORMAT_1.with_name("format-2.map"))
+    first = scout.snapshot().keyframes[0]
+    assert (first.sensor, first.changed.any(), bool(first.robot_png)) == ("wrist", True, True)
+    np.testing.assert_allclose(scout.ground("handle").parts[0].pose[:3, 3], room.HANDLE_BOX_CENTRE, atol=0.015)
+    assert not scout.ground("cube").parts
 
 
 def test_any_damage_is_refused_by_name_and_leaves_the_live_map(maps, tmp_path):

@@ -81,3 +81,23 @@ def test_a_bars_box_reaches_its_drawer():
 
 def test_a_thing_that_nothing_carries_has_no_approach():
     assert not fit_box(SHAPES["bar"][0], DRAWER[:0], -Y).approach_valid
+
+
+@settings(max_examples=4)
+@given(heading=st.floats(0, 360))
+def test_a_cupboard_seen_on_two_sides_gets_an_upright_box(heading):
+    sides = [sheet(-0.12 * Y + z * Z, X, Z) for z in (0, 0.24)] + [sheet(0.12 * X + 0.1 * Z, Y, Z)]
+    turn = pose.from_rotation(Rotation.from_euler("z", heading, degrees=True).as_matrix(), (0, 0, 0))
+    part, wall = Cloud.concatenate(sides).transformed(turn), sheet(0.14 * Y + 0.1 * X, X, Z, 0.03).transformed(turn)
+    box = fit_box(part, wall, pose.apply(turn, np.array([0.8, -0.8, 0.6])))
+    assert np.abs(turn[:3, :3].T @ box.pose[:3, :3]).max(axis=0).min() > np.cos(np.radians(2))
+
+
+def test_on_a_rough_door_the_approach_is_into_the_door():
+    rng = np.random.default_rng(0)
+    normals = pose.unit(DRAWER.normals + rng.normal(0, 1.0, DRAWER.normals.shape)).astype("f4")
+    door = Cloud(DRAWER.points + rng.normal(0, 0.003, DRAWER.points.shape).astype("f4"), DRAWER.colors, normals)
+    curtain = sheet(0.02 * Y - 0.012 * Z, X, pose.unit(Y - Z), 0.012)
+    box = fit_box(SHAPES["bar"][0], Cloud.concatenate([door, curtain]), -Y + Z, 0.007)
+    assert box.approach_valid
+    assert box.pose[1, 2] > np.cos(np.radians(3))

@@ -97,13 +97,13 @@ class Peer(Session):
 
 
 @contextmanager
-def running_node(folder, parameters=None, remappings=(), state="active"):
+def running_node(folder, parameters=None, remappings=(), state="active", name="scripted_node.py"):
     """A peer of a scripted node that has reached `state`. `folder` takes its log and its maps."""
     values = {"node.map_folder": folder / "maps", "node.display_period": 0.2} | (parameters or {})
-    arguments = [word for name, value in values.items() for word in ("-p", f"{name}:={value}")]
+    arguments = [word for key, value in values.items() for word in ("-p", f"{key}:={value}")]
     arguments += [word for rule in remappings for word in ("-r", rule)]
     log = folder / "node.log"
-    with script("scripted_node.py", ["--ros-args", *arguments], log) as process, Peer(process, log) as peer:
+    with script(name, ["--ros-args", *arguments], log) as process, Peer(process, log) as peer:
         peer.expect(lambda: peer.value("state") == state)
         yield peer
         peer.interrupt()

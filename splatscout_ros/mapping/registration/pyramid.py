@@ -101,7 +101,7 @@ def _best_of_each_cell(worth: Floats, least: float) -> tuple[np.ndarray, np.ndar
 
 @kernel
 def _planes(inverse: Floats, lens: tuple) -> tuple[Floats, Floats]:
-    """(h, w) how much the surface bends about each pixel, or 1 if that is unknown, and the (h, w, 3) normals, which face the camera."""
+    """(h, w) the bend about each pixel, or 1 if it is unknown, and the (h, w, 3) normals, which face the camera."""
     fx, fy, cx, cy = lens
     bends, normals = np.ones(inverse.shape, np.float32), np.zeros((*inverse.shape, 3), np.float32)
     for y in range(2, inverse.shape[0] - 2):

@@ -1,0 +1,60 @@
+"""Real captures, replayed as bags into the node with the real SAM. The boxes are the labels' own."""
+
+import json
+
+import numpy as np
+import pytest
+from ros.harness import running_node
+from std_srvs.srv import Trigger
+
+from splatscout_msgs.srv import SaveMap
+from splatscout_ros.captures import open_capture
+from splatscout_ros.captures.bag_writer import OPTICAL_FRAME, write_bag
+from splatscout_ros.errors import Code
+from splatscout_ros.evaluation.benchmarks.sentences import RIGHT_IOU, pixels_on_depth
+from splatscout_ros.geometry.box import Box
+from splatscout_ros.grounding.goal import ImageBox
+from splatscout_ros.mapping.store import load_map
+from splatscout_ros.ros.conversions import image_box_message, part_from
+from splatscout_ros.settings import Settings
+
+SENTENCES = {"shelf": [0, 4], "tray": [0, 1], "office": [8, 9, 12], "lab": [0], "lounge": [0, 13]}
+"""By their place in each capture's labels."""
+STILL = "shelf", "office", "lounge"
+"""An arm moves in the other two."""
+
+
+@pytest.fixture(scope="module")
+def folder(test_data, tmp_path_factory):
+    return tmp_path_factory.mktemp("real")
+
+
+@pytest.fixture(scope="module")
+def peer(folder):
+    with running_node(folder, {"sensor.queue_size": 200}, name="sam_node.py") as peer:
+        yield peer
+
+
+@pytest.mark.parametrize("name", SENTENCES)
+def test_a_box_on_an_image_gives_the_part(name, peer, folder, test_data):
+    frames = {frame.name: frame for frame in open_capture(test_data / name, Settings().sensor)}
+    write_bag(frames.values(), folder / name)
+    assert peer.call(Trigger, "reset_map").success
+    posed = int(peer.value("posed"))
+    peer.play(folder / name)
+    peer.expect(lambda: int(peer.value("posed")) == posed + len(frames))
+
+    sentences = json.loads((test_data / name / "labels" / "sentences.json").read_text())
+    for sentence in (sentences[number] for number in SENTENCES[name]):
+        [target] = sentence["targets"]
+        frame, box = frames[target["frame"]], Box(*target["box"])
+        result = peer.ask(sentence["text"], image_box=image_box_message(ImageBox(box, OPTICAL_FRAME, frame.stamp)))
+        assert result.error_code == Code.NONE, result.error_msg
+        [part] = map(part_from, result.parts)
+        assert Box.around_points(pixels_on_depth(frame, part.cloud.points)).iou(box) > RIGHT_IOU, sentence
+        assert 0 < part.position_error < 0.1
+
+    assert peer.call(SaveMap, "save_map", name="now.map").success
+    keyframes = load_map(folder / "maps" / "now.map").keyframes
+    assert name not in STILL or np.mean([keyframe.changed.mean() for keyframe in keyframes]) < 0.005
+    assert "disagree by" in peer.value("misfit")
