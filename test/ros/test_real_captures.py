@@ -40,9 +40,8 @@ def test_a_box_on_an_image_gives_the_part(name, peer, folder, test_data):
     frames = {frame.name: frame for frame in open_capture(test_data / name, Settings().sensor)}
     write_bag(frames.values(), folder / name)
     assert peer.call(Trigger, "reset_map").success
-    posed = int(peer.value("posed"))
     peer.play(folder / name)
-    peer.expect(lambda: int(peer.value("posed")) == posed + len(frames))
+    peer.expect(lambda: peer.value("map_revision") == str(len(frames)))
 
     sentences = json.loads((test_data / name / "labels" / "sentences.json").read_text())
     for sentence in (sentences[number] for number in SENTENCES[name]):
@@ -57,4 +56,4 @@ def test_a_box_on_an_image_gives_the_part(name, peer, folder, test_data):
     assert peer.call(SaveMap, "save_map", name="now.map").success
     keyframes = load_map(folder / "maps" / "now.map").keyframes
     assert name not in STILL or np.mean([keyframe.changed.mean() for keyframe in keyframes]) < 0.005
-    assert "disagree by" in peer.value("misfit")
+    peer.expect(lambda: "disagree by" in (peer.value("misfit") or ""))
