@@ -1,6 +1,8 @@
 """One posed picture, as every source delivers it to the map."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
 from splatscout_ros.geometry.camera import Camera
@@ -25,3 +27,11 @@ class Frame:
     """Tells one camera's frames from another's. The sensor path gives the frame in the colour image's header."""
     robot: Bools | None = None
     """(h, w) where `depth` was masked, since it showed the robot itself."""
+
+    def turned(self, turns: int) -> "Frame":
+        """The same view, with its images after `np.rot90(image, turns)`."""
+        images = {"color": self.color, "depth": self.depth, "robot": self.robot}
+        turned = {
+            name: np.ascontiguousarray(np.rot90(each, turns)) for name, each in images.items() if each is not None
+        }
+        return replace(self, camera=self.camera.turned(turns), **turned)  # type: ignore[arg-type]

@@ -49,6 +49,7 @@ class Mapper:
         self._database = KeyframeDatabase(settings, start.keyframes)
         self.registrar = Registrar(settings.steady_poses)
         self.log = FrameLog()
+        self._turns: dict[str, int] = {}
         self._estimator = AccuracyEstimator(settings.depth_noise)
         self._owners: deque[tuple[int, Node]] = deque(maxlen=MOST_OWNERS)
         """The keyframe that the Gaussians from each id on are tied to."""
@@ -69,7 +70,10 @@ class Mapper:
 
     def add(self, frame: Frame, depth: Floats) -> bool:
         """Register and fuse `frame` with `depth` as its depth, and say whether it became a keyframe."""
-        k, depth = frame.camera.intrinsics.resized(*depth.shape[::-1]), in_range(depth, self._settings)
+        # Pixels are taken in order, so a camera is first turned as if mounted upright: its map is then the same.
+        turns = self._turns.setdefault(frame.sensor, frame.camera.turns_to_upright)
+        frame, depth = frame.turned(turns), in_range(np.ascontiguousarray(np.rot90(depth, turns)), self._settings)
+        k = frame.camera.intrinsics.resized(*depth.shape[::-1])
         noise = self._estimator.depth_noise(depth, k.fx)
         measured = cleaned(depth, k.fx, noise)
         registered = self.registrar.register(frame, measured, self._database.keyframes)
@@ -95,13 +99,14 @@ class Mapper:
             self._database.recall(witness := change.Witness(seen, camera, accuracy))
             if len(gone):
                 self._database.forget(gone, frame.stamp - round(age * 1e9), witness)
-            if is_kept := self._database.offer(from_depth, measured, accuracy, changed=len(gone) > 0):
+            as_seen = from_depth.turned(-turns), np.ascontiguousarray(np.rot90(measured, -turns))
+            if is_kept := self._database.offer(*as_seen, accuracy, changed=len(gone) > 0):
                 self.registrar.keep(registered, self._database.keyframes)
             return is_kept
 
         added, is_kept = side_by_side(grow, photograph)
         owner = registered.node if is_kept else registered.nearest or registered.node
-        self.log.add(frame, depth, owner)
+        self.log.add(frame.turned(-turns), np.rot90(depth, -turns), owner)
         if added and not (self._owners and self._owners[-1][1] is owner):
             self._owners.append((self._state.next_id, owner))
         if is_kept:
@@ -120,7 +125,9 @@ class Mapper:
             if (node := self.registrar.nodes.get(keyframe.name)) not in moved:
                 return keyframe
             keyframe = replace(keyframe, accuracy=replace(keyframe.accuracy, bias=bias))
-            return keyframe.posed(node.poses[DEPTH], node.poses[COLOR], 1 / self.registrar.calibration.depth_gain)
+            back = Camera(keyframe.camera.intrinsics, np.eye(4)).turned(-self._turns[node.sensor]).world_from_camera
+            scale = 1 / self.registrar.calibration.depth_gain
+            return keyframe.posed(node.poses[DEPTH] @ back, node.poses[COLOR] @ back, scale)
 
         bias = self.registrar.calibration.uncertainty
         self._database.update(posed)

@@ -13,7 +13,8 @@ from splatscout_ros.splats.cloud import Cloud
 DOWN = np.array([0.0, 0.0, -1.0])
 ELONGATED = 1.3  # long side over the next, across the approach, for a long axis to exist
 ROD = 2.5  # long side over the next for a thing to be gripped across its length
-SHEET = 0.15  # thickness over width for a thing to be a sheet
+SHEET = 0.15  # thickness over width for a thing to be a sheet, and twice that unless it is a rod
+SLAB = 0.45  # the same for a thing with no flat carrier, such as a book or a label, to be met by its face
 LEAST_THICKNESS = 0.002  # metres
 STANDOFF = 0.06  # metres: the farthest a part may stand from its carrier, on posts too thin to be mapped
 CONTACT = 0.006  # metres beyond the nearest neighbour within which the carrier touches
@@ -67,13 +68,13 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float
     gaps = KDTree(points).query(surroundings.points, distance_upper_bound=STANDOFF)[0]
     touching = gaps < np.min(gaps, initial=STANDOFF) + CONTACT
     is_filled = np.linalg.norm(points - centre, axis=1).min() < SHEET * extents[1]  # a loop is flat too, but hollow
-    if is_filled and extents[2] < SHEET * extents[1] and extents[1] > STANDOFF:
+    is_rod = extents[0] > ROD * extents[1]
+    if is_filled and extents[2] < (SHEET if is_rod else 2 * SHEET) * extents[1] and extents[1] > STANDOFF:
         return _upright(points, axes[2] * (np.sign(axes[2] @ sight) or 1)), True, None
     if not touching.any():
         return _upright(points, _across(sight, axes[0])), False, None
 
     towards = surroundings.points[touching].mean(axis=0) - centre
-    is_rod = extents[0] > ROD * extents[1]
     is_loop = extents[1] > 1.5 * extents[2] and abs(towards @ axes[1]) > abs(towards @ axes[2])
     by_one_end = is_rod and abs(towards @ axes[0]) > 0.3 * extents[0]
     plane = _flat_carrier(points, surroundings, gaps, touching, LOOP_SUPPORT if is_loop else PLANE_SUPPORT)
@@ -84,11 +85,14 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float
         lowest = np.percentile((points - plane[0]) @ plane[1], 2)
         if not (by_one_end and lowest > MOST_POST):  # a pan's handle only passes over the stove
             return -plane[1], True, plane[0]
+    is_solid = np.linalg.norm((points - centre) @ axes[:2].T, axis=1).min() < SHEET * extents[1]
+    if is_solid and not is_rod and extents[2] < SLAB * extents[1]:
+        return _upright(points, axes[2] * (np.sign(axes[2] @ sight) or 1)), True, None
     if by_one_end:
         # Carried by one end, as a pan's handle or a standing bottle is.
         is_level = abs(axes[0] @ DOWN) < 0.7
         return _across(DOWN if is_level else sight, axes[0]), bool(is_level), None
-    if is_loop:
+    if is_loop and (is_rod or not is_solid):
         # A loop, whose own plane is known better than the few points where it meets its carrier.
         normal = axes[2]
         ends = _principal(surroundings.points[touching].astype(float))

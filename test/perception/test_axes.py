@@ -93,6 +93,12 @@ def test_a_cupboard_seen_on_two_sides_gets_an_upright_box(heading):
     assert np.abs(turn[:3, :3].T @ box.pose[:3, :3]).max(axis=0).min() > np.cos(np.radians(2))
 
 
+def test_a_label_beside_an_edge_is_met_by_its_face():
+    label = sheet(0 * X, X, Z, 0.02)
+    box = fit_box(label, tube(line(0.035 * X - 0.05 * Z, 0.035 * X + 0.05 * Z), X, 0.012), -Y)
+    assert box.pose[1, 2] > np.cos(np.radians(5))
+
+
 def test_on_a_rough_door_the_approach_is_into_the_door():
     rng = np.random.default_rng(0)
     normals = pose.unit(DRAWER.normals + rng.normal(0, 1.0, DRAWER.normals.shape)).astype("f4")

@@ -12,7 +12,6 @@ from support.scripted import ColorSegmenter, painted, scripted_scout
 
 from splatscout_ros.errors import Code
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding.goal import Goal, Hint
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception.crop import Crop, iou
@@ -21,18 +20,13 @@ from splatscout_ros.settings import Settings
 FRAMES = room.frames()
 
 
-def rolled(frame, turns):
-    images = (np.ascontiguousarray(np.rot90(image, turns)) for image in (frame.color, frame.depth))
-    return Frame(frame.name, frame.stamp, frame.camera.turned(turns), *images)
-
-
 def boxed(scout, frame, color=room.RED):
     return scout.ground(Goal("it", hints=(Hint(frame.name, Box.around_mask(painted(frame.color, color))),)))
 
 
 @given(st.integers(0, 3), st.integers(0, 200), st.integers(0, 200))
 def test_a_crop_is_upright_and_its_pixels_keep_their_place(turns, x, y):
-    frame, box = rolled(FRAMES[3], turns), Box(x, y, x + 30, y + 20)
+    frame, box = FRAMES[3].turned(turns), Box(x, y, x + 30, y + 20)
     crop = Crop.around(Keyframe.encode("", 0, frame.camera, frame.color, frame.depth), box)
     assert crop.camera.world_from_camera[2, 1] < -0.9
     np.testing.assert_allclose(crop.to_keyframe(crop.from_keyframe(box)), box, atol=1e-9)
@@ -45,10 +39,10 @@ def test_a_crop_is_upright_and_its_pixels_keep_their_place(turns, x, y):
 
 @pytest.mark.parametrize("turns", [1, 2])
 def test_a_rolled_camera_gives_the_same_part(turns):
-    frames = [rolled(frame, turns) for frame in FRAMES]
+    frames = [frame.turned(turns) for frame in FRAMES]
     [upright], [part] = (boxed(scripted_scout(frames=each), each[3]).parts for each in (FRAMES, frames))
-    np.testing.assert_allclose(part.pose, upright.pose, atol=0.01)
-    np.testing.assert_allclose(part.pose[:3, 3], upright.pose[:3, 3], atol=0.002)
+    np.testing.assert_allclose(part.pose, upright.pose, atol=0.002)
+    assert np.abs(part.viewpoints - frames[3].camera.world_from_camera).max(axis=(1, 2)).min() < 0.005
 
 
 def test_two_handles_in_one_box_are_not_one_part():
