@@ -39,7 +39,7 @@ class Witness:
         before = np.array([padded[rows + down, columns + across] for down in (0, 2) for across in (0, 2)])
         darkest, brightest = (image[where] for image in self._extremes)
         is_alike = (before > darkest / EXPOSURE - NEW_COLOR) & (before < brightest * EXPOSURE + NEW_COLOR)
-        return is_alike.all(axis=2).any(axis=0)
+        return np.asarray(is_alike.all(axis=2).any(axis=0))
 
     @cached_property
     def _extremes(self) -> tuple[Bytes, Bytes]:
