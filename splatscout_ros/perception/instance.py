@@ -91,12 +91,17 @@ class Instance:
 
     @cached_property
     def is_anchored(self) -> bool:
-        """Whether the first view, or else most of them, measured some of its inside."""
-        anchored = (
-            completion.is_anchored(mask, render(self.scene.renderer, self.selection.gaussians, mask.crop.camera).depth)
-            for mask in self.masks
-        )
-        return next(anchored) or 2 * sum(anchored) >= max(len(self.masks), 3)
+        """Whether the first view, or else most of them, measured some of its inside.
+
+        A hole in the depth that was slid onto measured surface does not count.
+        """
+
+        def measures(mask: Mask) -> bool:
+            drawn = render(self.scene.renderer, self.selection.gaussians, mask.crop.camera).depth
+            return completion.is_anchored(mask, drawn)
+
+        others = (mask for mask in self.masks[1:] if not mask.slid(-mask.offset[0], -mask.offset[1]).is_depth_hole)
+        return measures(self.masks[0]) or 2 * sum(map(measures, others)) >= max(len(self.masks), 3)
 
     @cached_property
     def is_thin(self) -> bool:

@@ -58,7 +58,7 @@ def examine(values=None, ros_args=()):
 def test_a_remapped_camera_that_works_has_no_fault():
     with camera():
         found = examine({"sensor.color_topic": "rgb"}, ["--ros-args", "-r", "rgb:=/color/image"])
-    assert set(found) == {("ros", "ok"), ("topics", "ok"), ("tf", "ok"), ("qos", "ok")}, found
+    assert set(found) == {("ros", "ok"), ("topics", "ok"), ("tf", "ok"), ("qos", "ok"), ("poses", "ok")}, found
 
 
 def test_a_volatile_static_transform_and_best_effort_pictures_are_named():

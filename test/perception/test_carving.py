@@ -37,6 +37,7 @@ def test_it_is_whole_though_the_first_view_shows_only_some(hindrance):
     camera = Camera(room.INTRINSICS, pose.look_at((aim, 0.43, 0.52), (aim, 0.8, 0.5)))
     close = Frame("close", 1, camera, *room.shoot(camera, room.furniture() + post))
     [part] = scripted_scout(frames=black([close, *room.frames()])).ground("handle").parts
+    assert part.pose[1, 3] == pytest.approx(room.HANDLE_BOX_CENTRE[1], abs=0.01)
     assert part.pose[0, 3] == pytest.approx(0, abs=0.005)
     assert part.size[0] == pytest.approx(0.16, abs=0.015)
 

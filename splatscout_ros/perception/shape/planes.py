@@ -31,8 +31,9 @@ def fit_plane(points: Floats, tolerance: float, eye: Floats) -> Plane | None:
     points = points[:: len(points) // MOST_POINTS + 1].astype(float)
     a, b, c = points[np.random.default_rng(0).integers(len(points), size=(3, TRIALS))]
     normals = pose.unit(np.cross(b - a, c - a))
+    is_plane = np.linalg.norm(normals, axis=1) > 0.99  # three points in a line have no normal
     distances = np.abs(normals @ points.T - (normals * a).sum(axis=1, keepdims=True))
-    on = distances[np.where(normals.any(axis=1), distances.clip(0, tolerance).sum(axis=1), np.inf).argmin()] < tolerance
+    on = distances[np.where(is_plane, distances.clip(0, tolerance).sum(axis=1), np.inf).argmin()] < tolerance
     for _ in range(2):
         if on.sum() < LEAST_POINTS / 2:
             return None
