@@ -73,7 +73,10 @@ setup(
         "gpu": ["gsplat==1.5.3"],
         "providers": ["pydantic-ai-slim[anthropic,google]"],
         "viewer": ["viser>=1.1,<2", "websockets>=15"],
-        "dev": ["import-linter", "mypy", "playwright", "pre-commit", "ruff", "types-PyYAML", f"{NAME}[test,viewer]"],
+        "dev": [
+            *("import-linter", "mypy", "playwright", "pre-commit", "ruff", "types-cachetools", "types-PyYAML"),
+            f"{NAME}[test,viewer]",
+        ],
         # colcon runs pytest for a package whose `test` extra names it. launch_testing's plugin needs pytest 8.
         "test": ["hypothesis", "pytest<9"],
     },

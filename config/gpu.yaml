@@ -9,3 +9,6 @@
       model: facebook/sam3
       # About 21 MB a crop.
       cache_megabytes: 1000.0
+    embedded:
+      # SAM 3's text prompt finds things in close crops, with the segmenter's weights.
+      detector: facebook/sam3

@@ -37,7 +37,7 @@ def locate(client: Client, sentence: str, frame: str, move_camera: Callable[[str
                 move_camera("elsewhere")
             case Code.STALE:
                 move_camera("again")
-            case Code.POOR_GEOMETRY:
+            case Code.POOR_GEOMETRY | Code.UNSURE:
                 move_camera("closer")
             case Code.TIMEOUT | Code.BUDGET_EXHAUSTED:
                 goal = replace(goal, max_steps=MORE_STEPS, timeout=MORE_SECONDS)

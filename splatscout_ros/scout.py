@@ -23,7 +23,7 @@ from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.grounding.traces import keep_trace
 from splatscout_ros.grounding.warm_up import warm_up
 from splatscout_ros.mapping.adopt import adopt
-from splatscout_ros.mapping.background import BackgroundRefiner
+from splatscout_ros.mapping.background import BackgroundIndexer, BackgroundRefiner
 from splatscout_ros.mapping.mapper import Mapper, empty_map
 from splatscout_ros.mapping.refinement import Refinement
 from splatscout_ros.mapping.registration.report import RegistrationReport
@@ -63,6 +63,7 @@ class Scout:
         self._anchor: Floats = np.eye(4)
         """All the re-anchoring since the map was begun or loaded."""
         self._refiner: BackgroundRefiner | None = None
+        self._indexer: BackgroundIndexer | None = None
         self.reset()
 
     @classmethod
@@ -137,14 +138,32 @@ class Scout:
             self._mapper.rewrite(refinement.applied)
         return refinement.trained.steps
 
+    def index(self, between_steps: Callable[[float], None] = lambda progress: None) -> int:
+        """Run the detector on the keyframes that it has not seen, and return how many are indexed. Goals go first.
+
+        The embedded policy needs this, and does it in its first goal otherwise. `save` keeps the result.
+        """
+
+        def give_way(done: int, total: int) -> None:
+            with self._goal_lock:
+                pass
+            between_steps(done / total)
+
+        return len(self.tools.index.fill(self.snapshot().keyframes, give_way))
+
     def prepare(self) -> None:
-        """Load the models, compile the kernels and probe a chat VLM, so that the first goal is as quick as any."""
+        """Load the models, compile the kernels and probe a chat VLM, so that the first goal is as quick as any.
+
+        From then on, new keyframes are indexed in the background.
+        """
         with self._goal_lock:
             if self.settings.training.live and not self._refiner:
                 require_cuda(self.settings.compute.device, "training.live")
                 self._refiner = BackgroundRefiner(self, self.settings.training.round_seconds)
             warm_up(self.tools)  # first, since a node outlives a VLM that is down
             self.tools.policy.prepare()
+            if "index" in vars(self.tools) and not self._indexer:  # only a policy that searches it has loaded it
+                self._indexer = BackgroundIndexer(self)
 
     def ground(
         self,
@@ -191,6 +210,8 @@ class Scout:
         with self._goal_lock:
             with self._map_lock:
                 snapshot, epoch, anchor = self.snapshot(), self._epoch, self._anchor
+                if goal.robot is None and self._recent:
+                    budget.goal = replace(goal, robot=self._recent[-1].camera.body)
                 boxed = self._mapper.log.find(goal.image_box.frame_id, goal.image_box.stamp) if goal.image_box else None
             outcome = run.conclude(work, budget, snapshot)
             return replace(outcome, trace_id=keep_trace(goal.query, outcome, self.settings.goal.trace_megabytes))

@@ -27,11 +27,11 @@ from splatscout_ros.grounding.chat.tools import note_look_alikes, survey
 from splatscout_ros.grounding.goal import Goal
 from splatscout_ros.grounding.session import Budget, Session
 from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.models.loading import Kept
 from splatscout_ros.perception import pictures
 from splatscout_ros.perception.crop import Crop, Mask
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.lifter import lift
-from splatscout_ros.perception.models import Kept
 from splatscout_ros.perception.sam3 import Sam3Segmenter
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.segmenter import Prompt

@@ -51,6 +51,9 @@ def build_map(
     refine: Annotated[
         float, typer.Option(metavar="SECONDS", help="Then fit the map to its keyframes for so long. Needs a GPU.")
     ] = 0.0,
+    index: Annotated[
+        bool, typer.Option(help="Index the keyframes for the embedded policy now, and not in the first goal.")
+    ] = True,
     config: ConfigOption = None,
     assignments: SetOption = None,
     as_json: JsonOption = False,
@@ -96,6 +99,15 @@ def build_map(
             scout.refine(refine, show)
     snapshot, notes = scout.snapshot(), [*capture.notes, *scout.registration().faults, *notes]
     scout.save(output)
+    if index and not settings.vlm.is_chat:
+        try:
+            with _showing_share("Indexing") as show:
+                scout.index(show)
+                show(1)
+        except BadInputError as error:
+            notes.append(f"the map is whole, but its first goal will have to index it: {error}")
+        else:
+            scout.save(output)
     for note in notes:
         stderr.print(note)
     result = {"map": str(output), "gaussians": snapshot.size, "keyframes": len(snapshot.keyframes), "notes": notes}

@@ -21,10 +21,12 @@ VLM_FIXES = {
 
 def check_machine(settings: Settings) -> Iterator[Finding]:
     yield check_model("segmenter.model", settings.segmenter.model, ["config.json"])
-    if settings.vlm.model or settings.vlm.base_url:
+    if settings.vlm.is_chat:
         yield check_chat(settings)
     else:
-        yield check_model("embedded.model", settings.embedded.model, ["config.json", "tokenizer_config.json"])
+        for setting in ("model", "index_model", "detector"):
+            if name := getattr(settings.embedded, setting):
+                yield check_model(f"embedded.{setting}", name, ["config.json", "tokenizer_config.json"])
         yield Finding("vlm", "ok", "the embedded policy answers, so no picture leaves this machine")
     yield check_gpu(settings)
 

@@ -60,16 +60,26 @@ class SceneMap:
 
     @cached_property
     def scout(self) -> Scout:
-        path = self._supplied if self.is_supplied else self._source.folder / f"{self.case.id}-{self.key}.map"
-        if not path.is_file():
-            self._build(path)
-        scout = Scout.open(path, self._settings)
+        if not self._path.is_file():
+            self._build(self._path)
+        scout = Scout.open(self._path, self._settings)
         self.case.check_map(scout.snapshot().size)
         return scout
 
     @cached_property
     def scene(self) -> Scene:
         return Scene(self.scout.snapshot(), self.tools.renderer)
+
+    def index(self) -> None:
+        """For the embedded policy. It is a part of mapping, and not of a goal's time."""
+        new: list[int] = []
+        self.tools.index.fill(self.scene.keyframes, lambda done, total: new.append(done))
+        if new and not self.is_supplied:
+            self.scout.save(self._path)
+
+    @property
+    def _path(self) -> Path:
+        return self._supplied if self.is_supplied else self._source.folder / f"{self.case.id}-{self.key}.map"
 
     def _build(self, path: Path) -> None:
         scout, capture = Scout(self._settings), self.case.capture(self._settings)

@@ -78,6 +78,8 @@ class Bench:
             if recipe not in self._prepared:
                 scout.prepare()
                 self._prepared.add(recipe)
+            if not (recipe.oracle or recipe.model or self.settings.vlm.is_chat):
+                room.index()
             goal = Goal(query.text, max_steps=MAX_HINTS if recipe.oracle else 0)
             self._runs[recipe] = scout.ground(goal), watched
         return self._runs[recipe]

@@ -66,6 +66,11 @@ class Camera:
     def forward(self) -> Floats:
         return self.world_from_camera[:3, 2]
 
+    @property
+    def body(self) -> Floats:
+        """(4, 4) its pose with x forward, y left and z up."""
+        return self.world_from_camera[:, [2, 0, 1, 3]] * (1, -1, -1, 1)
+
     def moved(self, new_from_old: Floats) -> "Camera":
         return replace(self, world_from_camera=new_from_old @ self.world_from_camera)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from splatscout_ros.errors import Code
-from splatscout_ros.geometry.arrays import Bytes
+from splatscout_ros.geometry.arrays import Bytes, Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.perception.part import Part
 
@@ -46,6 +46,8 @@ class Goal:
     """One box for each thing. They take the place of the VLM."""
     image_box: ImageBox | None = None
     """Likewise, on a camera image."""
+    robot: Floats | None = field(default=None, compare=False)
+    """(4, 4) the robot's pose in the map, with x forward, for "on my left". None means that of the latest camera."""
 
 
 class State(IntEnum):

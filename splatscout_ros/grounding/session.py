@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Protocol
 
 from splatscout_ros.errors import Code, GoalError
-from splatscout_ros.geometry.arrays import Bytes
+from splatscout_ros.geometry.arrays import Bytes, Floats
 from splatscout_ros.grounding.goal import Goal, Progress, State
 from splatscout_ros.perception.cutter import Cutter
 from splatscout_ros.perception.instance import Instance
@@ -74,6 +74,12 @@ class Session:
         self.views = views
         """How many views make a finished instance."""
         self._tools = tools
+
+    @property
+    def robot(self) -> Floats:
+        """(4, 4) with x forward."""
+        newest = max(self.scene.keyframes, key=lambda keyframe: keyframe.stamp)
+        return newest.camera.body if self.budget.goal.robot is None else self.budget.goal.robot
 
     @cached_property
     def cutter(self) -> Cutter:

@@ -1,15 +1,21 @@
-"""The renderer, the Segmenter, the Lifter and the policy that the settings ask for, each loaded when first used."""
+"""The renderer, the models, the Lifter and the policy that the settings ask for, each loaded when first used."""
 
-from functools import cached_property
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING
 
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.grounding.policy import Policy
+from splatscout_ros.models.detector import Detector
+from splatscout_ros.models.loading import load_pretrained, torch_device
+from splatscout_ros.perception.index import RegionIndex
 from splatscout_ros.perception.lifter import Lifter, lift
-from splatscout_ros.perception.models import load_pretrained, torch_device
 from splatscout_ros.perception.segmenter import Segmenter
 from splatscout_ros.settings import Settings
 from splatscout_ros.splats.backends import choose_renderer
 from splatscout_ros.splats.renderer import Renderer
+
+if TYPE_CHECKING:
+    from splatscout_ros.models.owl import Owl
 
 
 class Toolkit:
@@ -18,6 +24,7 @@ class Toolkit:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.lifter: Lifter = lift
+        self._owl = cache(partial(_load_owl, settings.compute.device))
 
     @cached_property
     def renderer(self) -> Renderer:
@@ -25,10 +32,8 @@ class Toolkit:
 
     @cached_property
     def segmenter(self) -> Segmenter:
-        from transformers import AutoConfig
-
         settings, device = self._settings.segmenter, torch_device(self._settings.compute.device)
-        kind = load_pretrained(AutoConfig, settings.model).model_type
+        kind = _model_type(settings.model)
         if kind in ("sam2", "sam2_video"):
             from splatscout_ros.perception.sam import Sam2Segmenter
 
@@ -40,11 +45,47 @@ class Toolkit:
         raise BadInputError(f"segmenter.model: {settings.model} is of the type '{kind}', not SAM 2.1 or a whole SAM 3")
 
     @cached_property
+    def index(self) -> RegionIndex:
+        return RegionIndex(self._owl(self._settings.embedded.index_model), self._settings.embedded.index_megabytes)
+
+    @cached_property
+    def detector(self) -> Detector:
+        from splatscout_ros.models import owl, zero_shot
+
+        settings, device = self._settings.embedded, torch_device(self._settings.compute.device)
+        name = settings.detector or settings.index_model
+        if (kind := _model_type(name)) in owl.MODEL_TYPES:
+            return self._owl(name)
+        if kind != "sam3_video":
+            return zero_shot.ZeroShotDetector.load(name, device)
+        loaded = getattr(self.segmenter, "detector", None) if name == self._settings.segmenter.model else None
+        return zero_shot.Sam3Detector.load(name, device, loaded)
+
+    @cached_property
     def policy(self) -> Policy:
-        if self._settings.vlm.model or self._settings.vlm.base_url:
+        if self._settings.vlm.is_chat:
             from splatscout_ros.grounding.chat.policy import ChatPolicy
 
             return ChatPolicy(self._settings.vlm)
         from splatscout_ros.grounding.embedded.policy import EmbeddedPolicy
+        from splatscout_ros.grounding.embedded.search import Searcher
+        from splatscout_ros.models.siglip import Siglip
 
-        return EmbeddedPolicy.load(self._settings.embedded, torch_device(self._settings.compute.device))
+        settings, device = self._settings.embedded, torch_device(self._settings.compute.device)
+        return EmbeddedPolicy(
+            Searcher(self.index, self.detector, Siglip.load(settings.model, device, settings.cache_megabytes))
+        )
+
+
+def _model_type(name: str) -> str:
+    from transformers import AutoConfig
+
+    return str(load_pretrained(AutoConfig, name).model_type)
+
+
+def _load_owl(device: str, name: str) -> "Owl":
+    from splatscout_ros.models import owl
+
+    if (kind := _model_type(name)) not in owl.MODEL_TYPES:
+        raise BadInputError(f"embedded.index_model: {name} is of the type '{kind}', not OWL-ViT or OWLv2")
+    return owl.Owl.load(name, torch_device(device))

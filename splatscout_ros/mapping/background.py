@@ -1,4 +1,4 @@
-"""Refines a live map on a thread of its own."""
+"""Work on a live map, on a thread of its own: refining its Gaussians, and indexing its keyframes."""
 
 import logging
 import threading
@@ -17,24 +17,26 @@ STOP_PATIENCE = 5.0  # seconds
 _log = logging.getLogger(__name__)
 
 
-class Refinable(Protocol):
+class LiveMap(Protocol):
     def snapshot(self) -> MapSnapshot: ...
 
     def refine(self, seconds: float, between_steps: Callable[[float], None]) -> int: ...
+
+    def index(self, between_steps: Callable[[float], None]) -> int: ...
 
 
 class _StoppedError(Exception):
     pass
 
 
-class BackgroundRefiner:
-    """Runs a round of `seconds` whenever enough keyframes are new, until it is stopped or the map is dropped."""
+class _Background:
+    """Runs rounds until it is stopped or the map is dropped."""
 
-    def __init__(self, owner: Refinable, seconds: float) -> None:
-        self._owner, self._seconds = weakref.ref(owner), seconds
-        self._used: set[tuple[str, int]] = set()
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="splatscout-refiner", daemon=True)
+    work: str
+
+    def __init__(self, owner: LiveMap) -> None:
+        self._owner, self._stopping = weakref.ref(owner), threading.Event()
+        self._thread = threading.Thread(target=self._run, name=f"splatscout-{self.work}", daemon=True)
         self._thread.start()
         weakref.finalize(owner, self.stop)  # also runs at exit, which a thread inside CUDA would abort
 
@@ -47,22 +49,42 @@ class BackgroundRefiner:
     def _run(self) -> None:
         while not self._stopping.wait(PAUSE):
             try:
-                self._round()
+                if owner := self._owner():
+                    self._round(owner)
             except _StoppedError:
                 return
             except Exception as error:
                 expected = isinstance(error, SplatScoutError)
-                _log.warning("a round of refinement was dropped: %s", error, exc_info=not expected)
+                _log.warning("a round of %s was dropped: %s", self.work, error, exc_info=not expected)
+            owner = None
 
-    def _round(self) -> None:
-        if (owner := self._owner()) is None:
-            return
+    def _round(self, owner: LiveMap) -> None:
+        raise NotImplementedError
+
+    def _check(self, progress: float) -> None:
+        if self._stopping.is_set():
+            raise _StoppedError
+
+
+class BackgroundRefiner(_Background):
+    """Runs a round of `seconds` whenever enough keyframes are new."""
+
+    work = "refinement"
+
+    def __init__(self, owner: LiveMap, seconds: float) -> None:
+        self._seconds, self._used = seconds, set[tuple[str, int]]()
+        super().__init__(owner)
+
+    def _round(self, owner: LiveMap) -> None:
         keyframes = {(keyframe.name, keyframe.stamp) for keyframe in owner.snapshot().keyframes}
         new = len(keyframes - self._used)
         if len(keyframes) >= LEAST_KEYFRAMES and new >= LEAST_NEW * len(keyframes):
             self._used = keyframes
             owner.refine(self._seconds, self._check)
 
-    def _check(self, progress: float) -> None:
-        if self._stopping.is_set():
-            raise _StoppedError
+
+class BackgroundIndexer(_Background):
+    work = "indexing"
+
+    def _round(self, owner: LiveMap) -> None:
+        owner.index(self._check)

@@ -56,6 +56,8 @@ class Keyframe:
     """True metres in a measured one."""
     camera_from_depth: Floats = field(default_factory=lambda: np.eye(4))
     """(4, 4) where the depth was taken from, if the camera moved between the two images."""
+    regions: dict[str, np.ndarray] = field(default_factory=dict)
+    """What a detector made of the photograph, under the detector's name. Copies at other poses share it."""
 
     @classmethod
     def encode(

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -51,12 +52,15 @@ class _KeyframeEntry(BaseModel):
     accuracy: Accuracy = Accuracy()
     depth_scale: PositiveFloat = 1.0
     camera_from_depth: list[list[float]] = np.eye(4).tolist()
+    regions_of: str = ""
+    regions_shape: tuple[NonNegativeInt, NonNegativeInt] = 0, 0
 
     @property
     def sizes(self) -> tuple[int, ...]:
         """Of its images, in bytes."""
         thumbnail_bytes = 4 * self.sketch_shape[0] * self.sketch_shape[1]
-        return self.jpeg_bytes, self.depth_bytes, thumbnail_bytes, self.changed_bytes, self.robot_bytes
+        region_bytes = 2 * self.regions_shape[0] * self.regions_shape[1]
+        return self.jpeg_bytes, self.depth_bytes, thumbnail_bytes, self.changed_bytes, self.robot_bytes, region_bytes
 
 
 class _Index(BaseModel):
@@ -78,12 +82,13 @@ def check_target(path: Path) -> None:
 def save_map(snapshot: MapSnapshot, path: Path) -> None:
     """Write a map. Whatever happens, `path` afterwards holds the whole old map or the whole new one."""
     check_target(path)
-    entries = [_entry(keyframe) for keyframe in snapshot.keyframes]
+    keyframes = [replace(each, regions=each.regions.copy()) for each in snapshot.keyframes]  # indexing goes on
+    entries = [_entry(keyframe) for keyframe in keyframes]
     fields = {name: getattr(snapshot, name) for name in _Index.model_fields} | {"keyframes": entries}
     tensors: list[list[Any]] = [
         [np.ascontiguousarray(chunk).view(np.uint8) for chunk in snapshot.chunks],
         [_Index.model_validate(fields).model_dump_json().encode()],
-        [blob for keyframe in snapshot.keyframes for blob in _images(keyframe)],
+        [blob for keyframe in keyframes for blob in _images(keyframe)],
     ]
     header = _header([sum(map(len, pieces)) for pieces in tensors], " ".join(map(_checksum, tensors)), VERSION)
     text = json.dumps(header, separators=(",", ":")).encode()
@@ -172,16 +177,19 @@ def _entry(keyframe: Keyframe) -> _KeyframeEntry:
         accuracy=keyframe.accuracy,
         depth_scale=keyframe.depth_scale,
         camera_from_depth=keyframe.camera_from_depth.tolist(),
+        regions_of=next(iter(keyframe.regions), ""),
+        regions_shape=next((each.shape for each in keyframe.regions.values()), (0, 0)),
     )
 
 
-def _images(keyframe: Keyframe) -> tuple[bytes, ...]:
+def _images(keyframe: Keyframe) -> tuple[Any, ...]:
     thumbnail, changed = keyframe.measured_thumbnail.astype("<f4").tobytes(), np.packbits(keyframe.changed).tobytes()
-    return keyframe.jpeg, keyframe.depth_png, thumbnail, changed, keyframe.robot_png
+    regions = (np.ascontiguousarray(each, "<f2").ravel().view(np.uint8) for each in keyframe.regions.values())
+    return keyframe.jpeg, keyframe.depth_png, thumbnail, changed, keyframe.robot_png, next(regions, b"")
 
 
 def _keyframe(entry: _KeyframeEntry, pictures: Sequence[bytes]) -> Keyframe:
-    jpeg, png, thumbnail, bits, robot = pictures
+    jpeg, png, thumbnail, bits, robot, boxes = pictures
     camera = Camera(entry.intrinsics, np.array(entry.world_from_camera).reshape(4, 4))
     depths = np.frombuffer(thumbnail, "<f4").reshape(entry.sketch_shape)
     if bits:
@@ -190,7 +198,8 @@ def _keyframe(entry: _KeyframeEntry, pictures: Sequence[bytes]) -> Keyframe:
         changed = _painted_out(jpeg, depths)
     seen = entry.sharpness, jpeg, png, depths, changed, robot
     registered = entry.accuracy, entry.depth_scale, np.array(entry.camera_from_depth).reshape(4, 4)
-    return Keyframe(entry.name, entry.stamp, camera, *seen, entry.sensor, *registered)
+    regions = {entry.regions_of: np.frombuffer(boxes, "<f2").reshape(entry.regions_shape)} if boxes else {}
+    return Keyframe(entry.name, entry.stamp, camera, *seen, entry.sensor, *registered, regions)
 
 
 def _painted_out(jpeg: bytes, thumbnail: Floats) -> Bools:

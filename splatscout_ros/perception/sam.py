@@ -11,8 +11,8 @@ from transformers import Sam2Config, Sam2Model
 
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.box import Box
+from splatscout_ros.models.loading import Kept, inference, load_pretrained, load_weights, round_matrices
 from splatscout_ros.perception.crop import Crop, Mask, iou
-from splatscout_ros.perception.models import Kept, inference, load_pretrained, load_weights
 from splatscout_ros.perception.segmenter import Prompt
 from splatscout_ros.settings.grounding import SegmenterSettings
 from splatscout_ros.splats.replay import Replayed
@@ -32,6 +32,7 @@ class Sam2Segmenter:
     def __init__(self, model: Any, device: str, cache_megabytes: float) -> None:
         self._model = model.to(device).eval()
         self._device = device
+        round_matrices(model.vision_encoder, device)
         self._side = model.config.prompt_encoder_config.image_size
         self._encoder, self._decoder = Replayed(self._encode, device), Replayed(self._decode, device)
         self.embeddings = Kept[Embedding](cache_megabytes, lambda levels: sum(level.nbytes for level in levels))

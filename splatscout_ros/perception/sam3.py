@@ -8,8 +8,8 @@ from transformers import AutoTokenizer, Sam3Model, Sam3TrackerModel
 from transformers.models.sam3.modeling_sam3 import Sam3VisionEncoderOutput
 
 from splatscout_ros.geometry.box import Box
+from splatscout_ros.models.loading import inference, load_pretrained, load_weights, round_matrices
 from splatscout_ros.perception.crop import Crop, Mask
-from splatscout_ros.perception.models import inference, load_pretrained, load_weights
 from splatscout_ros.perception.sam import LEVELS, Sam2Segmenter, to_mask
 from splatscout_ros.settings.grounding import SegmenterSettings
 
@@ -26,11 +26,10 @@ class Sam3Segmenter(Sam2Segmenter):
 
     def __init__(self, tracker: Any, detector: Any, tokenizer: Any, device: str, cache_megabytes: float) -> None:
         tracker.vision_encoder.backbone = detector.vision_encoder.backbone
-        if device == "cuda":
-            _round_matrices(detector.vision_encoder.backbone)
-            _round_matrices(detector.text_encoder)
+        round_matrices(detector.vision_encoder.backbone, device)
+        round_matrices(detector.text_encoder, device)
         super().__init__(tracker, device, cache_megabytes)
-        self._detector, self._tokenizer = detector.to(device).eval(), tokenizer
+        self.detector, self._tokenizer = detector.to(device).eval(), tokenizer
         self._text = lru_cache(KEPT_NOUNS)(self._read)
 
     @classmethod
@@ -42,10 +41,10 @@ class Sam3Segmenter(Sam2Segmenter):
         """The likeliest comes first."""
         backbone = self.encode([crop])[0][LEVELS]
         with inference(self._device):
-            levels, positions = self._detector.vision_encoder.neck(backbone)
+            levels, positions = self.detector.vision_encoder.neck(backbone)
             vision = Sam3VisionEncoderOutput(fpn_hidden_states=levels, fpn_position_encoding=positions)
             prompt = self._text(noun.strip() or NO_NOUN) | (self._example(crop, example) if example else {})
-            output = self._detector(vision_embeds=vision, **prompt)
+            output = self.detector(vision_embeds=vision, **prompt)
             scores, order = (output.pred_logits.float().sigmoid() * output.presence_logits.float().sigmoid())[0].sort()
             likely = scores > LEAST_SCORE
             logits = output.pred_masks[0, order[likely]].float().cpu().numpy()
@@ -72,17 +71,10 @@ class Sam3Segmenter(Sam2Segmenter):
             noun, padding="max_length", max_length=TEXT_TOKENS, truncation=True, return_tensors="pt"
         )
         ids, mask = tokens.input_ids.to(self._device), tokens.attention_mask.to(self._device)
-        return {"text_embeds": self._detector.get_text_features(ids, mask, return_dict=True), "attention_mask": mask}
+        return {"text_embeds": self.detector.get_text_features(ids, mask, return_dict=True), "attention_mask": mask}
 
     def _example(self, crop: Crop, example: Box) -> dict[str, torch.Tensor]:
         """A box as the detector takes it: centre and sides, as shares of the picture."""
         box = example.mapped(crop.camera.intrinsics.box, Box(0, 0, 1, 1))
         boxes = torch.tensor([[[*box.centre, box.width, box.height]]], dtype=torch.float32, device=self._device)
         return {"input_boxes": boxes, "input_boxes_labels": boxes.new_ones((1, 1), dtype=torch.long)}
-
-
-def _round_matrices(model: torch.nn.Module) -> None:
-    """Round to bfloat16 once what autocast would round on every call. The results are the same in half the memory."""
-    for module in model.modules():
-        if isinstance(module, torch.nn.Linear):
-            module.to(torch.bfloat16)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -48,6 +48,11 @@ class Scene:
         self.renderer = renderer
         gaussians = self.gaussians  # not through `self`, which would keep a dropped map alive until a collection
         self.sight = lru_cache(KEPT_SIGHTS)(lambda crop: _look(renderer, gaussians, crop))
+
+    @cached_property
+    def heights(self) -> Floats:
+        """(2,) of its lowest and its highest surfaces."""
+        return np.percentile(self.gaussians.means[::50, 2], [1, 99])
 
     def shown(self, crops: Sequence[Crop], rows: Ints) -> Floats:
         """(2, V, N) the weight and the visibility of the map's ascending `rows` in each crop; 0 out of view."""

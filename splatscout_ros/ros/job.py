@@ -84,7 +84,7 @@ class Job:
         pipeline.locate(target_frame)  # A wrong frame fails now, and not after the search.
         pipeline.display.show_parts((), pipeline.scout.snapshot())
         pipeline.feed.catch_up()
-        goal = self.goal
+        goal = replace(self.goal, robot=pipeline.robot())
         if boxed := goal.image_box:
             goal = replace(
                 goal, image_box=replace(boxed, box=pipeline.feed.stream.undistorted(boxed.frame_id, boxed.box))

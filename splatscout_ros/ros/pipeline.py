@@ -9,6 +9,7 @@ from rclpy.node import Node
 from splatscout_msgs import msg
 from splatscout_ros.captures.capture import NANOSECONDS
 from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.perception.part import Part
 from splatscout_ros.ros.conversions import header_message, part_message
@@ -78,6 +79,13 @@ class Pipeline:
             cause = f"the transform from '{map_frame}' to '{target_frame}' is {age:.1f} s older than the newest picture"
             raise GoalError(Code.TF_ERROR, f"{cause}, which is more than node.max_tf_age")
         return target_from_map, stamp or self._node.get_clock().now().nanoseconds
+
+    def robot(self) -> Floats | None:
+        """Its (4, 4) pose in the map, if TF has a current one."""
+        try:
+            return pose.invert(self.locate(self._settings.robot_frame)[0])
+        except GoalError:
+            return None
 
     def messages(self, parts: Sequence[Part], target_frame: str) -> list[msg.Part]:
         """Parts of the map as messages in `target_frame`, as TF has it now, thinned to fit one result."""

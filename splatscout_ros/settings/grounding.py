@@ -36,9 +36,13 @@ class SegmenterSettings(Section):
 class EmbeddedSettings(Section):
     model: str = Field(default="google/siglip2-base-patch16-224", min_length=1)
     """The embedded policy's SigLIP checkpoint: its name on Hugging Face, or a local folder."""
-    survey_frames: int = Field(default=24, ge=1, le=1000)
-    """Keyframes that it surveys the room with. A larger place needs more."""
-    cache_megabytes: float = Field(default=400.0, ge=0)
+    detector: str = ""
+    """Finds things in close crops: any zero-shot detector of transformers, or SAM 3. Empty means `index_model`."""
+    index_model: str = Field(default="google/owlvit-base-patch32", min_length=1)
+    """The OWL-ViT or OWLv2 checkpoint that indexes the keyframes."""
+    index_megabytes: float = Field(default=500.0, ge=1)
+    """Memory for the index, about 0.45 MB a keyframe. Past it, the keyframes that cover most are indexed."""
+    cache_megabytes: float = Field(default=100.0, ge=0)
     """Memory for picture features kept between goals."""
 
 
@@ -59,6 +63,10 @@ class VlmSettings(Section):
     """Tokens allowed for a goal, summed over its requests."""
     retries: int = Field(default=3, ge=0, le=20)
     """Further tries after a passing failure of the server, or after a reply that cannot be used."""
+
+    @property
+    def is_chat(self) -> bool:
+        return bool(self.model or self.base_url)
 
 
 class ComputeSettings(Section):

@@ -14,6 +14,8 @@ class NodeSettings(Section):
     """A map in `map_folder` to load at start. With autosave it need not exist yet."""
     autosave_period: float = Field(default=0.0, ge=0, le=86_400)
     """Save a changed map as `map_name` this often, in seconds, and when the node stops. Zero turns autosave off."""
+    robot_frame: str = Field(default="base_link", min_length=1)
+    """The TF frame, with x forward, of "the robot" and "my left" in a sentence. The camera stands in if TF lacks it."""
     max_tf_age: float = Field(default=2.0, gt=0, le=86_400)
     """A transform to `target_frame` that is this much older than the newest picture gives TF_ERROR, in seconds."""
     max_result_points: int = Field(default=200_000, ge=1000, le=5_000_000)

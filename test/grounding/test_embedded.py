@@ -1,10 +1,17 @@
-"""The default policy with the real SigLIP 2 and SAM 2.1, on the demo kitchen. The models download on first use."""
+"""The default policy with the real models, on the demo kitchen and a real capture. They download on first use."""
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from splatscout_ros.captures import open_capture
 from splatscout_ros.errors import Code
+from splatscout_ros.evaluation.answer import Answer
+from splatscout_ros.evaluation.benchmarks import BENCHMARKS
+from splatscout_ros.evaluation.case import Sources
+from splatscout_ros.geometry.box import Box
+from splatscout_ros.models.zero_shot import ZeroShotDetector
+from splatscout_ros.perception.scene import Scene
 from splatscout_ros.ros.demo import BAG
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
@@ -21,13 +28,15 @@ def scout():
     return scout
 
 
-def test_a_part_is_found_and_its_features_are_kept(scout):
-    first, again = scout.ground("the handle of the kettle"), scout.ground("The kettle's handle.")
+def test_a_part_is_found_however_it_is_asked_for(scout):
+    first, again = scout.ground("the handle of the kettle"), scout.ground("Lift the kettle by its handle.")
     assert first.code == again.code == Code.NONE, first.message
     [part] = first.parts
     np.testing.assert_allclose(part.pose[:3, 3], KETTLE_HANDLE, atol=0.02)
+    np.testing.assert_allclose(again.parts[0].pose, part.pose, atol=1e-3)
     assert part.pose[2, 2] < -0.95
-    assert first.encodings > 20 > again.encodings == 0
+    assert any("Indexing" in step.note for step in first.trace)
+    assert not any("Indexing" in step.note for step in again.trace)
 
 
 @pytest.mark.parametrize("query", ["the bicycle", "the yellow kettle", "the handle of the suitcase"])
@@ -35,6 +44,33 @@ def test_absent_things_are_not_found(scout, query):
     assert scout.ground(query).code == Code.NOT_FOUND
 
 
+def test_one_of_many_is_not_guessed(scout):
+    outcome = scout.ground("the drawer handle")
+    assert outcome.code in (Code.AMBIGUOUS, Code.UNSURE)
+    assert not outcome.parts
+    assert len(outcome.candidates) > 1
+
+
 def test_a_condition_that_cannot_be_checked_is_not_dropped(scout):
     outcome = scout.ground("the kettle that is not red")
-    assert (outcome.code, outcome.encodings) == (Code.VLM_CONFIG, 0)
+    assert (outcome.code, outcome.encodings) == (Code.UNSUPPORTED_QUERY, 0)
+
+
+def test_a_detector_through_its_own_processor_agrees_with_ours(scout, test_data):
+    image = np.array(Image.open(min((test_data / "tray" / "images").iterdir())).convert("RGB"))
+    general = ZeroShotDetector.load(scout.settings.embedded.index_model, "cpu")
+    found = [each.detect(image, "black tray") for each in (general, scout.tools.detector)]
+    theirs, ours = (Box(*each.boxes[each.logits.argmax()]) for each in found)
+    assert theirs.iou(ours) > 0.7
+
+
+def test_a_floor_on_a_real_capture(scout, test_data):
+    case, office = BENCHMARKS["sentences"].case("office", Sources(test_data, test_data)), Scout(Settings())
+    office.tools = scout.tools
+    for frame in case.capture(office.settings):
+        office.add(frame)
+    scene = Scene(office.snapshot(), office.tools.renderer)
+    answers = [(query, Answer.of_outcome(office.ground(query.text), scene)) for query in case.queries]
+    right = [bool(case.score(query, answer).right) for query, answer in answers if answer.code == Code.NONE]
+    assert sum(right) >= 8
+    assert right.count(False) <= 1

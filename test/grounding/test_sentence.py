@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from splatscout_ros.errors import Code, GoalError
@@ -12,8 +12,9 @@ from splatscout_ros.grounding.embedded.sentence import parse
 def outline(thing):
     words = [f"{rank.order}{rank.place or ''}:" for rank in thing.ranks]
     words += [thing.phrase + (f"*{thing.count or ''}" if thing.plural else "")]
-    words += [f"of({outline(thing.parent)})"] if thing.parent else []
-    words += [f"{each.kind}({', '.join(map(outline, each.anchors))})" for each in thing.relations]
+    words += ["(any)"] * thing.is_any
+    for each in thing.relations:
+        words.append(f"{each.side or each.kind}({', '.join(map(outline, each.landmarks)) or 'robot'})")
     return " ".join(words)
 
 
@@ -37,7 +38,7 @@ def outline(thing):
         ("the handle of the mug that is nearest the sink", "handle of(mug nearest(sink))"),
         ("the box standing between the sofa and the lamp", "box between(sofa, lamp)"),
         ("the wooden top of the cabinet", "wooden top of(cabinet)"),
-        ("a loaf of bread", "loaf of bread"),
+        ("a loaf of bread", "loaf of bread (any)"),
         ("the basket of yellow and green apples", "basket of yellow and green apples"),
         ("both handles of the fridge", "handle*2 of(fridge)"),
         ("all the drawer handles", "handle* of(drawer*)"),
@@ -45,7 +46,27 @@ def outline(thing):
         ("the handle of the watering can", "handle of(watering can)"),
         ("the glass", "glass"),
         ("the scissors", "scissors"),
-        ("the pot with two black handles", "pot with(black handle*2)"),
+        ("the pot with two black handles", "pot has(black handle*2)"),
+        ("grab the mug by its handle", "handle of(mug)"),
+        ("find the kettle and lift its lid", "lid of(kettle)"),
+        ("the chair closer to the window", "chair nearest(window)"),
+        ("top_drawer_handle", "handle of(top: drawer)"),
+        ("pick(red_mug)", "red mug"),
+        ("the mug (the blue one)", "blue mug"),
+        ("bring me a mug, please", "mug (any)"),
+        ("the bottle that's standing on a tray", "bottle on(tray (any))"),
+        ("put the sponge in the sink", "sponge"),
+        ("turn the lamp off", "lamp"),
+        ("switch on the wall", "switch on(wall)"),
+        ("the wall-mounted phone", "wall mounted phone"),
+        ("the bigger of the two boxes", "largest: box"),
+        ("the second drawer down", "top1: drawer"),
+        ("the jar with a label on its side", "jar has(label (any))"),
+        ("the lid of the tin with a knob on top", "lid of(tin has(knob (any)))"),
+        ("the plate at the back of the shelf", "plate back(shelf)"),
+        ("the stool nearest the robot", "stool nearest(robot)"),
+        ("the door on my left", "door left of(robot)"),
+        ("the half-empty sparkling water bottle", "half empty sparkling water bottle"),
     ],
 )
 def test_sentences(sentence, expected):
@@ -58,12 +79,10 @@ def test_sentences(sentence, expected):
         "the mug that is not red",
         "the mug without a handle",
         "the other mug",
-        "the open drawer",
         "the second drawer",
         "the mug and the kettle",
         "what the tap pours into",
         "something to drink from",
-        "the thing on the table",
         "the mug 20 cm from the sink",
         "the mug I used yesterday",
         "the mug next to",
@@ -73,9 +92,9 @@ def test_sentences(sentence, expected):
     ],
 )
 def test_what_cannot_be_checked_asks_for_the_chat_policy(sentence):
-    with pytest.raises(GoalError, match="needs the chat policy") as caught:
+    with pytest.raises(GoalError, match="use the chat policy") as caught:
         parse(sentence)
-    assert caught.value.code == Code.VLM_CONFIG
+    assert caught.value.code == Code.UNSUPPORTED_QUERY
 
 
 GRAMMAR = [*lexicon.RELATIONS, *lexicon.RANKS, *lexicon.COUNTS, "the", "of", "and", "'s", "second", "from the top"]
@@ -84,6 +103,7 @@ GRAMMAR = [*lexicon.RELATIONS, *lexicon.RANKS, *lexicon.COUNTS, "the", "of", "an
 @settings(max_examples=600)
 @given(st.lists(st.sampled_from(GRAMMAR) | st.sampled_from(["the", "of", "mug", "handle", "zork", "red"]), max_size=9))
 def test_any_words_are_either_refused_or_all_kept(words):
+    assume(words[:1] != ["zork"])  # it would be a command's verb
     sentence = " ".join(words)
     try:
         read = outline(parse(sentence))

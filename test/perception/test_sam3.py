@@ -14,15 +14,22 @@ from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.models import loading
+from splatscout_ros.models.loading import load_pretrained
 from splatscout_ros.perception import sam3
 from splatscout_ros.perception.crop import Crop, iou
-from splatscout_ros.perception.models import load_pretrained
 from splatscout_ros.perception.segmenter import Prompt
 from splatscout_ros.settings import Settings
 
 BOX = Box(40, 60, 200, 150)
 POINTS = np.array([[100.0, 90.0], [150.0, 120.0]])
 PICTURES = Sam3ImageProcessor(size={"height": tiny_sam3.SIDE, "width": tiny_sam3.SIDE})
+
+
+@pytest.fixture(autouse=True)
+def _float32_on_the_cpu(monkeypatch):
+    """As transformers computes what the results are compared with."""
+    monkeypatch.setattr(loading, "has_bfloat16", lambda device: device == "cuda")
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +90,18 @@ def test_nouns_and_examples_give_the_detectors_own_masks(checkpoint, crops, monk
     np.testing.assert_allclose([mask.score for mask in masks], expected["scores"][torch.stack(order)], atol=1e-4)
     # The processor enlarges probabilities, where the product enlarges logits.
     assert np.mean([m.pixels == expected["masks"][row].numpy() for m, row in zip(masks, order, strict=True)]) > 0.97
+
+
+def test_the_text_prompt_is_a_detector_with_the_segmenters_weights(checkpoint, crops, tmp_path):
+    folder = shutil.copytree(checkpoint, tmp_path / "sam3")
+    Sam3Processor(PICTURES, tiny_sam3.tokenizer()).save_pretrained(folder)
+    names = {"segmenter.model": str(folder), "embedded.detector": str(folder), "compute.device": "cpu"}
+    tools = Toolkit(Settings().updated(names))
+    found = tools.detector.detect(crops[0].color(), "handle")
+    assert tools.detector._model is tools.segmenter.detector
+    assert found.boxes.shape == (12, 4)
+    assert 0 <= found.boxes.min() < found.boxes.max() <= 1
+    assert not np.allclose(found.logits, tools.detector.detect(crops[0].color(), "long").logits)
 
 
 def test_a_noun_past_the_token_limit_is_cut_short(checkpoint, crops, monkeypatch):

@@ -53,19 +53,19 @@ class SentencesCase(Case):
 
     @cached_property
     def queries(self) -> Sequence[Query]:
-        return [Query(qid, each.text, each.role if each.targets else ABSENT) for qid, each in self._sentences.items()]
+        return [Query(qid, each.text, each.role if each.targets else ABSENT) for qid, each in self.sentences.items()]
 
     def map_settings(self, settings: Settings, with_oracle: bool) -> Settings:
         self._settings = settings
         return settings.updated({"map.keep_all_frames": True}) if with_oracle else settings
 
     def true_boxes(self, query: Query, keyframes: Sequence[Keyframe]) -> list[Hint]:
-        return kept_hints(self._sentences[query.qid].targets, keyframes)
+        return kept_hints(self.sentences[query.qid].targets, keyframes)
 
     def score(self, query: Query, answer: Answer) -> Score:
-        if not (targets := self._sentences[query.qid].targets):
+        if not (targets := self.sentences[query.qid].targets):
             return Score({})
-        shown = [[pixels_on_depth(self._frames[each.frame], points) for points in answer.clouds] for each in targets]
+        shown = [[pixels_on_depth(self.frames[each.frame], points) for points in answer.clouds] for each in targets]
         table = np.array(
             [
                 [Box.around_points(pixels).iou(target.box) if len(pixels) else 0.0 for pixels in row]
@@ -81,7 +81,7 @@ class SentencesCase(Case):
         return Score(ious, comparisons, len(answer.clouds) == len(targets) and min(ious.values()) >= RIGHT_IOU)
 
     def _compare(self, name: str, target: Hint, pixels: Floats | None) -> Comparison:
-        color = self._frames[target.frame].color
+        color = self.frames[target.frame].color
         truth, prediction = np.zeros((2, *color.shape[:2]), bool)
         truth[target.box.whole_pixels().slices] = True
         if pixels is not None:
@@ -89,13 +89,14 @@ class SentencesCase(Case):
         return Comparison(name, partial(np.asarray, color), Patch.tight(truth), Patch.tight(prediction))
 
     @cached_property
-    def _sentences(self) -> dict[str, _Sentence]:
+    def sentences(self) -> dict[str, _Sentence]:
         sentences = read_json(_labels_file(self.folder, self.sources), list[_Sentence])
         return {f"{self.id}-{number:02}": each for number, each in enumerate(sentences, 1)}
 
     @cached_property
-    def _frames(self) -> dict[str, Frame]:
-        names = {target.frame for each in self._sentences.values() for target in each.targets}
+    def frames(self) -> dict[str, Frame]:
+        """Those with a box in them, by name."""
+        names = {target.frame for each in self.sentences.values() for target in each.targets}
         frames = {f.name: f for f in self.capture(self._settings) if isinstance(f, Frame) and f.name in names}
         if missing := names - frames.keys():
             raise BadInputError(f"{FILE} has a box in the frame {min(missing)}, but {self.folder} maps no such frame")

@@ -1,143 +1,123 @@
-"""The words that the embedded policy knows. Any other noun or adjective is left to the VLM."""
+"""The words that the grammar knows. Every other noun and adjective goes to the models as it stands."""
 
 
-def _phrases(text: str) -> tuple[str, ...]:
-    return tuple(phrase.strip() for phrase in text.split(","))
+def phrases(text: str) -> tuple[str, ...]:
+    return tuple(" ".join(phrase.split()) for phrase in text.split(","))
 
 
-PARTS = _phrases(
-    """handle, knob, button, switch, dial, lever, latch, hinge, lock, door, drawer, lid, cap, spout, nozzle, screen,
-    keypad, panel, tray, shelf, leg, foot, wheel, base, stand, pole, arm, armrest, backrest, headrest, seat, cushion,
-    shade, top, frame, strap, cord, blade, rim, neck, body, antenna, burner, pedal"""
-)
-"""Nouns that name a part of the noun before them: a "kettle handle" is the handle of a kettle."""
+def _table(**groups: str) -> dict[str, str]:
+    """From each phrase to its group's name, the longest phrases first."""
+    pairs = [(phrase, name.replace("_", " ")) for name, text in groups.items() for phrase in phrases(text)]
+    return dict(sorted(pairs, key=lambda pair: -len(pair[0])))
 
-PANELS = _phrases("door, drawer, lid, screen, panel, shelf, top, seat, backrest, cushion, shade, body, frame")
-"""Parts that may make up most of their whole."""
 
-FITTINGS = _phrases("knob, button, switch, dial, latch, hinge, lock, cap, antenna, pedal")
-"""Parts that are a small share of their whole."""
-
-ENDS = dict.fromkeys(_phrases("lid, cap, top"), 1) | dict.fromkeys(_phrases("base, stand, foot"), -1)
-"""Parts at the upper (1) or the lower (-1) end of their whole."""
-
-SURFACES = _phrases("wall, floor, ceiling, countertop, tiled wall, carpet, window, curtain")
-
-THINGS = _phrases(
-    """table, desk, chair, stool, bench, sofa, bed, cabinet, bookshelf, wardrobe, door, drawer, shelf, handle, knob,
-    refrigerator, oven, stove, microwave, dishwasher, washing machine, toaster, kettle, coffee machine, blender,
-    range hood, sink, faucet, toilet, bathtub, mirror, radiator, fan, lamp, light switch, power socket, clock, poster,
-    whiteboard, television, computer monitor, laptop, keyboard, computer mouse, printer, phone, speaker, radio, camera,
-    remote control, cable, mug, drinking glass, bottle, can, jar, bowl, plate, cooking pot, frying pan, cutting board,
-    knife, spoon, fruit, apple, banana, lemon, vegetable, bread, cereal box, cardboard box, basket, crate, bucket,
-    trash can, bag, backpack, suitcase, book, paper, pen, scissors, plant, flower pot, vase, candle, pillow, blanket,
-    towel, clothes, shoe, hat, toy, ball, hand tool, hammer, screwdriver, wrench, toolbox, ladder, broom,
-    vacuum cleaner, fire extinguisher, pipe, sign, person, robot"""
-)
-"""What else a room may hold. The named thing has to look more like itself than like any of these."""
-
-SYNONYMS = tuple(
-    tuple(group.split("/"))
-    for group in _phrases(
-        """refrigerator/fridge, faucet/tap, trash can/bin/trash bin/rubbish bin/wastebasket, mug/cup, sofa/couch,
-        stove/cooker, cabinet/cupboard, wardrobe/closet, television/tv, bookshelf/bookcase, poster/picture,
-        cooking pot/saucepan, range hood/extractor hood, power socket/outlet, knob/dial, lid/cap, antenna/aerial,
-        screen/display, spout/nozzle, cord/cable, base/stand"""
-    )
-)
-"""Names of one thing, which are no rivals."""
-
-KINDS = {
-    kind: _phrases(members)
-    for kind, members in {
-        "fruit": "apple, banana, lemon, orange, lime, pear, peach, grape, melon",
-        "vegetable": "tomato, carrot, onion, potato, pepper, cucumber",
-        "tool": "hammer, screwdriver, wrench, spanner, pliers, saw, drill",
-        "clothes": "shirt, jacket, coat, sweater, trousers",
-        "bag": "backpack, handbag, briefcase",
-        "cabinet": "sideboard, locker, dresser, wardrobe",
-        "table": "desk, workbench",
-    }.items()
-}
-"""A lemon is no less one for looking like fruit."""
-
-PLACES = _phrases("top, body, panel, frame, base, rim, neck")
-"""Parts that are named for where they are, so that many another part looks like one."""
-
-ALIASES = _phrases(
-    "fridge, freezer, cooker, cupboard, closet, dresser, locker, couch, tap, cup, jug, saucepan, bin, case"
-)
-"""Other names of things that have parts."""
-
-COLORS = _phrases("red, orange, yellow, green, blue, purple, pink, brown, beige, black, grey, white")
-FINISHES = _phrases("brass, silver, copper")
-"""In "brass door handle", these describe the part, where a colour describes the whole."""
-SPELLINGS = {"gray": "grey", "golden": "brass", "gold": "brass", "chrome": "silver"}
-MATERIALS = _phrases("wooden, metal, plastic, glass, fabric, leather, paper, ceramic")
-
-VAGUE = _phrases(
-    """thing, object, item, one, something, anything, everything, stuff, appliance, device, machine, furniture,
-    cookware, utensil, equipment, part, piece, side, edge, corner, end, half, front, back"""
-)
-"""Nouns that name nothing to look for unless another noun stands before them."""
-
-DETERMINERS = _phrases("the, a, an, my, our, your, this, that, these, those")
-EVERY = _phrases("all, every, each, both")
-COUNTS = {"both": 2, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8}
+DEFINITE = phrases("the, my, our, your, this, that, these, those")
+INDEFINITE = phrases("any one of, either of, one of, any of, a, an, any, some, either")
+EVERY = phrases("all of, each of, both of, all, every, each, both")
+DETERMINERS = (*DEFINITE, *INDEFINITE, *EVERY, "its", "their")
+COUNTS = dict(zip(phrases("two, three, four, five, six, seven, eight"), range(2, 9), strict=True))
+COUNTS |= {str(count): count for count in range(2, 9)} | {"both": 2, "both of": 2, "pair of": 2}
 ORDINALS = {
     word: place
-    for place, pair in enumerate(_phrases("first 1st, second 2nd, third 3rd, fourth 4th, fifth 5th, sixth 6th"))
+    for place, pair in enumerate(phrases("first 1st, second 2nd, third 3rd, fourth 4th, fifth 5th, sixth 6th"))
     for word in pair.split()
 }
-RANKS = {
-    word: order
-    for order, words in {
-        "top": "top topmost upper uppermost highest higher",
-        "bottom": "bottom bottommost lower lowest lowermost",
-        "left": "left leftmost left-most left-hand",
-        "right": "right rightmost right-most right-hand",
-        "middle": "middle centre center central",
-        "largest": "large larger largest big bigger biggest",
-        "smallest": "small smaller smallest little tiny",
-        "tallest": "tall taller tallest",
-        "shortest": "short shorter shortest",
-    }.items()
-    for word in words.split()
-}
-RELATIONS = {
-    phrase: kind
-    for kind, phrases in {
-        "nearest": "nearest to, closest to, nearest, closest",
-        "farthest": "farthest from, furthest from, farthest away from, furthest away from",
-        "near": "next to, close to, beside, near, by",
-        "on": "on top of, on",
-        "above": "above, over",
-        "below": "below, beneath, underneath, under",
-        "inside": "inside of, inside, in",
-        "touching": "touching",
-        "left of": "to the left of, on the left of, left of",
-        "right of": "to the right of, on the right of, right of",
-        "in front of": "in front of",
-        "behind": "behind",
-        "between": "between",
-        "with": "with, that has, which has",
-    }.items()
-    for phrase in _phrases(phrases)
-}
-"""Longer phrases come before those that they start with."""
-
-FILLERS = _phrases(
-    "that is, which is, that are, which are, standing, sitting, lying, hanging, resting, located, placed"
+RANKS = _table(
+    top="top, topmost, upper, uppermost, highest, higher",
+    bottom="bottom, bottommost, lower, lowest, lowermost",
+    left="left, leftmost, lefthand",
+    right="right, rightmost, righthand",
+    middle="middle, centre, center, central",
+    front="frontmost",
+    back="rear, rearmost, backmost",
+    largest="larger, largest, bigger, biggest, longer, longest, wider, widest",
+    smallest="smaller, smallest",
+    tallest="taller, tallest",
+    shortest="shorter, shortest",
+    nearest="nearest, nearer, closest, closer",
+    farthest="farthest, farther",
 )
-"""What may stand before a relation without adding to it."""
+SIZES = _table(largest="large, big, huge, long", smallest="small, little, tiny", tallest="tall", shortest="short")
+"""They go to the models with the noun."""
 
-REQUESTS = _phrases("please, find, locate, show me, show, segment, grasp, grab, pick up, where is, where are")
+SIDES = _table(
+    top="top", bottom="bottom", left="left", right="right", middle="middle, centre, center", front="front",
+    back="back, rear", edge="side, edge, end, corner",
+)  # fmt: skip
+RELATIONS = _table(
+    of="of, belonging to, belongs to",
+    nearest="nearest to, closest to, nearer to, closer to, nearest, closest, nearer",
+    farthest="farthest from, farther from, farthest away from, farther away from",
+    near="next to, right next to, close to, adjacent to, beside, alongside, near to, near, by, at, around, against",
+    on="on top of, atop, upon, on, off of, off, from",
+    above="above, over",
+    below="below, beneath, underneath, under, from under",
+    inside="inside of, inside, within, in, out of",
+    touching="touching, attached to, connected to, plugged into, fixed to, stuck to, taped to",
+    left_of="to the left of, on the left of, left of",
+    right_of="to the right of, on the right of, right of",
+    in_front_of="in front of, ahead of",
+    behind="behind",
+    between="between, in between",
+    has="with, has, have, having, holds, holding, contains, containing, shows, showing, full of, filled with",
+)
+ON_IT = phrases("on top of it, on top, on its, on it, in it, inside it, inside, on them, in them")
+ROBOT = phrases("the robot's, the robot, the camera's, me, my, you, your, us")
+"""Whoever faces the scene, as a landmark or in "on my left"."""
 
-FUNCTION_WORDS = frozenset(
+LINKS = phrases("that, which, who, is, are, s, and, just, directly, immediately, currently, up, down")
+"""With participles, what may stand before a relation without adding to it."""
+
+POSTURES = phrases(
+    """standing, sitting, lying, laying, hanging, resting, leaning, stands, sits, lies, hangs, rests, located, placed,
+    mounted, stuck, parked, stored, kept, positioned, situated, pinned, hung, fixed, attached, taped, printed,
+    stacked"""
+)
+COURTESIES = phrases(
+    """please, kindly, now, then, robot, hey, ok, can you, could you, would you, will you, i want you to, i need you to,
+    i want to, i need to, i would like, i d like, i want, i need, go and, try to, where is, where are, where s, for me,
+    for us, thanks, thank you, carefully, gently, slowly"""
+)
+VERBS = phrases(
+    """find, locate, show, segment, detect, identify, grasp, grab, grip, pick, pickup, take, get, fetch, bring, hand,
+    give, pass, hold, lift, go, navigate, drive, walk, approach, reach, look, point, search, push, pull, press, turn,
+    touch, wipe, inspect, check, knock, sit, tap, click, switch, lock, latch, label, dial, brush, microwave, tape,
+    hammer, drill"""
+)
+"""Verbs that are known for such with no article after them, as in "pick red mug" and "go to the door"."""
+
+PLACING = phrases("put, place, set, drop, move, throw, toss, carry, hang, insert, slide, pour")
+"""After these, the last phrase says where the thing is to go."""
+
+PARTICLES = phrases("me, us, up, down, out, away, off, open, over, back, to, towards, toward, at, for, on, hold of")
+PURPOSES = phrases("and, then, so, in order to, because, to, into, onto, towards, toward, open, shut, closed")
+"""What comes after one of these in a command is what to do with the thing, and says nothing of which it is."""
+
+UNCHECKABLE = frozenset(
     """not no without except other another but or nor than what which who whose whom where when why how that it its
-    they them their i me you we is are was were be could would should will do does did has have to for from at as
-    into onto if used use using same different similar opposite across against along around facing toward towards
-    only most least more less last next some any either neither open opened closed shut empty full broken dirty clean
-    first former latter nearest closest farthest furthest far nearer closer rear front back inner outer""".split()  # noqa: SIM905
+    they them their i me you we is are was were be could would should will do does did to for as into onto if used use
+    using same different similar opposite across along facing toward towards only most least more less last next neither
+    former latter far something anything everything""".split()  # noqa: SIM905
 )
 """Inside a noun phrase, each of these is a condition that this policy cannot check."""
+
+NAMELESS = phrases("one, side, edge, corner, end, half, part, and, left, right")
+"""Alone, these name nothing that a detector could find."""
+
+SPELLINGS = {
+    "gray": "grey",
+    "furthest": "farthest",
+    "further": "farther",
+    "left most": "leftmost",
+    "right most": "rightmost",
+    "top most": "topmost",
+    "left hand": "left",
+    "right hand": "right",
+    "far left": "leftmost",
+    "far right": "rightmost",
+    "doorknob": "door knob",
+    "lampshade": "lamp shade",
+    "tabletop": "table top",
+}
+LEMMAS = {"shelves": "shelf", "leaves": "leaf"} | {word: word for word in phrases("glasses, pliers, tongs, headphones")}
+"""Where the lemmatizer takes a noun for a verb, or one thing for several."""

@@ -1,190 +1,165 @@
-"""Works through a sentence's conditions from the inside out: landmarks and wholes first, then what belongs to them."""
+"""The closed loop: list candidates for each noun, verify those that the answer rests on, segment it, and look again."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
 from splatscout_ros.errors import Code, GoalError
-from splatscout_ros.grounding.embedded import choice
-from splatscout_ros.grounding.embedded.bodies import body_of
-from splatscout_ros.grounding.embedded.choice import SIDES
-from splatscout_ros.grounding.embedded.examiner import Found
-from splatscout_ros.grounding.embedded.judge import Judge
-from splatscout_ros.grounding.embedded.search import Search
-from splatscout_ros.grounding.embedded.sentence import Description, Relation, parse
-from splatscout_ros.grounding.embedded.vision import Vision
+from splatscout_ros.geometry.box import Box
+from splatscout_ros.grounding.embedded import colors, spatial, vocabulary
+from splatscout_ros.grounding.embedded.calibration import LIMITS, Calibration
+from splatscout_ros.grounding.embedded.candidates import Candidate, Detection
+from splatscout_ros.grounding.embedded.description import Description
+from splatscout_ros.grounding.embedded.scoring import Scorer, Verdict
+from splatscout_ros.grounding.embedded.search import Searcher, is_close
+from splatscout_ros.grounding.embedded.sentence import parse
 from splatscout_ros.grounding.goal import State
 from splatscout_ros.grounding.session import Session
+from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception import pictures
 from splatscout_ros.perception.crop import Crop
 from splatscout_ros.perception.instance import Instance
-from splatscout_ros.perception.selection import Selection
-from splatscout_ros.settings.grounding import EmbeddedSettings
 
-OUTCLASSED = 2.8  # logits by which a candidate may trail the best before it is taken for a look-alike...
-SURE = 4.0  # ...unless it has this margin itself
-MAX_PARENTS = 12
-PARENT_VIEWS = 2
-ON_THE_FLOOR = 0.2  # metres
-COLUMN = 0.08  # metres
-ON_FLOOR = Relation("on", (Description("floor"),))
-FAR_REACHING = "with", "nearest", "farthest", "between"  # relations that do not say where to look
-ANSWERED = 0.5  # logits: the margin that an arm is sent by
-TELLING = 2.0  # and that a part needs, to tell which of several wholes is meant
-MOST_GROWTH = 1.6  # of a thing's diameter, from what the VLM judged to what further views make of it
-MOST_BODY = 2.5  # the same from a whole to the body in the map that it is a piece of
+OFFERED = 3  # candidates that are lifted for an operator to choose from
 
 
 class EmbeddedPolicy:
-    def __init__(self, vision: Vision, survey_frames: int) -> None:
-        self._judge = Judge(vision)
-        self._survey_frames = survey_frames
-
-    @classmethod
-    def load(cls, settings: EmbeddedSettings, device: str) -> "EmbeddedPolicy":
-        return cls(Vision.load(settings, device), settings.survey_frames)
+    def __init__(self, searcher: Searcher, calibration: Calibration | None = None) -> None:
+        self.searcher, self.calibration = searcher, calibration or Calibration()
 
     def prepare(self) -> None:
-        self._judge.question(Description("thing"))
+        self.searcher.prepare()
 
     def __call__(self, session: Session) -> Sequence[Instance]:
-        thing, before = parse(session.query), self._judge.vision.encodings
+        thing, before = parse(session.query), self.searcher.encodings
         try:
-            return _Inquiry(session, self._judge, self._survey_frames).answer(thing)
+            inquiry = Inquiry(session, self.searcher, self.calibration)
+            return inquiry.answer(thing, inquiry.weigh(thing))
         finally:
-            session.budget.encodings = self._judge.vision.encodings - before
+            session.budget.encodings = self.searcher.encodings - before
 
 
-class _Inquiry:
-    def __init__(self, session: Session, judge: Judge, survey_frames: int) -> None:
-        self._session, self._judge, self._budget = session, judge, session.budget
-        self._survey = [Crop.whole(keyframe) for keyframe in session.navigator.overview(survey_frames)[0]]
-        self._known: dict[Description, list[Instance]] = {}
+class Inquiry:
+    def __init__(self, session: Session, searcher: Searcher, calibration: Calibration) -> None:
+        self._session, self._budget, self._searcher = session, session.budget, searcher
+        self._keyframes = searcher.index.fill(session.scene.keyframes, self._indexing)
+        self._things: dict[Candidate, Description] = {}
+        self.scorer = Scorer(calibration, session.robot, self._is_in_place)
 
-    def answer(self, thing: Description) -> list[Instance]:
-        found = self._resolve(thing)
-        if len(found) > 1 and not thing.plural:
-            raise GoalError(Code.AMBIGUOUS, f"{len(found)} things fit '{thing.phrase}'; say which one")
-        if max(each.in_place for each in found) < ANSWERED and not thing.ranks:  # a row vouches for its members
-            raise GoalError(Code.NOT_FOUND, f"nothing that was seen is clearly the {thing.phrase}")
+    def weigh(self, thing: Description) -> Verdict:
+        """Verify whatever the answer rests on most, until nothing in doubt could change it."""
+        self._search(thing)
         self._budget.step()
-        instances = []
-        for each in found:
-            instances.append(self._session.cutter.follow(each.instance, self._session.views))
-            if not instances[-1].is_empty and _has_strayed(instances[-1], each.instance):
-                raise GoalError(Code.AMBIGUOUS, f"the views disagree about how much is the {thing.noun}; look closer")
-            note = f"Lifted the {thing.noun} from {len(instances[-1].masks)} views"
-            self._budget.report(State.LIFTING, note, pictures.evidence(instances[-1], thing.phrase))
-        return instances
+        for spent in count():
+            verdict = self.scorer.verdict(thing)
+            due = [each for each, share in verdict.influence.most_common() if share > LIMITS.least_influence]
+            if spent >= LIMITS.verifications:
+                due = [each for each in verdict.answer if each in due]
+            if not (candidate := next((each for each in due if not each.is_verified), None)):
+                break
+            self.verify(candidate)
+        return verdict
 
-    def _resolve(self, thing: Description) -> list[Found]:
-        """Everything that meets all of a description's conditions. There is at least one."""
-        thing, drawer = _past_doors(thing), thing.parent
-        if not (drawer and drawer.head == "drawer" and drawer.ranks) or thing.ranks or thing.plural:
-            return self._fitting(thing)
-        # Flush drawers are often cut as one. Their handles, if they stand in one column, are in the same order.
-        try:
-            if len(found := self._fitting(thing)) == 1:
-                return found
-        except GoalError as error:
-            if error.code != Code.AMBIGUOUS:
-                raise
-        return self._fitting(replace(thing, parent=replace(drawer, ranks=()), ranks=drawer.ranks), in_one_column=True)
-
-    def _fitting(self, thing: Description, in_one_column: bool = False) -> list[Found]:
-        if thing.parent:
-            parents = [self._whole(each) for each in self._resolve(thing.parent)]
-            which = GoalError(Code.AMBIGUOUS, f"{len(parents)} things fit '{thing.parent.phrase}'; say which")
-            if len(parents) > MAX_PARENTS:
-                raise which
+    def _search(self, thing: Description) -> None:
+        """Landmarks first, since they say where to look."""
+        for landmark in thing.landmarks:
+            self._search(landmark)
+        if thing.phrase not in self.scorer.candidates:
             self._budget.step()
-            found = _once_each([each for parent in parents for each in self._find(thing, parent)])
-            if len(parents) > 1 and not thing.parent.plural and found and max(each.margin for each in found) < TELLING:
-                raise which
-        else:
-            local = [each for each in thing.relations if each.kind not in FAR_REACHING and each != ON_FLOOR]
-            beside = [each for relation in local[:1] for each in self._landmarks(relation.anchors[0])]
-            self._budget.step()
-            found = Search(self._session, self._judge, thing).run(self._survey, beside)
-        where = f" on the {thing.parent.phrase}" if thing.parent else ""
-        self._expect(found, f"no {thing.phrase} was seen{where}")
-        best = max(each.margin for each in found)
-        found = [each for each in found if each.margin > min(best - OUTCLASSED, SURE)]
-        for relation in sorted(thing.relations, key=lambda relation: relation.kind in ("nearest", "farthest")):
-            found = _only(found, self._related(relation, [each.instance for each in found]))
-            anchors = " and the ".join(anchor.phrase for anchor in relation.anchors)
-            self._expect(found, f"no {thing.phrase} is {relation.kind} the {anchors}")
-        if in_one_column and np.ptp([each.instance.centre[:2] for each in found], axis=0).max() > COLUMN:
-            raise GoalError(Code.AMBIGUOUS, "the drawers cannot be told apart; look at them squarely")
-        for rank in thing.ranks:
-            found = _only(found, choice.ranked(rank, [each.instance for each in found]))
-            self._expect(found, f"too few of '{thing.phrase}' were seen to find that place in the '{rank.order}' order")
-        if thing.plural and len(found) < max(thing.count, 2):
-            raise GoalError(Code.NOT_FOUND, f"the sentence names more than the {len(found)} found of '{thing.phrase}'")
-        if thing.count and len(found) > thing.count:
-            raise GoalError(Code.AMBIGUOUS, f"{len(found)} things fit '{thing.phrase}', not {thing.count}")
-        return found
+            found = self._searcher.candidates(thing, self._where_to_look(thing), self._wholes(thing))
+            self.scorer.candidates[thing.phrase] = found
+            self._things |= dict.fromkeys(found, thing)
+            note = f"Searched {len(self._keyframes)} keyframes for '{thing.phrase}': {len(found)} places to weigh"
+            self._budget.report(State.EXPLORING, note)
 
-    def _related(self, relation: Relation, candidates: list[Instance]) -> list[Instance]:
-        anchor = relation.anchors[0]
-        if relation.kind == "with":
-            if replace(anchor, qualities=(), plural=False, count=0) != Description(anchor.noun):
-                raise GoalError(Code.VLM_CONFIG, "this sentence needs the chat policy (set vlm.model) for its 'with'")
-            self._budget.step()
-            least = anchor.count or 1 + anchor.plural
-            return [each for each in candidates if len(self._find(anchor, each)) >= least]
-        if relation == ON_FLOOR:
-            floor = np.percentile(self._session.scene.gaussians.means[::50, 2], 1)
-            wholes = {each: self._session.cutter.follow(each, PARENT_VIEWS) for each in candidates}
-            return [each for each, whole in wholes.items() if whole.bounds[0, 2] < floor + ON_THE_FLOOR]
-        return choice.related(relation.kind, candidates, list(map(self._landmarks, relation.anchors)))
+    def verify(self, candidate: Candidate) -> None:
+        self._budget.check()
+        thing, seen = self._things[candidate], candidate.clearest
+        self._searcher.verify(thing, candidate)
+        crop = Crop.around(seen.keyframe, seen.box, LIMITS.wide_context)
+        picture = pictures.captioned(pictures.boxed(crop.color(), crop.from_keyframe(seen.box)), f"{thing.phrase}?")
+        note = f"Looked closely at a possible {thing.phrase}: {self.scorer.probability(candidate):.0%} likely"
+        self._budget.report(State.CHECKING, note, picture)
 
-    def _landmarks(self, anchor: Description) -> list[Instance]:
-        if anchor not in self._known:
-            self._known[anchor] = [self._whole(each) for each in self._resolve(anchor)]
-        return self._known[anchor]
+    def answer(self, thing: Description, verdict: Verdict) -> list[Instance]:
+        self._budget.step()
+        threshold = self.scorer.calibration.threshold
+        if verdict.absence > threshold:
+            raise GoalError(Code.NOT_FOUND, f"{self._lack(thing)}; look elsewhere, or name it another way")
+        if verdict.probability < threshold:
+            offered = [each for each, score in verdict.ranking.items() if score > LIMITS.least_influence]
+            lifted = (self._seed(thing, each.clearest) for each in offered[: max(OFFERED, thing.count + 1)])
+            self._budget.candidates = [each for each in lifted if each]
+            if (fitting := sum(score > threshold for score in verdict.ranking.values())) > len(verdict.answer):
+                raise GoalError(Code.AMBIGUOUS, f"{fitting} things fit '{thing.phrase}'; say which, by what it is near")
+            raise _unsure(f"the best match for '{thing.phrase}' is only {verdict.probability:.0%} likely")
+        return [self._lift(thing, each) for each in verdict.answer]
 
-    def _find(self, thing: Description, parent: Instance) -> list[Found]:
-        found = Search(self._session, self._judge, thing, parent).run(self._survey)
-        if not found and (rows := body_of(parent)) is not None:  # its mask may have left the part out
-            body = replace(parent, selection=Selection.of_rows(parent.scene.gaussians, rows))
-            if body.diameter < MOST_BODY * parent.diameter:
-                return Search(self._session, self._judge, thing, body).run(self._survey)
-        return found
+    def _seed(self, thing: Description, seen: Detection) -> Instance | None:
+        cutter = self._session.cutter
+        self._budget.report(State.SEGMENTING, f"Segmenting a {thing.phrase} in {seen.keyframe.name}")
+        mask = cutter.seed(seen.keyframe, seen.box)
+        return cutter.lift(thing.phrase, [mask]) if mask else None
 
-    def _whole(self, found: Found) -> Instance:
-        whole = self._session.cutter.follow(found.instance, PARENT_VIEWS)
-        return found.instance if whole.is_empty else whole
+    def _lift(self, thing: Description, candidate: Candidate) -> Instance:
+        seen = self._searcher.refined(thing, candidate.clearest)
+        if not (seed := self._seed(thing, seen)):
+            raise _unsure(f"the {thing.phrase} could not be segmented")
+        instance = self._session.cutter.follow(seed, self._session.views)
+        self._budget.candidates.append(instance)
+        note = f"Lifted the {thing.phrase} from {len(instance.masks)} views"
+        self._budget.report(State.LIFTING, note, pictures.evidence(instance, thing.phrase))
+        if instance.is_empty:
+            return instance  # the checks on geometry say why
+        camera, mask = seen.keyframe.camera, instance.masks[0]
+        lifted = Box.around_points(camera.project(instance.points)[0]).intersection(camera.intrinsics.box)
+        if lifted.iou(seen.box) < LIMITS.least_agreement:
+            raise _unsure(f"what was lifted is not the extent of the {thing.phrase} that was detected")
+        if colors.fit(thing.phrase, mask.crop.color()[mask.pixels]) < LIMITS.least_color:
+            raise _unsure(f"what was lifted does not have the colour of a {thing.phrase}")
+        return instance
 
-    def _expect(self, found: list[Found], otherwise: str) -> None:
-        if not found:
-            raise GoalError(Code.NOT_FOUND, otherwise)
-        self._budget.candidates = [each.instance for each in found]
+    def _likely(self, landmark: Description) -> list[Candidate]:
+        ranking = self.scorer.verdict(landmark).ranking
+        best = max(ranking.values(), default=0)
+        return [each for each, score in ranking.items() if score > LIMITS.least_influence * best]
+
+    def _where_to_look(self, thing: Description) -> Sequence[Keyframe]:
+        """In a large map, the best boxes of a common noun would all be elsewhere."""
+        if not (centres := [each.centre for landmark in thing.landmarks[:1] for each in self._likely(landmark)]):
+            return self._keyframes
+        return [
+            keyframe
+            for keyframe in self._keyframes
+            if np.linalg.norm(centres - keyframe.camera.position, axis=1).min() < LIMITS.room
+        ]
+
+    def _wholes(self, thing: Description) -> list[Crop]:
+        parents = self._likely(thing.parent)[: LIMITS.wholes] if thing.parent else []
+        views = [each.clearest for each in parents] + [seen for each in parents[:1] for seen in each.detections]
+        crops = dict.fromkeys(Crop.around(seen.keyframe, seen.box) for seen in views)
+        return [crop for crop in crops if is_close(crop)][: LIMITS.wholes]
+
+    def _lack(self, thing: Description) -> str:
+        """The first thing that is missing, from the inside of the sentence out."""
+        for landmark in thing.landmarks:
+            if self.scorer.verdict(landmark).absence > self.scorer.calibration.threshold:
+                return self._lack(landmark)
+        conditions = " that fits the rest of the sentence" if thing.relations or thing.ranks else ""
+        amount = "too few of" if thing.plural else "no"
+        return f"{len(self._keyframes)} keyframes show {amount} '{thing.phrase}'{conditions}"
+
+    def _is_in_place(self, place: str, candidate: Candidate) -> float:
+        if place in vocabulary.ROOM_NUMBERS:
+            return self._searcher.is_in_room(place, candidate)
+        return spatial.on_surface(place, candidate, self._session.scene.heights)
+
+    def _indexing(self, done: int, total: int) -> None:
+        self._budget.check()
+        if done % 10 == 0:
+            self._budget.report(State.EXPLORING, f"Indexing keyframes that are new: {done} of {total}")
 
 
-def _past_doors(thing: Description) -> Description:
-    """Flush doors and lids hardly show, so a part of one is sought on their owner: the left door has the left knob."""
-    door = thing.parent
-    if not (door and door.parent and door.noun in ("door", "lid")) or door.relations or door.qualities:
-        return thing
-    if door.ranks and (thing.ranks or thing.plural or door.ranks[0].place or door.ranks[0].order not in SIDES):
-        return thing
-    return replace(thing, parent=door.parent, ranks=thing.ranks or door.ranks)
-
-
-def _has_strayed(lifted: Instance, judged: Instance) -> bool:
-    """Whether further views have made something else of what the VLM believed in."""
-    is_cut_off = judged.masks[0].leaves_the_picture
-    if lifted.is_carved:
-        return False
-    return judged.overlap(lifted) < 0.4 or (lifted.diameter > MOST_GROWTH * judged.diameter and not is_cut_off)
-
-
-def _only(found: list[Found], kept: list[Instance]) -> list[Found]:
-    return [each for each in found if each.instance in kept]
-
-
-def _once_each(found: list[Found]) -> list[Found]:
-    """Two parents that touch may both claim one part."""
-    return [a for index, a in enumerate(found) if all(a.instance.overlap(b.instance) < 0.3 for b in found[:index])]
+def _unsure(cause: str) -> GoalError:
+    return GoalError(Code.UNSURE, f"{cause}; point at one of the candidates, describe it further, or look closer")

@@ -1,177 +1,150 @@
-"""Finds every thing of one kind in the room, or on another thing: look where it is warm, cut, lift, and check."""
+"""Finds the candidates for a phrase, and puts the evidence for each to the models."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
+import torch
+from scipy.special import expit, logsumexp, softmax
 
-from splatscout_ros.errors import Code, GoalError
-from splatscout_ros.geometry.arrays import Bools, Floats
-from splatscout_ros.grounding.embedded import lexicon, rows, shapes
-from splatscout_ros.grounding.embedded.detector import CLOSE_PATCHES, Detection, completed, confirm, detect
-from splatscout_ros.grounding.embedded.examiner import Examiner, Found
-from splatscout_ros.grounding.embedded.heat import textured
-from splatscout_ros.grounding.embedded.judge import Judge
-from splatscout_ros.grounding.embedded.leads import leads_in
-from splatscout_ros.grounding.embedded.sentence import Description
-from splatscout_ros.grounding.goal import State
-from splatscout_ros.grounding.session import Session
-from splatscout_ros.perception import relations
+from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
+from splatscout_ros.grounding.embedded import colors, vocabulary
+from splatscout_ros.grounding.embedded.calibration import LIMITS
+from splatscout_ros.grounding.embedded.candidates import Candidate, Detection, best_rows, gathered, placed
+from splatscout_ros.grounding.embedded.description import Description
+from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.models.detector import Detections, Detector
+from splatscout_ros.models.siglip import Siglip
 from splatscout_ros.perception.crop import Crop
-from splatscout_ros.perception.instance import Instance
-
-SURVEY_PATCHES = 400
-LOOKS = 8  # close looks for one noun
-PARENT_VIEWS = 2
-CONTEXTS = {False: 1.2, True: 2.0}  # of a further view, by whether it is of a part
-MAX_LANDMARKS = 3  # that get views of their own
-MAX_FOUND = 24
-
-# Margins, in logits over the best rival.
-BELIEVED = 0.0
-LIKELY_TWIN = -3.0
-ROW_CREDIT = 2.5
-QUALITY_SLACK = 0.5  # by which a colour or material may trail another
+from splatscout_ros.perception.index import RegionIndex
 
 
-class Search:
-    """For one description's noun and qualities."""
+@dataclass(eq=False)
+class Searcher:
+    index: RegionIndex
+    detector: Detector
+    classifier: Siglip
+    encodings: int = 0
+    """Close crops shown to the models so far."""
 
-    def __init__(self, session: Session, judge: Judge, thing: Description, parent: Instance | None = None) -> None:
-        self._session, self._judge, self._vision = session, judge, judge.vision
-        self._thing, self._parent = thing, parent
-        self._question = judge.question(thing, parent.label if parent else "")
-        self._examiner = Examiner(session, judge.vision, self._question)
-        self._as_part = thing.is_part and (parent is not None or thing.noun != "door")  # a room's door stands alone
-        self._is_panel = thing.head in lexicon.PANELS
-        self._found: list[Found] = []
+    def prepare(self) -> None:
+        _ = self._words, self._queries
 
-    def run(self, survey: Sequence[Crop], beside: Sequence[Instance] = ()) -> list[Found]:
-        """Each thing that fits, the most convincing first, and only about the landmarks `beside` it if there are any.
+    def candidates(self, thing: Description, keyframes: Sequence[Keyframe], wholes: Sequence[Crop]) -> list[Candidate]:
+        """From the index of `keyframes`, and from close crops of what it may be a part of."""
+        names = _names(thing)
+        query = torch.from_numpy(self.index.encoder.queries(names).mean(axis=0))
+        boxes = []
+        for keyframe in keyframes:
+            if (regions := self.index.regions(keyframe)) is not None:
+                found = Detections(regions[:, :4], (torch.tensor(regions[:, 4:]).float() @ query).numpy())
+                boxes += [(found.logits[row], keyframe, regions[row]) for row in best_rows(found)]
+        boxes = sorted(boxes, key=lambda each: -each[0])[: LIMITS.boxes]
+        detections = [placed(Crop.whole(keyframe), region[:4], logit, region[4:]) for logit, keyframe, region in boxes]
+        for crop in wholes:
+            found = self._detect(crop, thing)
+            detections += [placed(crop, found.boxes[row], found.logits[row]) for row in best_rows(found)]
+        candidates = gathered([each for each in detections if each])
+        seen = np.sum([keyframe.sees(np.reshape([c.centre for c in candidates], (-1, 3))) for keyframe in keyframes], 0)
+        rivals = self._queries[_are_rivals(thing)]
+        for candidate, views in zip(candidates, seen, strict=True):
+            logits = list({each.keyframe: each.logit for each in reversed(candidate.detections)}.values())
+            logits = sorted([*logits, *[LIMITS.least_logit] * int(views)], reverse=True)[: np.clip(views, 1, 4)]
+            margins = [d.logit - (rivals @ d.embedding).max() for d in candidate.detections if d.embedding is not None]
+            if colors.named_in(thing.phrase):
+                candidate.color = _color(thing, candidate.clearest)
+            candidate.evidence = {
+                "bias": 1.0,
+                "part": float(thing.parent is not None),
+                "views": float(np.mean(logits)),
+                "lead": logits[0] - candidates[0].detections[0].logit,
+                "rivals": float(np.clip(np.mean(margins[:3] or 0), -4, 2)),
+            }
+        return candidates
 
-        With a parent, its views stand in for the `survey`.
-        """
-        session, parent, patches = self._session, self._parent, SURVEY_PATCHES
-        of = f" of the {parent.label}" if parent else ""
-        session.budget.report(State.EXPLORING, f"Looking for each {self._thing.phrase}{of}")
-        if parent:
-            survey, patches, beside = self._views_of(parent, 1.3), CLOSE_PATCHES, ()
-        survey = [*survey, *(crop for landmark in beside[:MAX_LANDMARKS] for crop in self._views_of(landmark, 2))]
-        leads = leads_in([(crop, self._heat(crop, patches)) for crop in survey], beside)
-        looked: set[Crop] = set()
-        while leads and len(looked) < LOOKS:
-            crop = leads.pop(0).magnified() if parent else leads.pop(0).closest_look(session.navigator)
-            if crop not in looked:
-                looked.add(crop)
-                self._look(crop)
-            leads = [lead for lead in leads if not lead.is_settled(crop, [each.instance for each in self._found])]
-        if not self._as_part:
-            self._found = self._examiner.with_fragments_joined(self._found)
-        if not (self._as_part and self._is_panel):  # a panel's looks depend too much on what shows around it
-            context, hopeful = CONTEXTS[self._as_part], [each for each in self._found if each.margin > BELIEVED - 2]
-            self._found = [self._examiner.from_all_sides(each, context) for each in hopeful]
-        if self._as_part:
-            self._walk_rows()
-        believed = [each for each in self._believed() if self._has_qualities(each)]
-        return sorted(believed, key=lambda each: -each.margin)
+    def verify(self, thing: Description, candidate: Candidate) -> None:
+        """Show two views of it to the classifier, against other names, along with what is around it."""
+        seen, candidate.is_verified = candidate.clearest, True
+        other = max(candidate.detections, key=lambda each: (each.keyframe is not seen.keyframe, each.clarity))
+        (image, inside), (wide, there) = _cut(seen, LIMITS.tight_context), _cut(other, LIMITS.wide_context)
+        ring = cv2.dilate(there.view(np.uint8), np.ones((31, 31), np.uint8)).view(bool) & ~there
+        first, (second, around) = self._embed(image, [inside])[0], self._embed(wide, [there, ~there])
+        own, others = self._logits(_names(thing), (first + second) / 2, _are_rivals(thing))
+        candidate.evidence |= {
+            "name": float(np.clip(own - logsumexp(others), -8, 5)),
+            "match": own - LIMITS.usual_match,
+        }
+        for whole in thing.wholes:
+            are_wholes = ~np.isin(vocabulary.WORDS, [*vocabulary.kin(thing.phrase), *vocabulary.PART_WORDS])
+            own, others = self._logits([whole.phrase, whole.head], around, _are_rivals(whole) & are_wholes)
+            color = colors.fit(whole.phrase, wide[ring], wide[there])
+            candidate.surroundings[whole.phrase] = color, float(expit(own - others.max() + 1))
 
-    def _views_of(self, thing: Instance, context: float) -> list[Crop]:
-        views = self._session.navigator.views(thing.points, PARENT_VIEWS)
-        return [Crop.around(view.keyframe, view.box, context) for view in views] or [thing.masks[0].crop]
+    def refined(self, thing: Description, seen: Detection) -> Detection:
+        """The detector's box in a close crop, if that is closer than the index looked and it finds the thing again."""
+        crop = Crop.around(seen.keyframe, seen.box, LIMITS.detector_context)
+        if seen.embedding is None or not is_close(crop):
+            return seen
+        found = self._detect(crop, thing)
+        again = (placed(crop, found.boxes[row], found.logits[row]) for row in best_rows(found))
+        return next((each for each in again if each and each.box.iou(seen.box) > LIMITS.same_box), seen)
 
-    def _believed(self) -> list[Found]:
-        return [each for each in self._found if each.margin > BELIEVED]
+    def _embed(self, image: Bytes, regions: Sequence[Bools]) -> Floats:
+        self.encodings += 1
+        return self.classifier.regions(image, regions)
 
-    def _region(self, crop: Crop) -> Bools | None:
-        return self._session.cutter.region(self._parent, crop) if self._parent else None
+    def _logits(self, names: Sequence[str], region: Floats, rivals: Bools) -> tuple[float, Floats]:
+        return float((self.classifier.texts(names) @ region).max()), self._words[: len(rivals)][rivals] @ region
 
-    def _heat(self, crop: Crop, patches: int) -> Floats:
-        self._session.budget.check()
-        return textured(self._question.heat(self._vision.features(crop, patches).patches), crop, self._region(crop))
+    def is_in_room(self, room: str, candidate: Candidate) -> float:
+        """How much its view looks like that room, over the room that it looks most like."""
+        image = Crop.whole(candidate.clearest.keyframe).color()
+        shares = softmax(
+            self._words[len(vocabulary.WORDS) :] @ self.classifier.regions(image, [np.ones((1, 1), bool)])[0]
+        )
+        return float(shares[vocabulary.ROOM_NUMBERS[room]] / shares.max())
 
-    def _look(self, crop: Crop) -> None:
-        segmenter, region = self._session.cutter.segmenter, self._region(crop)
-        for detection in detect(self._vision, segmenter, crop, self._question, self._as_part, region):
-            if self._as_part and detection.mask.is_cut_off and not detection.mask.leaves_the_picture:
-                detection = completed(self._vision, segmenter, self._question, detection)
-            self._consider(detection)
+    @cached_property
+    def _words(self) -> Floats:
+        return self.classifier.vocabulary([*vocabulary.WORDS, *vocabulary.ROOM_WORDS])
 
-    def _consider(self, detection: Detection) -> Found | None:
-        """Add a detection if it is new, or put it in the place of a fragment of itself."""
-        instance = self._session.cutter.lift(self._thing.noun, [detection.mask])
-        if instance.is_empty or any(instance.overlap(other.instance) > 0.6 for other in self._found):
-            return None
-        if not shapes.fits(self._thing.head, instance, self._parent):
-            return None
-        if self._as_part:
-            new = self._examiner.as_part(instance, detection.region)
-            new = replace(new, in_place=detection.margin, alone=detection.margin)
-        else:
-            new = self._examiner.as_whole(instance)
-            if self._parent and not shapes.fits(self._thing.head, new.instance, self._parent):
-                return None
-        twins = [other for other in self._found if _is_same(new.instance, other.instance)]
-        if any(twin.standing > new.standing for twin in twins):
-            return None
-        self._found = [new, *(other for other in self._found if other not in twins)]
-        return new
+    @cached_property
+    def _queries(self) -> Floats:
+        return self.index.encoder.queries(vocabulary.WORDS)
 
-    def _walk_rows(self) -> None:
-        """Look for the twins of each part, since a rank or a plural is wrong if one of a row is missed."""
-        self._found = self._believed()
-        waiting, tried = list(self._found), list[Floats]()
-        while waiting and len(self._found) < MAX_FOUND:
-            known = waiting.pop(0)
-            for points in (relations.places_beside if self._is_panel else rows.places_like)(known.instance):
-                taken = KDTree(np.vstack([*tried, *(each.instance.points for each in self._found)])).query(points)[0]
-                offset, is_within = points.mean(axis=0) - known.instance.centre, self._is_within_parent(points)
-                if np.mean(taken < 0.015) > 0.4 or not (is_within or _is_upright(offset)):
-                    continue
-                tried.append(points)
-                if is_within and (twin := self._twin_at(points)):
-                    # The same shape in the same row speaks for it.
-                    new = self._consider(
-                        replace(twin, margin=max(twin.margin, min(known.margin, twin.margin + ROW_CREDIT)))
-                    )
-                    waiting += [new] if new else []
-                else:
-                    self._doubt(offset)
-
-    def _is_within_parent(self, points: Floats) -> bool:
-        return not self._parent or bool(np.median(KDTree(self._parent.points).query(points)[0]) < 0.06)
-
-    def _twin_at(self, points: Floats) -> Detection | None:
-        for view in self._session.navigator.views(points, 2):
-            self._session.budget.check()
-            crop = Crop.around(view.keyframe, view.box)
-            corners = cv2.convexHull(crop.camera.project(points)[0].clip(-1e3, 1e3).astype(np.int32))
-            expected = cv2.fillConvexPoly(np.zeros(crop.size[::-1], np.uint8), corners, 1) > 0
-            twin = confirm(self._vision, self._session.cutter.segmenter, crop, self._question, expected)
-            if twin and twin.margin > LIKELY_TWIN:
-                return twin
-        return None
-
-    def _doubt(self, offset: Floats) -> None:
-        """A row goes on, by (3,) `offset` from a known part, with no twin to be made out. A rank may be off by one."""
-        at_risk = {"top" if offset[2] > 0 else "bottom"} if _is_upright(offset) else {"left", "right"}
-        if {rank.order for rank in self._thing.ranks} & {*at_risk, "middle"}:
-            self._session.budget.candidates = [each.instance for each in self._found]
-            raise GoalError(
-                Code.AMBIGUOUS, f"there may be a further {self._thing.noun} in that row; look at it squarely"
-            )
-
-    def _has_qualities(self, found: Found) -> bool:
-        margins = (self._judge.quality_margin(found.region, each, self._thing.head) for each in self._thing.qualities)
-        return all(margin > -QUALITY_SLACK for margin in margins)
+    def _detect(self, crop: Crop, thing: Description) -> Detections:
+        self.encodings += 1
+        return self.detector.detect(crop.color((int(crop.sides[0]), int(crop.sides[1]))), thing.phrase)
 
 
-def _is_upright(offset: Floats) -> bool:
-    return bool(abs(offset[2]) > np.linalg.norm(offset[:2]))
+def is_close(crop: Crop) -> bool:
+    return crop.box.area < crop.keyframe.camera.intrinsics.box.area / 2
 
 
-def _is_same(first: Instance, second: Instance) -> bool:
-    """Two cuts of one thing share surface or, if they show its opposite sides, space."""
-    is_concentric = np.linalg.norm(first.centre - second.centre) < 0.15 * min(first.diameter, second.diameter)
-    return bool(is_concentric) or max(first.overlap(second), second.overlap(first)) > 0.25
+def _cut(seen: Detection, context: float) -> tuple[Bytes, Bools]:
+    """A crop's image, and the pixels of the box in it."""
+    crop = Crop.around(seen.keyframe, seen.box, context)
+    inside = np.zeros(crop.size[::-1], bool)
+    inside[crop.from_keyframe(seen.box).intersection(crop.camera.intrinsics.box).whole_pixels().slices] = True
+    return crop.color(), inside
+
+
+def _color(thing: Description, seen: Detection) -> float:
+    """Of what its box holds at about its own depth, or of the middle."""
+    crop = Crop(seen.keyframe, seen.box.whole_pixels())
+    image, depth = crop.color((30, 30)), cv2.resize(crop.depth, (30, 30), interpolation=cv2.INTER_NEAREST)
+    usual = np.median(seen.keyframe.camera.project(seen.points)[1])
+    is_own = np.abs(depth - usual) < LIMITS.own_depth * seen.size + crop.accuracy.tolerance(usual)
+    return colors.fit(thing.phrase, image[is_own], image[7:23, 7:23].reshape(-1, 3))
+
+
+def _names(thing: Description) -> list[str]:
+    """A part is also asked for with its whole's noun."""
+    return [thing.phrase, *([f"{thing.parent.head} {thing.phrase}"] if thing.parent else [])]
+
+
+def _are_rivals(thing: Description) -> Bools:
+    """Which of the vocabulary's words could not be said of it."""
+    return ~np.isin(vocabulary.WORDS, vocabulary.kin(thing.phrase))

@@ -1,85 +1,39 @@
-"""Reads a referring sentence into conditions that can each be checked, or refuses it. Nothing is ever dropped."""
+"""Reads a sentence or a command into conditions that can each be checked, or refuses it. None is ever dropped."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+import simplemma
 
 from splatscout_ros.errors import Code, GoalError
-from splatscout_ros.grounding.embedded import lexicon
+from splatscout_ros.grounding.embedded import lexicon, vocabulary
+from splatscout_ros.grounding.embedded.colors import COLORS
+from splatscout_ros.grounding.embedded.description import Description, Rank, Relation
 
 MAX_NOUNS = 6
-_SINGULAR_ENDINGS = ("ss", "us", "is", "gas", "lens", "canvas", "scissors", "glasses", "pliers", "tongs", "headphones")
-_PLURAL_ENDINGS = {
-    "knives": "knife",
-    "lves": "lf",
-    "aves": "af",
-    "eries": "ery",
-    "sses": "ss",
-    "xes": "x",
-    "ches": "ch",
-}
-_PLURAL_ENDINGS |= {"shes": "sh", "toes": "to", "feet": "foot", "mice": "mouse", "s": ""}
-
-
-@dataclass(frozen=True)
-class Rank:
-    order: str
-    """A value of `lexicon.RANKS`."""
-    place: int = 0
-    """0 is the first in that order."""
-
-
-@dataclass(frozen=True)
-class Relation:
-    kind: str
-    """A value of `lexicon.RELATIONS`."""
-    anchors: tuple["Description", ...]
-
-
-@dataclass(frozen=True)
-class Description:
-    noun: str
-    """In the singular, with the words that only the VLM can judge: "frying pan"."""
-    qualities: tuple[str, ...] = ()
-    """A colour, a material or both."""
-    plural: bool = False
-    count: int = 0
-    """0 if the sentence does not say."""
-    ranks: tuple[Rank, ...] = ()
-    parent: "Description | None" = None
-    relations: tuple[Relation, ...] = ()
-
-    @property
-    def head(self) -> str:
-        """The noun's last word."""
-        return self.noun.split()[-1]
-
-    @property
-    def is_part(self) -> bool:
-        return self.head in lexicon.PARTS
-
-    @property
-    def phrase(self) -> str:
-        return " ".join([*self.qualities, self.noun])
+_FROM_THE_ROBOT = {"left": "left of", "right": "right of"}
+_ADJECTIVES = (*COLORS, *lexicon.RANKS, *lexicon.SIZES)
 
 
 def parse(sentence: str) -> Description:
-    text = sentence.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    text = re.sub(r"(?<=s)'(?= \w)|'s\b", " § ", text)
-    reader = _Reader([lexicon.SPELLINGS.get(word, word) for word in re.findall(r"§|\w+(?:-\w+)*|[^\s.,!?\"'“”]", text)])
-    while reader.take(lexicon.REQUESTS):
-        pass
-    description = reader.description()
-    reader.take(["please"])
-    if reader.words:
-        raise _beyond(" ".join(reader.words))
-    return description
+    return _Reader(_words(sentence)).sentence()
 
 
-def _beyond(words: str) -> GoalError:
+def _words(sentence: str) -> list[str]:
+    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", sentence).lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    text = re.sub(r"\b(that|where|i)'([sd])\b", r"\1 \2", re.sub(r"[_-]", " ", text))
+    text = re.sub(r"(?<=s)'(?= \w)|'s\b", " 's ", re.sub(r"(?<!\w)'([^']*)'(?!\w)", r"\1", text))
+    text = " ".join(re.findall(r"'s|\w+|[^\s.,;:!?\"'`“”)\]}>]", text))
+    text = re.sub(rf"\b({'|'.join(lexicon.SPELLINGS)})\b", lambda word: lexicon.SPELLINGS[word[0]], text)
+    return re.sub(r"[\[{<]", "(", text).lstrip("( ").split()
+
+
+def _unsupported(words: Iterable[str]) -> GoalError:
     return GoalError(
-        Code.VLM_CONFIG,
-        f"this sentence needs the chat policy (set vlm.model): the embedded policy cannot check '{words}'",
+        Code.UNSUPPORTED_QUERY,
+        f"the embedded policy cannot check '{' '.join(words)}'; name one thing by its looks and its place, "
+        "or use the chat policy (set vlm.model)",
     )
 
 
@@ -88,127 +42,244 @@ class _Reader:
 
     def __init__(self, words: list[str]) -> None:
         self.words = words
-        self._nouns = 0
+        self._nouns: list[str] = []
 
     def peek(self, phrases: Iterable[str], start: int = 0) -> str:
-        return next((each for each in phrases if self.words[start:][: len(each.split())] == each.split()), "")
+        tokens = ((each, each.replace("'s", " 's").split()) for each in phrases)
+        return next((each for each, words in tokens if self.words[start : start + len(words)] == words), "")
 
     def take(self, phrases: Iterable[str]) -> str:
         phrase = self.peek(phrases)
-        del self.words[: len(phrase.split())]
+        del self.words[: len(phrase.replace("'s", " 's").split())]
         return phrase
 
-    def description(self) -> Description:
-        thing = self._noun_phrase()
-        while self.take("§"):
-            thing = _within(self._noun_phrase(), thing)
+    def sentence(self) -> Description:
+        verb = self._verb()
+        if verb in lexicon.PLACING and not {"to", "into", "onto"} & set(self._without_relations()):
+            places = [at for at in range(len(self.words)) if self.peek(("on", "in", "inside", "under"), at)]
+            del self.words[places[-1] if places else len(self.words) :]
+        thing = self._description()
         while self.words:
-            if side := self.take(f"{lead} the {side}" for lead in ("on", "at", "in") for side in self._bare_sides()):
-                thing = replace(thing, ranks=(*thing.ranks, Rank(lexicon.RANKS[side.split()[-1]])))
-            elif self.peek(["of"]) or (thing.is_part and not thing.parent and self._leads_to_parent()):
-                del self.words[0]
-                thing = _within(thing, self.description())
-            elif relation := self._relation():
-                thing = replace(thing, relations=(*thing.relations, relation))
-            else:
+            if self.take(f"{word} {its}" for word in ("by", "with", "using", "at") for its in ("its", "the", "their")):
+                thing = self._description().within(thing)
+            elif (at := self._pronoun()) and self.peek(["and", "then"]):  # "find the mug and grab its handle"
+                del self.words[:at]
+                thing = self._description().within(thing)
+            elif (verb and self.peek(lexicon.PURPOSES) and not (self.peek(["and"]) and self._starts_noun(1))) or (
+                verb and self.words in (["on"], ["off"])
+            ):
                 break
+            elif not self.take((*lexicon.COURTESIES, *(lexicon.PARTICLES[:9] if verb else ()))):
+                raise _unsupported(self.words)
         return thing
 
-    def _bare_sides(self) -> list[str]:
-        """The sides that may end "on the ..." here, which they do only if no noun or "of" follows."""
-        is_bare = len(self.words) == 3 or (self._ends_phrase(3) and not self.peek(["of"], 3))
-        return ["left", "right", "top", "bottom", "middle", "centre", "center"] if is_bare else []
+    def _without_relations(self) -> list[str]:
+        return re.sub("|".join(each for each in lexicon.RELATIONS if " " in each), "", " ".join(self.words)).split()
 
-    def _leads_to_parent(self) -> bool:
-        """The knob on a door is the door's."""
-        return self.peek(lexicon.RELATIONS) == "on"
+    def _pronoun(self) -> int:
+        """Just after an "its" that follows a second verb."""
+        return next((at + 1 for at in (2, 3, 4) if self.peek(["its"], at) and "it" not in self.words[:at]), 0)
 
-    def _relation(self) -> Relation | None:
-        filler = self.peek(lexicon.FILLERS)
-        if not self.peek(lexicon.RELATIONS, len(filler.split())):
+    def _starts_noun(self, at: int) -> bool:
+        return bool(self.peek((*lexicon.DETERMINERS, *_ADJECTIVES, *vocabulary.NOUNS), at))
+
+    def _verb(self) -> str:
+        """Any word is a verb if an article or a bracket follows it, but for a noun: "handle on the door"."""
+        while len(self.words) > 1 and not self.peek(["robot arm", "robot's"]) and self.take(lexicon.COURTESIES):
+            pass
+        at, first = 1, "".join(self.words[:1])
+        while particle := self.peek(lexicon.PARTICLES, at):
+            at += len(particle.split())
+        is_noun = _singular(first) in vocabulary.NOUNS
+        is_known = first in (*lexicon.VERBS, *lexicon.PLACING) and not (is_noun and self.peek(lexicon.RELATIONS, 1))
+        if is_noun and any(self.peek([f"on the {place}"], 1) for place in vocabulary.PLACES):
+            return ""  # "switch on the wall"
+        has_object = self.peek(("(", *lexicon.DETERMINERS), at) and not self.peek(["that is", "that s", "that has"], at)
+        is_new = not self.peek((*lexicon.DETERMINERS, *lexicon.UNCHECKABLE, *lexicon.RELATIONS, *_ADJECTIVES))
+        is_bare = first in ("open", "close") and len(self.words) > 1  # as a task planner writes it
+        is_placed = self.peek(lexicon.RELATIONS, at - 1) and not self.peek(["switch", "turn"])
+        if at >= len(self.words) or not (is_known or is_bare or (has_object and is_new and not is_placed)):
+            return ""
+        if is_noun and not is_known:
+            return ""
+        del self.words[:at]
+        self.take("(")
+        return first
+
+    def _description(self) -> Description:
+        thing = self._noun_phrase()
+        while self.take(["'s"]):
+            thing = self._noun_phrase().within(thing)
+        while self.words:
+            before, links = list(self.words), []
+            while not self.peek(lexicon.RELATIONS) and (link := self.take((*lexicon.LINKS, *lexicon.POSTURES, "("))):
+                links.append(link)
+            if not (more := self._condition(thing, links)):
+                self.words = before
+                break
+            thing = more
+        return thing
+
+    def _condition(self, thing: Description, links: list[str]) -> Description | None:
+        """The thing with what the next phrase says of it."""
+        if self.peek(["by its", "with its", "by their", "at its"]) or self._is_grip() or self._is_on_it():
             return None
-        self.take([filler])
-        kind = lexicon.RELATIONS[self.take(lexicon.RELATIONS)]
-        anchors = [self.description()]
-        if kind == "between":
-            if not self.take(["and"]):
-                raise _beyond("between")
-            anchors.append(self.description())
-        return Relation(kind, tuple(anchors))
+        for lead in ("on", "at", "in", "to", "near"):
+            for side, order in lexicon.SIDES.items():
+                for tail in (f"{side} side", side):
+                    if order in _FROM_THE_ROBOT and self.take(f"{lead} {who} {tail}" for who in lexicon.ROBOT):
+                        return thing.related(Relation(_FROM_THE_ROBOT[order]))
+                    if not self.peek(lexicon.RELATIONS).endswith(" of") and self.take([f"{lead} the {tail} of"]):
+                        return thing.related(Relation("on", self._landmarks(), order))
+                    words = f"{lead} the {tail}"
+                    is_last = self._ends_noun(at := len(words.split())) and not self.peek(["of"], at)
+                    if order != "edge" and is_last and self.take([words]):
+                        return replace(thing, ranks=(*thing.ranks, Rank(order)))
+        if self.words in (["on"], ["off"]):  # "turn the lamp off"
+            return None
+        if self.take(["the nearest", "the closest"]):
+            self.words.insert(0, "nearest")
+        if phrase := self.take(lexicon.RELATIONS):
+            kind, landmarks = lexicon.RELATIONS[phrase], self._landmarks(lexicon.RELATIONS[phrase] == "has")
+            if kind == "between" and not (landmarks and landmarks[0].plural and not self.peek(["and the"])):
+                landmarks += self._landmarks() if self.take(["and"]) else ()
+                if len(landmarks) < 2:
+                    raise _unsupported(["between"])
+            if not landmarks and kind not in (
+                "nearest",
+                "farthest",
+                "near",
+                "left of",
+                "right of",
+                "in front of",
+                "behind",
+            ):
+                raise _unsupported([phrase, "the robot"])
+            is_its = kind == "of" or (
+                kind in ("on", "inside") and vocabulary.is_part(thing.head) and thing.head != "tray"
+            )
+            if is_its and not (thing.parent and kind != "of") and landmarks[0].phrase not in vocabulary.PLACES:
+                return thing.within(landmarks[0])
+            return thing.related(Relation(kind, landmarks))
+        if {"is", "are", "s", "("} & set(links):  # "that is open", "(the blue one)", "(top drawer)"
+            self._nouns.append(thing.phrase)
+            said = self._noun_phrase(thing if "(" not in links or self._is_all_adjectives() else None)
+            if "(" in links and not said.phrase.endswith(thing.phrase):
+                return thing.within(said)
+            return replace(thing, phrase=said.phrase, ranks=(*thing.ranks, *said.ranks))
+        return None
 
-    def _ends_phrase(self, at: int) -> bool:
-        stops = ("§", "of", "from the", "please", *lexicon.FILLERS, *lexicon.RELATIONS)
-        return at >= len(self.words) or bool(self.peek(stops, at))
+    def _is_grip(self) -> bool:
+        """Whether "by the handle" comes next, which is no place."""
+        return bool(self.peek(["by the"]) and self.peek(("handle", "knob", "rim", "neck", "strap", "base", "lid"), 2))
 
-    def _noun_phrase(self) -> Description:
-        self._nouns += 1
-        if self._nouns > MAX_NOUNS:
-            raise _beyond(f"more than {MAX_NOUNS} things")
-        every = self.take(lexicon.EVERY)
-        if every:
-            self.take(["of"])
-        self.take(lexicon.DETERMINERS)
+    def _is_all_adjectives(self) -> bool:
+        return all(word in (*_ADJECTIVES, "the", "one") for word in self.words)
+
+    def _landmarks(self, is_had: bool = False) -> tuple[Description, ...]:
+        if self._ends_noun(len((who := self.peek(lexicon.ROBOT[1:2] + lexicon.ROBOT[3:])).split())) and self.take(
+            [who]
+        ):
+            return ()
+        landmark = self._description()
+        if is_had and self._is_on_it() and self.take(lexicon.ON_IT) == "on its":
+            self._noun()
+        return (landmark,)
+
+    def _is_on_it(self) -> bool:
+        """Whether the end of "with a button on top" or "with a rabbit on its cover" comes next."""
+        words = self.peek(lexicon.ON_IT).split()
+        return bool(
+            words and (words[-1] == "its" or (self._ends_noun(len(words)) and not self.peek(["of"], len(words))))
+        )
+
+    def _ends_noun(self, at: int) -> bool:
+        stops = ("'s", "(", *lexicon.RELATIONS, *lexicon.LINKS, *lexicon.POSTURES, *lexicon.COURTESIES, "using")
+        return at >= len(self.words) or bool(self.peek((*stops, *lexicon.PURPOSES, "away", "out"), at))
+
+    def _noun_phrase(self, said_of: Description | None = None) -> Description:
+        if len(self._nouns) >= MAX_NOUNS:
+            raise _unsupported([f"more than {MAX_NOUNS} things"])
+        is_any, every = bool(self.take(lexicon.INDEFINITE)), self.take(lexicon.EVERY)
+        self.take(lexicon.DEFINITE)
         count = lexicon.COUNTS.get(self.take(lexicon.COUNTS) or every, 0)
-        ordinal = self.take(lexicon.ORDINALS)
-        words = self._words()
+        ordinal, words = self.take(lexicon.ORDINALS), self._noun()
+        if (words[-1] == "one" or words[-1] in lexicon.RANKS) and self.peek(["of the"]) and self._is_plural(2):
+            self.take(["of the"]), self.take(lexicon.COUNTS)  # "the bigger of the two mugs"
+            words = [word for word in words if word != "one"] + self._noun()
+            words[-1] = _singular(words[-1])
+        elif words[-1] in ("one", "ones") and self._nouns:
+            words[-1] = self._nouns[-1].split()[-1] if not said_of else said_of.phrase
+        elif said_of:
+            words.append(said_of.phrase)
         orders = [lexicon.RANKS[word] for word in words[:-1] if word in lexicon.RANKS]
-        if ordinal and (end := self.take(f"from the {side}" for side in ("top", "bottom", "left", "right"))):
+        ends = (f"{way}from the {side}" for side in ("top", "bottom", "left", "right") for way in ("", "down ", "up "))
+        if ordinal and (end := self.take(ends)):
             orders.insert(0, end.split()[-1])
+        elif ordinal and self.take(["down"]):
+            orders.insert(0, "top")
         if ordinal and (len(orders) != 1 or orders == ["middle"]):
-            raise _beyond(f"{ordinal} {' '.join(words)}")
+            raise _unsupported([ordinal, *words])
         ranks = tuple(Rank(order, lexicon.ORDINALS.get(ordinal, 0)) for order in orders)
         thing = _compound([word for word in words[:-1] if word not in lexicon.RANKS] + words[-1:], ranks)
-        return replace(thing, plural=thing.plural or bool(every or count), count=count)
+        self._nouns.append(thing.phrase)
+        plural = (thing.plural or bool(every or count)) and not (is_any and not count)
+        return replace(thing, plural=plural, count=count, is_any=is_any and not count)
 
-    def _words(self) -> list[str]:
+    def _noun(self) -> list[str]:
         """Up to the next preposition. "A loaf of bread" and "a red and white mug" are each one phrase."""
         words: list[str] = []
         while self.words:
-            word, after = self.words[0], "".join(self.words[1:2])
-            joins = word == "and" and after in lexicon.COLORS and words[-1:] and words[-1] in lexicon.COLORS
-            contains = word == "of" and words and _singular(words[-1]) not in lexicon.PARTS
-            contains = contains and after not in (*lexicon.DETERMINERS, *lexicon.EVERY, "")
-            if not (joins or contains) and (word == "and" or (words and self._ends_phrase(0))):
+            word, after, last = self.words[0], "".join(self.words[1:2]), "".join(words[-1:])
+            joins = word == "and" and last in COLORS and (after in COLORS or not self._ends_noun(3))
+            contains = (
+                word == "of" and not vocabulary.is_part(_singular(last)) and not self.peek(lexicon.DETERMINERS, 1)
+            )
+            qualifies = not self._ends_noun(1) and (last in _ADJECTIVES or not words) and not self._starts_article(1)
+            qualifies |= last in vocabulary.PLACES and not self._ends_noun(1)  # "wall mounted phone"
+            is_adjective = qualifies and word in (*lexicon.POSTURES, *lexicon.RANKS, "open", "closed", "shut")
+            is_adjective |= not words and word in ("open", "closed", "shut", "robot")
+            if self._ends_noun(0) and not (joins or (contains and words and after) or is_adjective):
                 break
             words.append(self.words.pop(0))
-        unknown = (*lexicon.DETERMINERS, *lexicon.EVERY, *lexicon.COUNTS, *lexicon.ORDINALS, *lexicon.RELATIONS)
-        odd = [
-            w for w in words if w in lexicon.FUNCTION_WORDS or w in unknown or not re.fullmatch(r"[a-z][a-z0-9-]*", w)
-        ]
-        if odd or not words or "can" in words[:-1]:
-            raise _beyond(" ".join(words or self.words) or "the end of it")
+        odd = (*lexicon.UNCHECKABLE, *lexicon.DETERMINERS, *lexicon.COUNTS, *lexicon.ORDINALS)
+        if not words or any(word in odd or not re.fullmatch(r"[a-z]\w*|\d+[a-z]+", word, re.A) for word in words):
+            raise _unsupported(words or self.words or ["the end of it"])
         return words
+
+    def _is_plural(self, start: int) -> bool:
+        last = next(at for at in range(start, len(self.words) + 1) if self._ends_noun(at + 1))
+        return last < len(self.words) and _singular(self.words[last]) != self.words[last]
+
+    def _starts_article(self, at: int) -> bool:
+        return bool(self.peek(lexicon.DETERMINERS, at))
 
 
 def _compound(words: list[str], ranks: tuple[Rank, ...]) -> Description:
-    """A noun with its qualities. In "top drawer handle", the handle is the part and the drawer is the top one."""
+    """In "top drawer handle", the handle is the part and the drawer is the top one."""
     head = words.index("of") - 1 if "of" in words else len(words) - 1
-    if head < 0:
-        raise _beyond(" ".join(words))
-    noun = _singular(words[head])
-    known = (*lexicon.COLORS, *lexicon.MATERIALS, *lexicon.FINISHES) if "and" not in words[:head] else ()
-    qualities = tuple(word for word in words[:head] if word in known)
-    before = [word for word in words[:head] if word not in known]
-    if (noun in lexicon.VAGUE and not before) or (noun in lexicon.RANKS and noun not in lexicon.PARTS) or noun == "and":
-        raise _beyond(" ".join(words))
-    thing = Description(" ".join([*before, noun, *words[head + 1 :]]), qualities, noun != words[head], ranks=ranks)
-    owners = (*lexicon.THINGS, *lexicon.PARTS, *lexicon.ALIASES)
-    if thing.is_part and before and any(before[-1] == owner.split()[-1] for owner in owners):
-        # A rank goes with the part unless the owner is itself a part, of which there are usually several.
-        passed = ranks if before[-1] in lexicon.PARTS else ()
-        own = tuple(word for word in qualities if word in lexicon.FINISHES)
-        parent = _compound([word for word in words[:head] if word not in own], passed)
-        parent = replace(parent, plural=thing.plural and not passed)
-        return replace(thing, noun=noun, qualities=own, ranks=() if passed else ranks, parent=parent)
-    return thing
-
-
-def _within(part: Description, whole: Description) -> Description:
-    """`part` as a part of `whole`. If it already has a parent, that is what belongs to `whole`."""
-    return replace(part, parent=_within(part.parent, whole) if part.parent else whole)
+    noun, before = _singular(words[head]), words[:head]
+    if head < 0 or (noun in lexicon.NAMELESS and len(words) == 1):
+        raise _unsupported(words)
+    thing = Description(" ".join([*before, noun, *words[head + 1 :]]), noun != words[head], ranks=ranks)
+    is_known = " ".join([*before[-1:], noun]) in vocabulary.NOUNS
+    owner = before and any(" ".join(before[-length:]) in vocabulary.NOUNS - vocabulary.MATERIALS for length in (1, 2))
+    if not (vocabulary.is_part(noun) and owner and not is_known):
+        return thing
+    # A rank goes with the part unless the owner is itself a part, of which there are usually several.
+    passed = ranks if vocabulary.is_part(before[-1]) else ()
+    own = [word for word in before if word in ("brass", "silver", "chrome", "metal")]
+    parent = _compound([word for word in before if word not in own], passed)
+    part = replace(thing, phrase=" ".join([*own, noun]), ranks=() if passed else ranks)
+    return part.within(replace(parent, plural=thing.plural and not passed))
 
 
 def _singular(word: str) -> str:
-    if word.endswith(_SINGULAR_ENDINGS):
-        return word
-    return next((word.removesuffix(end) + new for end, new in _PLURAL_ENDINGS.items() if word.endswith(end)), word)
+    if word in lexicon.LEMMAS or not word.isalpha():
+        return lexicon.LEMMAS.get(word, word)
+    lemma = simplemma.lemmatize(word, lang="en").lower()
+    return (
+        lemma
+        if word.endswith("s") or (lemma in vocabulary.NOUNS - {"light"} and not word.endswith(("ing", "ed")))
+        else word
+    )

@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 from splatscout_ros.errors import BadInputError
@@ -18,13 +19,30 @@ def torch_device(setting: str) -> str:
     return "cuda" if setting != "cpu" and torch.cuda.is_available() else "cpu"
 
 
+@cache
+def has_bfloat16(device: str) -> bool:
+    """Whether the hardware multiplies in it. A processor that only emulates it is quicker in float32."""
+    import torch
+
+    return device == "cuda" or bool(torch.cpu._is_avx512_bf16_supported())
+
+
 @contextmanager
 def inference(device: str) -> Iterator[None]:
     """Scope for one model call. bfloat16 ends with it, so that it never reaches geometry."""
     import torch
 
-    with torch.inference_mode(), torch.autocast("cuda", torch.bfloat16, enabled=device == "cuda", cache_enabled=False):
+    with torch.inference_mode(), torch.autocast(device, torch.bfloat16, has_bfloat16(device), cache_enabled=False):
         yield
+
+
+def round_matrices(model: Any, device: str) -> None:
+    """Round to bfloat16 once what `inference` would round on every call: the same results in half the memory."""
+    import torch
+
+    for module in model.modules() if has_bfloat16(device) else ():
+        if isinstance(module, torch.nn.Linear):
+            module.to(torch.bfloat16)
 
 
 def load_pretrained(kind: Any, name: str, **options: Any) -> Any:

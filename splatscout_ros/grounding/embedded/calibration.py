@@ -1,0 +1,87 @@
+"""Every threshold and weight of the embedded policy. docs/models.md says how they are used and fitted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Set by reasoning about rooms and about time, and not fitted."""
+
+    least_logit: float = -6.0
+    """A box that the detector scores lower is ignored."""
+    same_box: float = 0.4
+    """The IoU above which two boxes of one image are one."""
+    same_thing: float = 0.35
+    """The IoU above which a box and the projection of another view's box show one thing."""
+    misfit: float = 0.02
+    """Radians by which such boxes may be off."""
+    boxes_per_image: int = 16
+    boxes: int = 600
+    """The most that are placed for one noun."""
+    candidates: int = 40
+    """The most that are weighed for one noun."""
+    detector_context: float = 3.5
+    """A close crop's side over its candidate's."""
+    tight_context: float = 1.15
+    wide_context: float = 3.0
+    """The same for the classifier's two looks, which are from different keyframes."""
+    usual_match: float = 12.0
+    """The classifier's logit for a right name, less its bias."""
+    wholes: int = 2
+    """Close crops that are searched for a part."""
+    verifications: int = 8
+    """The most candidates that are looked at closely, beyond those of the answer."""
+    least_influence: float = 0.1
+    """A candidate that counts for a smaller share of the answer is not verified."""
+    own_depth: float = 0.12
+    """The share of a thing's size within which a pixel's depth makes it the thing's, when its colour is measured."""
+    contact: float = 0.06
+    """Metres within which boxes may be of things that touch."""
+    beside: float = 0.25
+    """Metres within which small things are next to each other."""
+    room: float = 4.5
+    """Metres beyond which things have nothing to do with each other."""
+    missing: float = 0.1
+    """The prior odds of a sentence whose landmark is not there."""
+    other_reading: float = 0.6
+    """What a less literal reading of the sentence is worth."""
+    unboxed_whole: float = 0.3
+    """What it is worth that a part's surroundings look like its whole, where the detector gives no box for that."""
+    peer: float = 0.3
+    """The share of a candidate's score at which another is as likely as not to count in its row."""
+    least_agreement: float = 0.3
+    """The IoU of the lifted thing's box with the detector's, under which it is something else."""
+    least_color: float = 0.3
+    """Likewise for `colors.fit` of its mask."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Fitted by `scripts/calibrate.py`. A candidate's log odds are the sum of its evidence times these weights."""
+
+    unverified: Mapping[str, float] = field(
+        default_factory=lambda: {"bias": 0.97, "part": 0.33, "views": 0.43, "lead": 2.19, "rivals": 0.8}
+    )
+    verified: Mapping[str, float] = field(
+        default_factory=lambda: {
+            "bias": 1.8,
+            "part": -0.2,
+            "views": 0.35,
+            "lead": 1.5,
+            "rivals": 0.05,
+            "name": 0.25,
+            "match": 0.15,
+        }
+    )
+    sharpness: float = 1.5
+    """The power of each candidate's odds, when they compete."""
+    absent: float = 0.06
+    """The prior odds of a sentence that names more than is there."""
+    surplus: float = 0.05
+    """The same for one that fits more things than it names."""
+    threshold: float = 0.6
+    """The least probability of an answer that is returned."""
+
+
+LIMITS = Limits()

@@ -1,0 +1,131 @@
+"""A detector's boxes, placed by the depth and gathered across views into one candidate for each thing."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import torch
+from torchvision.ops import nms
+
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.box import Box
+from splatscout_ros.grounding.embedded.calibration import LIMITS
+from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.models.detector import Detections
+from splatscout_ros.perception.crop import UNIT, Crop
+
+_STEPS = np.linspace(0.04, 0.96, 7)
+_GRID = np.stack(np.meshgrid(_STEPS, _STEPS), axis=-1).reshape(-1, 2)
+_CORE = np.abs(_GRID - 0.5).max(axis=1) < 0.35
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    keyframe: Keyframe
+    box: Box
+    """In the keyframe's pixels."""
+    logit: float
+    points: Floats
+    """(49, 3) a grid over the box, at the depth of its foreground."""
+    size: float
+    """The box's diagonal, in metres."""
+    embedding: np.ndarray | None = None
+    """If it is from the index."""
+
+    @cached_property
+    def clarity(self) -> float:
+        """Greater for a sure, large and whole view."""
+        is_whole = self.box.padded(3).intersection(self.keyframe.camera.intrinsics.box) == self.box.padded(3)
+        return self.logit + math.log(self.box.diagonal) + is_whole
+
+
+@dataclass(eq=False)
+class Candidate:
+    detections: list[Detection]
+    """The highest logit first."""
+    evidence: dict[str, float] = field(default_factory=dict)
+    """By the names of the weights in `Calibration`."""
+    is_verified: bool = False
+    color: float = 1.0
+    """`colors.fit` of its phrase."""
+    surroundings: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """Once it has been verified, how well they fit the colour and the name of each thing that it is said to be on."""
+
+    @cached_property
+    def clearest(self) -> Detection:
+        return max(self.detections, key=lambda each: each.clarity)
+
+    @cached_property
+    def points(self) -> Floats:
+        return np.concatenate([each.points for each in self.detections[:3]])
+
+    @cached_property
+    def size(self) -> float:
+        return float(np.median([each.size for each in self.detections[:3]]))
+
+    @cached_property
+    def centre(self) -> Floats:
+        return np.median(self.points, axis=0)
+
+    @cached_property
+    def eye(self) -> Floats:
+        """(3,) where it is usually seen from."""
+        return np.mean([each.keyframe.camera.position for each in self.detections], axis=0)
+
+
+def best_rows(found: Detections) -> list[int]:
+    """The boxes of one image that are worth placing, after non-maximum suppression."""
+    rows = np.flatnonzero(found.logits > LIMITS.least_logit)
+    kept = nms(torch.tensor(found.boxes[rows]).float(), torch.tensor(found.logits[rows]).float(), LIMITS.same_box)
+    return rows[kept.numpy()][: LIMITS.boxes_per_image].tolist()
+
+
+def placed(crop: Crop, unit_box: Floats, logit: float, embedding: np.ndarray | None = None) -> Detection | None:
+    """A box of an upright crop, in the world. None if what it shows has gone, or no depth is near."""
+    keyframe, box = crop.keyframe, Box(*unit_box.tolist()).turned(-crop.turns).mapped(UNIT, crop.box)
+    camera, thumbnail = keyframe.camera, keyframe.thumbnail
+
+    def sample(image: np.ndarray, where: Box) -> np.ndarray:
+        cells = (_GRID * (where.width, where.height) + where[:2]) * image.shape[1] / camera.intrinsics.width
+        return image[tuple(cells.astype(int).clip(0, np.subtract(image.shape[::-1], 1)).T[::-1])]
+
+    if min(box.width, box.height) < 2 or sample(keyframe.changed, box)[_CORE].mean() > 0.5:
+        return None
+    depths = sample(thumbnail, box)
+    known = depths[_CORE] if depths[_CORE].any() else sample(thumbnail, box.padded(box.diagonal / 4 + 8))
+    if not (known := np.sort(known[known > 0])).size:
+        return None
+    near = known[len(known) // 3]
+    size = float(near * box.diagonal / camera.intrinsics.fx)
+    depths = np.where(np.abs(depths - near) < size / 2, depths, near)
+    points = camera.unproject(_GRID * (box.width, box.height) + box[:2], depths)
+    return Detection(keyframe, box, float(logit), points, size, embedding)
+
+
+def gathered(detections: Sequence[Detection]) -> list[Candidate]:
+    """The surest detection that is left takes each other one that it projects onto, at about its depth."""
+    detections = sorted(detections, key=lambda each: -each.logit)
+    if not detections:
+        return []
+    cameras = [each.keyframe.camera for each in detections]
+    projections = np.array([camera.intrinsics.matrix @ camera.camera_from_world[:3] for camera in cameras])
+    boxes, images = np.array([each.box for each in detections]), np.array([c.intrinsics.box[2:] for c in cameras])
+    centres, sizes = np.array([each.points.mean(axis=0) for each in detections]), np.array([d.size for d in detections])
+    slack = np.array([LIMITS.misfit * camera.intrinsics.fx for camera in cameras])[:, None]
+    free, candidates = np.ones(len(detections), bool), list[Candidate]()
+    while free.any() and len(candidates) < LIMITS.candidates:
+        lead = int(free.argmax())
+        apart = np.linalg.norm(centres - centres[lead], axis=1)
+        rows = np.flatnonzero(free & (apart < 0.05 + 0.6 * np.maximum(sizes, sizes[lead])))
+        projected = projections[rows, :, :3] @ detections[lead].points.T + projections[rows, :, 3:]
+        pixels = projected[:, :2] / np.maximum(projected[:, 2:], 1e-3)
+        low, high = (np.clip(ends, 0, images[rows]) for ends in (pixels.min(axis=2), pixels.max(axis=2)))
+        sides = high - low, boxes[rows, 2:] - boxes[rows, :2]
+        shared = np.minimum(high, boxes[rows, 2:]) - np.maximum(low, boxes[rows, :2])
+        first, second, both = ((each + slack[rows]).clip(0).prod(axis=1) for each in (*sides, shared))
+        rows = np.union1d([lead], rows[both > LIMITS.same_thing * (first + second - both)])
+        free[rows] = False
+        candidates.append(Candidate([detections[row] for row in rows]))
+    return candidates

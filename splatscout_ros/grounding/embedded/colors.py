@@ -1,0 +1,53 @@
+"""Colour words, measured on pixels. Their ranges overlap, as people's uses of them do and as lighting makes them."""
+
+import cv2
+import numpy as np
+
+from splatscout_ros.geometry.arrays import Bytes
+
+ENOUGH = 0.13  # of a thing's pixels, at which it is as likely as not to be called by their colour
+_ANY_HUE = 180, 180
+COLORS = {
+    # The middle and the half width of the hue in degrees; the least and the most chroma; the same for lightness.
+    "red": (0, 22, 18, 200, 0, 80),
+    "orange": (25, 17, 22, 200, 25, 100),
+    "yellow": (52, 18, 18, 200, 35, 100),
+    "green": (118, 58, 9, 200, 0, 100),
+    "blue": (215, 42, 9, 200, 0, 100),
+    "purple": (280, 38, 12, 200, 0, 100),
+    "pink": (335, 38, 10, 200, 40, 100),
+    "brown": (25, 25, 7, 55, 0, 68),
+    "beige": (38, 25, 5, 35, 45, 100),
+    "black": (*_ANY_HUE, 0, 16, 0, 38),
+    "dark": (*_ANY_HUE, 0, 200, 0, 48),
+    "grey": (*_ANY_HUE, 0, 16, 20, 85),
+    "silver": (*_ANY_HUE, 0, 18, 25, 100),
+    "white": (*_ANY_HUE, 0, 20, 52, 100),
+}
+
+
+def named_in(phrase: str) -> list[str]:
+    """The colours that a phrase gives its noun. "Dark" counts only alone, and "an orange" is a fruit."""
+    words = [word for word in phrase.partition(" of ")[0].split()[:-1] if word in COLORS]
+    return [word for word in words if word != "dark"] or words
+
+
+def share(color: str, pixels: Bytes) -> float:
+    """How many of (N, 3) RGB pixels, N > 0, could be called that colour."""
+    rgb = pixels[None] / np.float32(255)
+    hue, (lightness, a, b) = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)[0, :, 0], cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)[0].T
+    middle, width, dullest, purest, darkest, lightest = COLORS[color]
+    chroma = np.hypot(a, b)
+    # Shade takes chroma away with lightness.
+    fits = (
+        (np.abs((hue - middle + 180) % 360 - 180) <= width)
+        & (chroma >= dullest * np.clip((lightness + 16) / 66, 0.6, 1))
+        & (chroma <= purest)
+    )
+    return float(np.mean(fits & (lightness >= darkest) & (lightness <= lightest)))
+
+
+def fit(phrase: str, *regions: Bytes) -> float:
+    """From near 0 to 1: whether one of the regions has enough of each colour that the phrase names."""
+    shares = [max(share(color, pixels) for pixels in regions if len(pixels)) for color in named_in(phrase)]
+    return min([1.0, *(0.01 + each**3 / (each**3 + ENOUGH**3) for each in shares)])

@@ -1,0 +1,214 @@
+"""Scores whole readings of a sentence: a candidate's own evidence, times the support of its landmarks and rank."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import expit
+
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.grounding.embedded import spatial, vocabulary
+from splatscout_ros.grounding.embedded.calibration import LIMITS, Calibration
+from splatscout_ros.grounding.embedded.candidates import Candidate
+from splatscout_ros.grounding.embedded.description import Description, Rank, Relation, readings
+
+LIKELIEST = 4  # landmarks that "nearest" and "between" are measured from
+SUREST = 0.995
+
+
+class Belief(NamedTuple):
+    scores: Floats
+    """(N,) for each candidate of a noun, the probability that it fits the description."""
+    grounds: list[Counter[Candidate]]
+    """For each, how far its score rests on every candidate of any noun, from 0 to 1."""
+
+
+class Verdict(NamedTuple):
+    answer: list[Candidate]
+    probability: float
+    absence: float
+    """The probability that too few things fit."""
+    ranking: dict[Candidate, float]
+    """Their scores, the highest first."""
+    influence: Counter[Candidate]
+
+
+@dataclass(eq=False)
+class Scorer:
+    calibration: Calibration
+    robot: Floats
+    """(4, 4) with x forward."""
+    is_in_place: Callable[[str, Candidate], float]
+    """For one of `vocabulary.PLACES`."""
+    candidates: dict[str, list[Candidate]] = field(default_factory=dict)
+    """By phrase."""
+    _measured: dict[tuple[object, ...], Floats] = field(default_factory=dict)
+
+    def verdict(self, thing: Description) -> Verdict:
+        """The sentence is taken to name as many things as fit it, unless it is mistaken."""
+        pool, (scores, grounds) = self.candidates[thing.phrase], self.belief(thing)
+        order = np.argsort(-scores)
+        odds = (scores / (1 - scores))[order] ** self.calibration.sharpness
+        worlds = np.atleast_1d(np.poly(-odds))  # by how many things fit
+        least = thing.count or 1 + thing.plural
+        most = len(odds) if thing.is_any or (thing.plural and not thing.count) else least
+        count = max(least, int((odds > 1).sum())) if thing.plural and not thing.count else least
+        absence = self.calibration.absent * worlds[:least].sum()
+        total = absence + worlds[least : most + 1].sum() + self.calibration.surplus * worlds[most + 1 :].sum()
+        chosen = odds[:count].prod() if count <= len(odds) else 0.0
+        if thing.is_any and len(odds):
+            chosen *= (1 + odds[1:]).prod()
+        influence = Counter[Candidate]()
+        for row, its_odds in zip(order, odds, strict=True):
+            if (share := its_odds / max(odds[:count].min(), self.calibration.absent / 4)) < 0.01:
+                break
+            influence |= Counter({each: min(share, 1) * part for each, part in grounds[row].items()})
+        ranking = {pool[row]: float(scores[row]) for row in order}
+        return Verdict([*ranking][:count], chosen / total, absence / total, ranking, influence)
+
+    def belief(self, thing: Description) -> Belief:
+        first, *others = (self._read(each) for each in readings(thing))
+        scores = np.array([first.scores, *(LIMITS.other_reading * each.scores for each in others)])
+        grounds = [[first, *others][reading].grounds[row] for row, reading in enumerate(scores.argmax(axis=0))]
+        return Belief(self._once_each(thing.phrase, scores.max(axis=0)), grounds)
+
+    def landmarks(self, thing: Description) -> Belief:
+        """As `belief`, given that whoever names a landmark is seldom wrong that there is one."""
+        scores, grounds = self.belief(thing)
+        none = np.prod(1 - scores)
+        return Belief(scores / (1 - none + LIMITS.missing * none), grounds)
+
+    def supported(self, thing: Description) -> Belief:
+        """By its relations alone, but for those that put candidates in an order."""
+        pool = self.candidates[thing.phrase]
+        scores, grounds = np.ones(len(pool)), [Counter({each: 1}) for each in pool]
+        for relation in thing.relations:
+            if pool and relation.kind not in ("nearest", "farthest"):
+                scores = scores * self._support(thing.phrase, relation, grounds)
+        return Belief(scores, grounds)
+
+    def _read(self, thing: Description) -> Belief:
+        pool = self.candidates[thing.phrase]
+        if not pool:
+            return Belief(np.zeros(0), [])
+        scores, grounds = self.supported(thing)
+        scores = scores * [self.probability(each) for each in pool]
+        peers = self._once_each(thing.phrase, scores)
+        for relation in thing.relations:
+            if relation.kind in ("nearest", "farthest"):
+                scores = np.minimum(scores, peers) * self._nearness(thing, relation, peers, grounds)
+        for rank in thing.ranks:
+            distances = np.linalg.norm([each.centre - self.robot[:3, 3] for each in pool], axis=1)
+            scores = np.minimum(scores, peers) * self._ranked(thing, rank, peers, distances)
+        return Belief(scores, grounds)
+
+    def probability(self, candidate: Candidate) -> float:
+        weights = self.calibration.verified if candidate.is_verified else self.calibration.unverified
+        logit = sum(weight * candidate.evidence[name] for name, weight in weights.items())
+        return min(float(expit(logit)), SUREST) * candidate.color
+
+    def _support(self, phrase: str, relation: Relation, grounds: list[Counter[Candidate]]) -> Floats:
+        pool, kind = self.candidates[phrase], relation.kind
+        if not relation.landmarks:
+            return self._measure((phrase, kind), lambda: [spatial.from_robot(kind, a, self.robot) for a in pool])
+        landmark = relation.landmarks[0]
+        if relation.place:
+            return self._measure((phrase, relation.place), lambda: [self.is_in_place(relation.place, a) for a in pool])
+        belief, others = self.landmarks(landmark), self.candidates[landmark.phrase]
+        if kind == "between":
+            return self._between(pool, relation, grounds)
+        table = self._measure(
+            (phrase, kind, relation.side, landmark.phrase),
+            lambda: [[spatial.holds(kind, a, b, relation.side) for b in others] for a in pool],
+        ).reshape(len(pool), len(others))
+        table = table * belief.scores
+        for row in np.flatnonzero(table.any(axis=1)):
+            grounds[row] |= belief.grounds[table[row].argmax()]
+        if kind == "has" and landmark.plural:
+            return np.array([_counts(row)[landmark.count or 2 :].sum() for row in table])
+        support = 1 - np.prod(1 - table, axis=1)
+        if not relation.is_attachment:
+            return support
+        color, name = np.array([each.surroundings.get(landmark.phrase, (1, 0.5)) for each in pool]).T
+        unboxed = LIMITS.unboxed_whole * name * color * (not landmark.relations and not landmark.ranks)
+        return np.maximum(support * (color if kind == "of" else 1) ** 0.5, unboxed)
+
+    def _between(self, pool: list[Candidate], relation: Relation, grounds: list[Counter[Candidate]]) -> Floats:
+        first, second = (self._likeliest(relation.landmarks[end], grounds) for end in (0, -1))
+        pairs = [(b, c, first[b] * second[c]) for b in first for c in second if b is not c]
+        tables = [
+            weight * self._measure((pool[0], b, c), lambda b=b, c=c: [spatial.between(a, b, c) for a in pool])  # type: ignore[misc]
+            for b, c, weight in pairs
+        ]
+        return np.max([np.zeros(len(pool)), *tables], axis=0)
+
+    def _likeliest(self, landmark: Description, grounds: list[Counter[Candidate]]) -> dict[Candidate, float]:
+        scores, theirs = self.landmarks(landmark)
+        rows = np.argsort(-scores)[:LIKELIEST]
+        for own in grounds:
+            for row in rows[scores[rows] > scores.max(initial=0) / 3]:
+                own |= theirs[row]
+        return {self.candidates[landmark.phrase][row]: float(scores[row]) for row in rows}
+
+    def _nearness(
+        self, thing: Description, relation: Relation, peers: Floats, grounds: list[Counter[Candidate]]
+    ) -> Floats:
+        pool, rank = self.candidates[thing.phrase], Rank(relation.kind)
+        centres = np.array([each.centre for each in pool])
+        if not relation.landmarks:
+            return self._ranked(thing, rank, peers, np.linalg.norm(centres - self.robot[:3, 3], axis=1))
+        chances, likeliest = np.zeros(len(pool)), self._likeliest(relation.landmarks[0], grounds)
+        for landmark, score in likeliest.items():
+            distances = cdist(centres, landmark.points).min(axis=1)
+            there = np.array([spatial.within(distance, LIMITS.room) for distance in distances])
+            chances += score * there * self._ranked(thing, rank, peers * there, distances)
+        return chances / max(sum(likeliest.values()), 1)
+
+    def _ranked(self, thing: Description, rank: Rank, peers: Floats, distances: Floats) -> Floats:
+        """(N,) the chance that each has that place among those that fit, were it one of them."""
+        pool = self.candidates[thing.phrase]
+        real = peers[:, None] ** 2 / (peers[:, None] ** 2 + (LIMITS.peer * peers) ** 2 + 1e-12)
+        np.fill_diagonal(real, 0)
+        chances = np.zeros(len(pool))
+        for order in ("top", "left") if rank.order == "middle" else (rank.order,):
+            before = spatial.precedes(order, pool, distances)
+            is_lined = vocabulary.is_part(thing.head) and order in ("top", "bottom", "left", "right")
+            counted = real * (spatial.in_line(order, pool) if is_lined else 1)
+            for row in np.flatnonzero(peers > 1e-4):
+                ahead, behind = _counts(counted[:, row] * before[:, row]), _counts(counted[:, row] * before[row])
+                if rank.order == "middle":
+                    chances[row] = max(chances[row], ahead[1:] @ behind[1:])
+                elif (places := slice(rank.place, rank.place + (1 if is_lined else thing.count or 1))).start < len(
+                    ahead
+                ):
+                    is_alone = behind[0] * (not rank.place and order not in ("nearest", "farthest"))
+                    chances[row] = ahead[places].sum() * (1 - is_alone * (1 - LIMITS.peer))
+        return chances
+
+    def _once_each(self, phrase: str, scores: Floats) -> Floats:
+        """Of several candidates for one thing, only the best counts."""
+        pool, kept = self.candidates[phrase], scores.copy()
+        nested = self._measure((phrase,), lambda: [[spatial.is_same(a, b) for b in pool] for a in pool])
+        order = np.argsort(-scores)
+        for place, row in enumerate(order):
+            if kept[row]:
+                lesser = order[place + 1 :]
+                kept[lesser[nested[row, lesser] | nested[lesser, row]]] = 0
+        return kept
+
+    def _measure(self, key: tuple[object, ...], measure: Callable[[], Sequence[object]]) -> Floats:
+        if key not in self._measured:
+            self._measured[key] = np.array(measure())
+        return self._measured[key]
+
+
+def _counts(chances: Floats) -> Floats:
+    """(N + 1,) the probability that exactly so many of N independent events happen."""
+    counts = np.zeros(len(chances) + 1)
+    counts[0] = 1
+    for chance in chances[chances > 1e-3]:
+        counts[1:], counts[0] = counts[1:] * (1 - chance) + counts[:-1] * chance, counts[0] * (1 - chance)
+    return counts

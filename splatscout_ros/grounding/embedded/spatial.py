@@ -1,0 +1,134 @@
+"""How well candidates meet a relation or an order, from 0 to 1. Boxes place a thing roughly, so none is a hard test."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import expit
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.grounding.embedded.calibration import LIMITS
+from splatscout_ros.grounding.embedded.candidates import Candidate
+from splatscout_ros.perception.relations import UP, rightwards
+from splatscout_ros.perception.shape.planes import fit_plane
+
+SIDEWAYS = {"left of": "left", "right of": "right", "in front of": "front", "behind": "back"}
+
+
+def within(value: float, limit: float) -> float:
+    """1 well under the limit, a half at it, and a seventeenth at twice as much."""
+    return 1 / (1 + (max(value, 0) / limit) ** 4)
+
+
+def direction(side: str, place: Floats, eye: Floats) -> Floats:
+    """(3,) towards a side, for someone at `eye` who faces `place`."""
+    right = rightwards(place, eye)
+    back = np.cross(UP, right)
+    return {"top": UP, "bottom": -UP, "right": right, "left": -right, "back": back, "front": -back}[side]
+
+
+def gap(a: Candidate, b: Candidate) -> float:
+    return float(cdist(a.points, b.points).min())
+
+
+def enclosed(a: Candidate, b: Candidate) -> float:
+    """Whether `a` lies in the boxes of `b`, and at its depth."""
+    if np.linalg.norm(a.centre - b.centre) > 0.1 + b.size:
+        return 0.0
+    shares = []
+    for view in b.detections[:3]:
+        pixels, box = view.keyframe.camera.project(a.points)[0], view.box.padded(0.04 * view.box.diagonal)
+        shares.append(((pixels > box[:2]) & (pixels < box[2:])).all(axis=1).mean())
+    return within(1 - max(shares), 0.45) * within(cdist(a.centre[None], b.points).min(), LIMITS.contact + 0.2 * b.size)
+
+
+def is_same(a: Candidate, b: Candidate) -> bool:
+    """Whether `a` lies in `b`, or is near it and no image shows them side by side."""
+    if enclosed(a, b) > 0.6:
+        return True
+    if np.linalg.norm(a.centre - b.centre) > LIMITS.contact + 0.8 * min(a.size, b.size):
+        return False
+    pairs = [(x.box, y.box) for x in a.detections for y in b.detections if x.keyframe is y.keyframe]
+    return 2 * sum(x.intersection(y).area > 0.3 * min(x.area, y.area) for x, y in pairs) >= len(pairs)
+
+
+def holds(kind: str, a: Candidate, b: Candidate, side: str = "") -> float:
+    if kind == "has":
+        return holds("on", b, a)
+    offset, smaller = a.centre - b.centre, min(a.size, b.size)
+    if np.linalg.norm(offset) > LIMITS.room:
+        return 0.0
+    if side == "edge":  # as opposed to its top
+        return holds("on", a, b) * expit((np.percentile(b.points[:, 2], 85) - a.centre[2]) / (0.03 * b.size) - 1)
+    if side == "middle":
+        return holds("on", a, b) * within(float(np.linalg.norm(offset)), 0.25 * b.size)
+    if side:
+        return holds("on", a, b) * expit(offset @ direction(side, b.centre, b.eye) / (0.05 * b.size) + 1)
+    piece = enclosed(a, b) * within(a.size / b.size, 0.9)
+    if kind in ("of", "inside"):
+        return piece
+    distinct = 1 - enclosed(a, b) * enclosed(b, a)
+    across = cdist(a.centre[None, :2], b.points[:, :2]).min() - 0.25 * a.size
+    if kind in ("on", "above", "below"):
+        rise = offset[2] * (-1 if kind == "below" else 1)
+        stacked = expit(rise / (0.02 + 0.05 * smaller)) * within(across, LIMITS.contact + 0.15 * (b.size + abs(rise)))
+        if kind == "on":
+            return max(piece, stacked * within(gap(a, b), LIMITS.contact + 0.1 * b.size) * distinct)
+        return stacked * distinct
+    if kind == "touching":
+        return within(gap(a, b), LIMITS.contact + 0.1 * smaller) * distinct
+    reach = LIMITS.beside + 0.5 * smaller
+    if kind == "near":
+        return within(gap(a, b), reach) * distinct
+    heading = pose.unit(offset * (1, 1, 0.3)) @ direction(SIDEWAYS[kind], b.centre, b.eye)
+    return expit((heading - 0.2) / 0.15) * within(gap(a, b), 2 * reach) * distinct
+
+
+def between(a: Candidate, b: Candidate, c: Candidate) -> float:
+    span, offset = c.centre - b.centre, a.centre - b.centre
+    length = max(float(np.linalg.norm(span)), 1e-3)
+    along = float(offset @ span) / length**2
+    aside = float(np.linalg.norm(offset - along * span))
+    return within(abs(along - 0.5), 0.4) * within(aside, 0.4 * length) * within(length, LIMITS.room)
+
+
+def from_robot(kind: str, a: Candidate, robot: Floats) -> float:
+    """`robot` is a (4, 4) pose with x forward."""
+    offset = a.centre - robot[:3, 3]
+    if kind == "near":
+        return within(float(np.linalg.norm(offset[:2])), LIMITS.room / 3)
+    side = {"in front of": "back", "behind": "front"}.get(kind) or SIDEWAYS[kind]
+    return float(expit(pose.unit(offset * (1, 1, 0)) @ direction(side, robot[:3, 0], np.zeros(3)) / 0.05))
+
+
+def on_surface(surface: str, a: Candidate, heights: Floats) -> float:
+    """On the floor, the ceiling or a wall, which have no box. `heights` are the map's lowest and highest."""
+    if surface != "wall":
+        return within(np.abs(a.points[:, 2] - heights[int(surface == "ceiling")]).min(), LIMITS.beside)
+    camera, depth = a.clearest.keyframe.depth_camera, a.clearest.keyframe.thumbnail
+    around = camera.surface(depth)
+    around = around[np.linalg.norm(around - a.centre, axis=1) < a.size + LIMITS.beside]
+    plane = fit_plane(around, LIMITS.contact / 2, camera.position)
+    return within(abs(plane.normal[2]), 0.4) * within(1 - plane.support, 0.7) if plane else 0.0
+
+
+def precedes(order: str, candidates: Sequence[Candidate], distances: Floats) -> Floats:
+    """(N, N) the chance that the row's candidate comes before the column's. `distances` serve "nearest"."""
+    centres, sizes = np.array([each.centre for each in candidates]), np.array([each.size for each in candidates])
+    if order in ("nearest", "farthest"):
+        return expit((distances - distances[:, None]) * (1 if order == "nearest" else -1) / (0.04 + 0.04 * distances))
+    if order in ("largest", "smallest", "tallest", "shortest"):
+        heights = np.array([np.ptp(each.points[:, 2]) for each in candidates]) + 1e-3
+        keys = np.log(sizes if order in ("largest", "smallest") else heights)
+        return expit((keys[:, None] - keys) * (1 if order in ("largest", "tallest") else -1) / 0.08)
+    axes = np.array([direction(order, each.centre, each.eye) for each in candidates])
+    ahead = np.einsum("ijk,ijk->ij", centres[:, None] - centres, pose.unit(axes[:, None] + axes))
+    return expit((ahead - 0.03) / 0.008)
+
+
+def in_line(order: str, candidates: Sequence[Candidate]) -> Floats:
+    """(N, N) which parts stand in one column, or in one row: the top drawer of one unit is not above another's."""
+    centres, sizes = np.array([each.centre for each in candidates]), np.array([each.size for each in candidates])
+    across = centres[:, :2] if order in ("top", "bottom") else centres[:, 2:]
+    return 1 / (1 + (cdist(across, across) / (LIMITS.contact + 0.4 * np.minimum(sizes, sizes[:, None]))) ** 4)
