@@ -50,6 +50,8 @@ class Limits:
     """What it is worth that a part's surroundings look like its whole, where the detector gives no box for that."""
     peer: float = 0.3
     """The share of a candidate's score at which another is as likely as not to count in its row."""
+    fellow: float = 0.45
+    """The same for being one of the several that a plural names."""
     least_agreement: float = 0.3
     """The IoU of the lifted thing's box with the detector's, under which it is something else."""
     least_color: float = 0.3
@@ -61,7 +63,7 @@ class Calibration:
     """Fitted by `scripts/calibrate.py`. A candidate's log odds are the sum of its evidence times these weights."""
 
     unverified: Mapping[str, float] = field(
-        default_factory=lambda: {"bias": 0.97, "part": 0.33, "views": 0.43, "lead": 2.19, "rivals": 0.8}
+        default_factory=lambda: {"bias": 0.97, "part": 0.33, "views": 0.43, "lead": 1.5, "local_lead": 0.6, "rivals": 0.8}
     )
     verified: Mapping[str, float] = field(
         default_factory=lambda: {

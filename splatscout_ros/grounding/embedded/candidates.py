@@ -115,7 +115,7 @@ def gathered(detections: Sequence[Detection]) -> list[Candidate]:
     centres, sizes = np.array([each.points.mean(axis=0) for each in detections]), np.array([d.size for d in detections])
     slack = np.array([LIMITS.misfit * camera.intrinsics.fx for camera in cameras])[:, None]
     free, candidates = np.ones(len(detections), bool), list[Candidate]()
-    while free.any() and len(candidates) < LIMITS.candidates:
+    while free.any() and len(candidates) < 3 * LIMITS.candidates:
         lead = int(free.argmax())
         apart = np.linalg.norm(centres - centres[lead], axis=1)
         rows = np.flatnonzero(free & (apart < 0.05 + 0.6 * np.maximum(sizes, sizes[lead])))

@@ -6,6 +6,7 @@ import numpy as np
 from splatscout_ros.geometry.arrays import Bytes
 
 ENOUGH = 0.13  # of a thing's pixels, at which it is as likely as not to be called by their colour
+ENOUGH_PLAIN = 0.25  # the same for the colours of shadows, highlights and walls
 _ANY_HUE = 180, 180
 COLORS = {
     # The middle and the half width of the hue in degrees; the least and the most chroma; the same for lightness.
@@ -49,5 +50,9 @@ def share(color: str, pixels: Bytes) -> float:
 
 def fit(phrase: str, *regions: Bytes) -> float:
     """From near 0 to 1: whether one of the regions has enough of each colour that the phrase names."""
-    shares = [max(share(color, pixels) for pixels in regions if len(pixels)) for color in named_in(phrase)]
-    return min([1.0, *(0.01 + each**3 / (each**3 + ENOUGH**3) for each in shares)])
+    named, fits = named_in(phrase), [1.0]
+    for color in named:
+        enough = (ENOUGH_PLAIN if color in ("black", "white", "grey") else ENOUGH) / len(named)
+        most = max(share(color, pixels) for pixels in regions if len(pixels))
+        fits.append(0.01 + most**3 / (most**3 + enough**3))
+    return min(fits)

@@ -1,6 +1,7 @@
 """The closed loop: list candidates for each noun, verify those that the answer rests on, segment it, and look again."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -12,7 +13,7 @@ from splatscout_ros.grounding.embedded.calibration import LIMITS, Calibration
 from splatscout_ros.grounding.embedded.candidates import Candidate, Detection
 from splatscout_ros.grounding.embedded.description import Description
 from splatscout_ros.grounding.embedded.scoring import Scorer, Verdict
-from splatscout_ros.grounding.embedded.search import Searcher, is_close
+from splatscout_ros.grounding.embedded.search import Searcher
 from splatscout_ros.grounding.embedded.sentence import parse
 from splatscout_ros.grounding.goal import State
 from splatscout_ros.grounding.session import Session
@@ -61,17 +62,21 @@ class Inquiry:
             self.verify(candidate)
         return verdict
 
-    def _search(self, thing: Description) -> None:
-        """Landmarks first, since they say where to look."""
-        for landmark in thing.landmarks:
+    def _search(self, thing: Description, holder: Description | None = None) -> None:
+        """Landmarks and wholes first, since they say where to look."""
+        bare = replace(thing, relations=tuple(each for each in thing.relations if each.kind != "has"), ranks=())
+        for landmark in bare.landmarks:
             self._search(landmark)
         if thing.phrase not in self.scorer.candidates:
             self._budget.step()
-            found = self._searcher.candidates(thing, self._where_to_look(thing), self._wholes(thing))
+            wholes = self._likely(whole)[: 2 * LIMITS.wholes] if (whole := thing.parent or holder) else []
+            found = self._searcher.candidates(thing, self._where_to_look(holder or [*bare.landmarks, None][0]), wholes)
             self.scorer.candidates[thing.phrase] = found
             self._things |= dict.fromkeys(found, thing)
             note = f"Searched {len(self._keyframes)} keyframes for '{thing.phrase}': {len(found)} places to weigh"
             self._budget.report(State.EXPLORING, note)
+        for part in (each for each in thing.landmarks if each not in bare.landmarks):
+            self._search(part, bare)
 
     def verify(self, candidate: Candidate) -> None:
         self._budget.check()
@@ -125,21 +130,15 @@ class Inquiry:
         best = max(ranking.values(), default=0)
         return [each for each, score in ranking.items() if score > LIMITS.least_influence * best]
 
-    def _where_to_look(self, thing: Description) -> Sequence[Keyframe]:
+    def _where_to_look(self, landmark: Description | None) -> Sequence[Keyframe]:
         """In a large map, the best boxes of a common noun would all be elsewhere."""
-        if not (centres := [each.centre for landmark in thing.landmarks[:1] for each in self._likely(landmark)]):
+        if not (centres := landmark and [each.centre for each in self._likely(landmark)]):
             return self._keyframes
         return [
             keyframe
             for keyframe in self._keyframes
             if np.linalg.norm(centres - keyframe.camera.position, axis=1).min() < LIMITS.room
         ]
-
-    def _wholes(self, thing: Description) -> list[Crop]:
-        parents = self._likely(thing.parent)[: LIMITS.wholes] if thing.parent else []
-        views = [each.clearest for each in parents] + [seen for each in parents[:1] for seen in each.detections]
-        crops = dict.fromkeys(Crop.around(seen.keyframe, seen.box) for seen in views)
-        return [crop for crop in crops if is_close(crop)][: LIMITS.wholes]
 
     def _lack(self, thing: Description) -> str:
         """The first thing that is missing, from the inside of the sentence out."""

@@ -52,6 +52,8 @@ class Scorer:
         pool, (scores, grounds) = self.candidates[thing.phrase], self.belief(thing)
         order = np.argsort(-scores)
         odds = (scores / (1 - scores))[order] ** self.calibration.sharpness
+        if thing.plural and len(odds) and odds[0]:  # like things score alike, so the best says what to expect of the rest
+            odds[1:] = np.minimum((scores[order[1:]] / (LIMITS.fellow * scores.max())) ** 5, max(odds[0], 10))
         worlds = np.atleast_1d(np.poly(-odds))  # by how many things fit
         least = thing.count or 1 + thing.plural
         most = len(odds) if thing.is_any or (thing.plural and not thing.count) else least
@@ -95,6 +97,8 @@ class Scorer:
         if not pool:
             return Belief(np.zeros(0), [])
         scores, grounds = self.supported(thing)
+        if vocabulary.is_part(thing.head) and any(each.order in ("top", "bottom", "middle") for each in thing.ranks):
+            scores = (spatial.stacked(pool) * scores).max(axis=1)  # a missed drawer must not make the next one the top
         scores = scores * [self.probability(each) for each in pool]
         peers = self._once_each(thing.phrase, scores)
         for relation in thing.relations:

@@ -10,7 +10,7 @@ import torch
 from scipy.special import expit, logsumexp, softmax
 
 from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
-from splatscout_ros.grounding.embedded import colors, vocabulary
+from splatscout_ros.grounding.embedded import colors, spatial, vocabulary
 from splatscout_ros.grounding.embedded.calibration import LIMITS
 from splatscout_ros.grounding.embedded.candidates import Candidate, Detection, best_rows, gathered, placed
 from splatscout_ros.grounding.embedded.description import Description
@@ -32,8 +32,8 @@ class Searcher:
     def prepare(self) -> None:
         _ = self._words, self._queries
 
-    def candidates(self, thing: Description, keyframes: Sequence[Keyframe], wholes: Sequence[Crop]) -> list[Candidate]:
-        """From the index of `keyframes`, and from close crops of what it may be a part of."""
+    def candidates(self, thing: Description, keyframes: Sequence[Keyframe], wholes: Sequence[Candidate]) -> list[Candidate]:
+        """From the index of `keyframes`, and from close crops of the `wholes` that it may be a part of, likeliest first."""
         names = _names(thing)
         query = torch.from_numpy(self.index.encoder.queries(names).mean(axis=0))
         boxes = []
@@ -43,10 +43,13 @@ class Searcher:
                 boxes += [(found.logits[row], keyframe, regions[row]) for row in best_rows(found)]
         boxes = sorted(boxes, key=lambda each: -each[0])[: LIMITS.boxes]
         detections = [placed(Crop.whole(keyframe), region[:4], logit, region[4:]) for logit, keyframe, region in boxes]
-        for crop in wholes:
+        for crop in _close_crops(wholes):
             found = self._detect(crop, thing)
             detections += [placed(crop, found.boxes[row], found.logits[row]) for row in best_rows(found)]
-        candidates = gathered([each for each in detections if each])
+        everywhere = gathered([each for each in detections if each])
+        local = [each for each in everywhere if any(spatial.holds("of", each, whole) > 0.5 for whole in wholes)]
+        kept = [*dict.fromkeys([*local, *everywhere])][: LIMITS.candidates]
+        candidates = [each for each in everywhere if each in kept]
         seen = np.sum([keyframe.sees(np.reshape([c.centre for c in candidates], (-1, 3))) for keyframe in keyframes], 0)
         rivals = self._queries[_are_rivals(thing)]
         for candidate, views in zip(candidates, seen, strict=True):
@@ -57,9 +60,10 @@ class Searcher:
                 candidate.color = _color(thing, candidate.clearest)
             candidate.evidence = {
                 "bias": 1.0,
-                "part": float(thing.parent is not None),
+                "part": float(bool(wholes)),
                 "views": float(np.mean(logits)),
-                "lead": logits[0] - candidates[0].detections[0].logit,
+                "lead": logits[0] - everywhere[0].detections[0].logit,
+                "local_lead": min(logits[0] - (local or everywhere)[0].detections[0].logit, 0),
                 "rivals": float(np.clip(np.mean(margins[:3] or 0), -4, 2)),
             }
         return candidates
@@ -85,7 +89,7 @@ class Searcher:
     def refined(self, thing: Description, seen: Detection) -> Detection:
         """The detector's box in a close crop, if that is closer than the index looked and it finds the thing again."""
         crop = Crop.around(seen.keyframe, seen.box, LIMITS.detector_context)
-        if seen.embedding is None or not is_close(crop):
+        if seen.embedding is None or not _is_close(crop):
             return seen
         found = self._detect(crop, thing)
         again = (placed(crop, found.boxes[row], found.logits[row]) for row in best_rows(found))
@@ -119,7 +123,12 @@ class Searcher:
         return self.detector.detect(crop.color((int(crop.sides[0]), int(crop.sides[1]))), thing.phrase)
 
 
-def is_close(crop: Crop) -> bool:
+def _close_crops(wholes: Sequence[Candidate]) -> list[Crop]:
+    views = [each.clearest for each in wholes] + [seen for each in wholes[:1] for seen in each.detections]
+    return [*filter(_is_close, dict.fromkeys(Crop.around(seen.keyframe, seen.box) for seen in views))][: LIMITS.wholes]
+
+
+def _is_close(crop: Crop) -> bool:
     return crop.box.area < crop.keyframe.camera.intrinsics.box.area / 2
 
 

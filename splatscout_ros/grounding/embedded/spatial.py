@@ -37,20 +37,25 @@ def enclosed(a: Candidate, b: Candidate) -> float:
     if np.linalg.norm(a.centre - b.centre) > 0.1 + b.size:
         return 0.0
     shares = []
-    for view in b.detections[:3]:
-        pixels, box = view.keyframe.camera.project(a.points)[0], view.box.padded(0.04 * view.box.diagonal)
-        shares.append(((pixels > box[:2]) & (pixels < box[2:])).all(axis=1).mean())
-    return within(1 - max(shares), 0.45) * within(cdist(a.centre[None], b.points).min(), LIMITS.contact + 0.2 * b.size)
+    for view in b.detections[:5]:
+        camera, box = view.keyframe.camera, view.box.padded(0.04 * view.box.diagonal)
+        pixels = camera.project(a.points)[0]
+        if (shown := ((pixels > 0) & (pixels < camera.intrinsics.box[2:])).all(axis=1)).mean() > 0.5:
+            shares.append(((pixels > box[:2]) & (pixels < box[2:])).all(axis=1)[shown].mean())
+    depth = within(cdist(a.centre[None], b.points).min(), LIMITS.contact + 0.2 * b.size)
+    return within(1 - sum(shares) / len(shares), 0.4) * depth if shares else 0.0
 
 
 def is_same(a: Candidate, b: Candidate) -> bool:
-    """Whether `a` lies in `b`, or is near it and no image shows them side by side."""
-    if enclosed(a, b) > 0.6:
-        return True
-    if np.linalg.norm(a.centre - b.centre) > LIMITS.contact + 0.8 * min(a.size, b.size):
+    """Whether `a` lies in `b`, or is near it and no image clearly shows them side by side."""
+    if (apart := np.linalg.norm(a.centre - b.centre)) > LIMITS.beside + b.size:
         return False
-    pairs = [(x.box, y.box) for x in a.detections for y in b.detections if x.keyframe is y.keyframe]
-    return 2 * sum(x.intersection(y).area > 0.3 * min(x.area, y.area) for x, y in pairs) >= len(pairs)
+    first, second = ([x for x in each.detections if x.logit > each.detections[0].logit - 1.5] for each in (a, b))
+    pairs = [(x.box, y.box) for x in first for y in second if x.keyframe is y.keyframe]
+    if enclosed(a, b) > 0.6 or 2 * sum(x.iou(y) > LIMITS.same_box for x, y in pairs) > len(pairs):
+        return True
+    is_near = apart < LIMITS.contact + 0.8 * min(a.size, b.size)
+    return bool(is_near and 4 * sum(x.intersection(y).area < 0.3 * min(x.area, y.area) for x, y in pairs) <= len(pairs))
 
 
 def holds(kind: str, a: Candidate, b: Candidate, side: str = "") -> float:
@@ -132,3 +137,9 @@ def in_line(order: str, candidates: Sequence[Candidate]) -> Floats:
     centres, sizes = np.array([each.centre for each in candidates]), np.array([each.size for each in candidates])
     across = centres[:, :2] if order in ("top", "bottom") else centres[:, 2:]
     return 1 / (1 + (cdist(across, across) / (LIMITS.contact + 0.4 * np.minimum(sizes, sizes[:, None]))) ** 4)
+
+
+def stacked(candidates: Sequence[Candidate]) -> Floats:
+    """(N, N) which parts are neighbours in a column, and so belong to one piece of furniture."""
+    heights = np.array([each.centre[2] for each in candidates])
+    return in_line("top", candidates) / (1 + (np.abs(heights - heights[:, None]) / (2 * LIMITS.beside)) ** 4)
