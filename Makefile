@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The newest Python that ROS 2 has wheels for, if it is installed.
+PYTHON ?= $(or $(shell command -v python$(file < .python-version)),python3)
 BIN := .venv/bin
 READY := .venv/.splatscout-ready
 

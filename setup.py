@@ -53,7 +53,7 @@ setup(
     version=MANIFEST.findtext("version"),
     description=MANIFEST.findtext("description"),
     license=MANIFEST.findtext("license"),
-    python_requires=">=3.10",
+    python_requires=">=3.12",  # the Python of ROS 2 Jazzy
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={NAME: ["py.typed", "viz/*.html", "demo/*.*", "demo/kitchen/*"]},
     data_files=[

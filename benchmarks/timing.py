@@ -3,21 +3,19 @@
 import time
 from collections.abc import Callable
 from statistics import median
-from typing import TypeAlias, TypeVar
 
-T = TypeVar("T")
-Clock: TypeAlias = Callable[[], float]
+type Clock = Callable[[], float]
 
 RUNS = 5
 
 
-def timed_once(work: Callable[[], T], clock: Clock = time.perf_counter) -> tuple[float, T]:
+def timed_once[T](work: Callable[[], T], clock: Clock = time.perf_counter) -> tuple[float, T]:
     began = clock()
     result = work()
     return clock() - began, result
 
 
-def timed(work: Callable[[], T], clock: Clock = time.perf_counter, runs: int = RUNS) -> tuple[float, T]:
+def timed[T](work: Callable[[], T], clock: Clock = time.perf_counter, runs: int = RUNS) -> tuple[float, T]:
     """The median seconds after one run that is not counted, and that run's result."""
     result = work()
     return median(timed_once(work, clock)[0] for _ in range(runs)), result

@@ -1,6 +1,6 @@
 """Fits the embedded policy's `Calibration` to labelled sentences, and scores it leaving one capture out at a time.
 
-Run from the repository's root: python -m scripts.calibrate CAPTURES --maps DIR [--rooms ROOMS]
+Run from the repository's root: python -m scripts.calibrate CAPTURES --maps DIR [--rooms ROOMS] -o DIR
 """
 
 import argparse
@@ -18,6 +18,8 @@ from splatscout_ros.evaluation.benchmarks import BENCHMARKS
 from splatscout_ros.evaluation.benchmarks.sentences import RIGHT_IOU, SentencesCase, pixels_on_depth
 from splatscout_ros.evaluation.case import ABSENT, Query, Sources
 from splatscout_ros.evaluation.maps import MapSource, SceneMap
+from splatscout_ros.evaluation.runner import Evaluation
+from splatscout_ros.evaluation.variants import Bench, Recipe, Variant
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding.embedded.calibration import Calibration
@@ -31,7 +33,7 @@ from splatscout_ros.grounding.session import Budget, Session
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.settings import Settings
 
-VERIFIED = 6  # candidates of each sentence, whatever the policy would spend
+VERIFIED = 4  # candidates of each sentence, whatever the policy would spend
 RIDGE = 1.0
 GENERATED_WEIGHT = 0.25
 PRIORS = {"sharpness": (1.0, 1.25, 1.5, 2.0), "absent": (0.02, 0.05, 0.1, 0.2), "surplus": (0.02, 0.1, 0.3)}
@@ -162,18 +164,21 @@ def main() -> None:
     parser.add_argument("captures", type=Path, help="Real captures with labels/sentences.json.")
     parser.add_argument("--maps", type=Path, required=True, help="Where their maps are kept.")
     parser.add_argument("--rooms", type=Path, help="Generated rooms, which count for less.")
-    parser.add_argument("-o", "--output", type=Path, required=True, help="The JSON file to write.")
-    arguments, tools = parser.parse_args(), Toolkit(Settings())
-    known = [*examples("sentences", Sources(arguments.captures, arguments.captures), arguments.maps, tools)]
-    if arguments.rooms:
-        known += examples(
-            "partref", Sources(arguments.rooms, arguments.rooms / "partref"), arguments.maps / "rooms", tools
-        )
-    report = {}
-    for left_out in ["", *dict.fromkeys(each.scene for each in known if each.is_real)]:
-        rest = [each for each in known if not (each.is_real and each.scene == left_out)]
-        report[f"without {left_out}" if left_out else "all"] = asdict(calibrated(rest))
-    arguments.output.write_text(json.dumps(report, indent=1))
+    parser.add_argument("-o", "--output", type=Path, required=True, help="The folder to write.")
+    arguments, settings = parser.parse_args(), Settings()
+    tools, sources, maps = Toolkit(settings), Sources(arguments.captures, arguments.captures), arguments.maps
+    known = [*examples("sentences", sources, maps, tools)]
+    if rooms := arguments.rooms:
+        known += examples("partref", Sources(rooms, rooms / "partref", kept=maps / "truth"), maps / "rooms", tools)
+    arguments.output.mkdir(parents=True)
+    (arguments.output / "calibration.json").write_text(json.dumps(asdict(calibrated(known)), indent=1))
+    policy = tools.policy
+    assert isinstance(policy, EmbeddedPolicy)
+    for scene in BENCHMARKS["sentences"].scene_ids(sources):
+        policy.calibration = calibrated([each for each in known if not (each.is_real and each.scene == scene)])
+        print(f"Without {scene}: {policy.calibration}", flush=True)
+        ours, output = [Variant(Recipe(), Bench(settings, tools))], arguments.output / scene
+        Evaluation(BENCHMARKS["sentences"], sources, ours, settings, tools, output, MapSource(maps), [scene]).run()
 
 
 if __name__ == "__main__":

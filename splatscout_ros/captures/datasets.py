@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,6 @@ from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 
-T = TypeVar("T")
 Matrix = Annotated[
     list[tuple[float | None, float | None, float | None, float | None]], Field(min_length=3, max_length=4)
 ]
@@ -77,7 +76,7 @@ def read_numbers(path: Path, count: int) -> list[float]:
     return numbers([field for _, fields in read_rows(path) for field in fields], count, str(path))
 
 
-def read_json(path: Path, shape: type[T]) -> T:
+def read_json[T](path: Path, shape: type[T]) -> T:
     """A JSON file's values, checked against a type."""
     try:
         return validated(json.loads(read_text(path)), shape, str(path))
@@ -85,7 +84,7 @@ def read_json(path: Path, shape: type[T]) -> T:
         raise BadInputError(f"{path} is not valid JSON: {error}") from None
 
 
-def validated(values: Any, shape: type[T], where: str) -> T:
+def validated[T](values: Any, shape: type[T], where: str) -> T:
     try:
         return TypeAdapter(shape).validate_python(values)
     except ValidationError as error:

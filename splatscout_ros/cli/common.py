@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from splatscout_ros.grounding.goal import Progress
     from splatscout_ros.settings import Settings
 
-T = TypeVar("T")
 
 ConfigOption = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="The node's YAML parameter file.")]
 SetOption = Annotated[
@@ -49,11 +48,11 @@ def load_settings(
     return (Settings.from_file(config) if config else Settings()).updated(values)
 
 
-def progress_bar(items: Iterable[T], description: str, total: int | None) -> Iterator[T]:
+def progress_bar[T](items: Iterable[T], description: str, total: int | None) -> Iterator[T]:
     yield from track(items, description, total=total, console=stderr)
 
 
-def read_ahead(items: Iterable[T]) -> Iterator[T]:
+def read_ahead[T](items: Iterable[T]) -> Iterator[T]:
     """The same items, none of which may be None. Each is read on another thread while the last is in use."""
     rest = iter(items)
     with ThreadPoolExecutor(1) as pool:

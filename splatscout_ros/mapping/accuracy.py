@@ -3,13 +3,10 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from splatscout_ros.geometry.arrays import Floats
-
-Depth = TypeVar("Depth", float, Floats)
 
 REMEMBERED = 40  # frames
 NOISE_BASELINE = 0.012  # radians between the pixels that are compared: nearer ones share their errors
@@ -39,7 +36,7 @@ class Accuracy:
         """The coefficients of `tolerance`, for kernels."""
         return 0.004, self.slack, 1.7 * self.depth_noise
 
-    def tolerance(self, depth: Depth) -> Depth:
+    def tolerance[Depth: (float, Floats)](self, depth: Depth) -> Depth:
         """How far a measured depth may lie from a surface and still show it, in metres."""
         constant, linear, square = self.gate
         return constant + depth * (linear + depth * square)

@@ -1,6 +1,7 @@
 """Work on a live map, on a thread of its own: refining its Gaussians, and indexing its keyframes."""
 
 import logging
+import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from splatscout_ros.mapping.snapshot import MapSnapshot
 PAUSE = 1.0  # seconds between looks at the map
 LEAST_KEYFRAMES = 8  # fewer would be fitted at the cost of every other view
 LEAST_NEW = 0.1  # share of the keyframes that must be new for another round
+NICENESS = 10  # of indexing, so that frames are mapped first
 STOP_PATIENCE = 5.0  # seconds
 
 _log = logging.getLogger(__name__)
@@ -85,6 +87,10 @@ class BackgroundRefiner(_Background):
 
 class BackgroundIndexer(_Background):
     work = "indexing"
+
+    def _run(self) -> None:
+        os.nice(NICENESS)  # on Linux, of this thread and of the workers that it starts
+        super()._run()
 
     def _round(self, owner: LiveMap) -> None:
         owner.index(self._check)

@@ -1,6 +1,6 @@
 """How the map holds a Gaussian: one 64-byte record, the same in memory and on disk."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ RECORD = np.dtype(
     ],
     align=True,
 )
-Record: TypeAlias = Any
+type Record = Any
 """One of them, as a kernel sees it."""
 _OPAQUE = np.dtype((np.void, RECORD.itemsize))  # NumPy copies these many times faster than it copies fields
 _OPAQUE_FIELDS = np.dtype([(name, f"V{RECORD[name].itemsize}") for name in RECORD.names or ()])  # it has no gaps

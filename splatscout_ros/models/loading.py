@@ -4,11 +4,9 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from splatscout_ros.errors import BadInputError
-
-T = TypeVar("T")
 
 
 def torch_device(setting: str) -> str:
@@ -72,7 +70,7 @@ def load_weights(kind: Any, name: str, **options: Any) -> Any:
     return model
 
 
-class Kept(Generic[T]):
+class Kept[T]:
     """The most recently used results, up to a total size."""
 
     def __init__(self, megabytes: float, size_of: Callable[[T], int]) -> None:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from types import TracebackType
-from typing import TypeVar
+from typing import Self
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.context import Context
@@ -20,8 +20,6 @@ SPIN_TIMEOUT = 0.05
 """Seconds."""
 STATUS_LIFETIME = 20.0
 """Seconds after which a node that has sent no status is taken to be gone. Loading a model can hold it up for a few."""
-
-SessionT = TypeVar("SessionT", bound="Session")
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ class Session:
         self._status: Status | None = None
         self.node.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._hear, topics.RELIABLE)
 
-    def __enter__(self: SessionT) -> SessionT:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:

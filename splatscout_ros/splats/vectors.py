@@ -1,13 +1,12 @@
 """Three-vectors as tuples, for kernels: Numba keeps them in registers, where a small array would be allocated."""
 
 import math
-from typing import TypeAlias
 
 import numba
 
 from splatscout_ros.geometry.arrays import Floats
 
-Vector: TypeAlias = tuple[float, float, float]
+type Vector = tuple[float, float, float]
 
 inline = numba.njit(inline="always", error_model="numpy")
 kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

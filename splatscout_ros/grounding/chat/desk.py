@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from splatscout_ros.geometry.arrays import Bytes
 from splatscout_ros.geometry.box import Box
@@ -14,8 +13,6 @@ from splatscout_ros.perception.crop import Crop
 from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.workers import each_at_once
-
-T = TypeVar("T")
 
 SAME_THING = 0.6  # overlap, over the larger of two instances
 IN_ONE_TILE = 0.7  # share of a box
@@ -119,7 +116,7 @@ class Desk:
         reply.add("; ".join(notes) + ".", picture)
 
 
-def named(things: Mapping[str, T], name: str, kind: str) -> T:
+def named[T](things: Mapping[str, T], name: str, kind: str) -> T:
     if name.strip().upper() not in things:
         raise MisuseError(f"there is no {kind} '{name}'; so far there are: {', '.join(things) or 'none'}")
     return things[name.strip().upper()]

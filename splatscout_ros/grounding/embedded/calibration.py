@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Limits:
-    """Set by reasoning about rooms and about time, and not fitted."""
+    """Set by hand, and not fitted."""
 
     least_logit: float = -6.0
     """A box that the detector scores lower is ignored."""
@@ -60,20 +60,32 @@ class Limits:
 
 @dataclass(frozen=True)
 class Calibration:
-    """Fitted by `scripts/calibrate.py`. A candidate's log odds are the sum of its evidence times these weights."""
+    """Fitted by `scripts/calibrate.py`. A candidate's log odds are the sum of its evidence times these weights.
+
+    `views` is the detector's mean logit in the best views, and `rivals` its margin over other names. `lead` is the
+    best logit less that of any candidate, and `local_lead` the same among those on the same wholes. `match` is the
+    classifier's logit, and `name` its margin over other names.
+    """
 
     unverified: Mapping[str, float] = field(
-        default_factory=lambda: {"bias": 0.97, "part": 0.33, "views": 0.43, "lead": 1.5, "local_lead": 0.6, "rivals": 0.8}
+        default_factory=lambda: {
+            "bias": 1.34,
+            "part": 0.24,
+            "views": 0.5,
+            "lead": 1.21,
+            "local_lead": 1.28,
+            "rivals": 0.79,
+        }
     )
     verified: Mapping[str, float] = field(
         default_factory=lambda: {
-            "bias": 1.8,
-            "part": -0.2,
-            "views": 0.35,
-            "lead": 1.5,
-            "rivals": 0.05,
-            "name": 0.25,
-            "match": 0.15,
+            "bias": 1.36,
+            "part": -0.08,
+            "views": 0.27,
+            "lead": 0.8,
+            "local_lead": 0.4,
+            "name": 0.35,
+            "match": 0.07,
         }
     )
     sharpness: float = 1.5

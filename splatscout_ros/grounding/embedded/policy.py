@@ -70,10 +70,11 @@ class Inquiry:
         if thing.phrase not in self.scorer.candidates:
             self._budget.step()
             wholes = self._likely(whole)[: 2 * LIMITS.wholes] if (whole := thing.parent or holder) else []
-            found = self._searcher.candidates(thing, self._where_to_look(holder or [*bare.landmarks, None][0]), wholes)
+            keyframes = self._where_to_look([holder] if holder else bare.landmarks[:1])
+            found = self._searcher.candidates(thing, keyframes, wholes)
             self.scorer.candidates[thing.phrase] = found
             self._things |= dict.fromkeys(found, thing)
-            note = f"Searched {len(self._keyframes)} keyframes for '{thing.phrase}': {len(found)} places to weigh"
+            note = f"Searched {len(keyframes)} keyframes for '{thing.phrase}': {len(found)} places to weigh"
             self._budget.report(State.EXPLORING, note)
         for part in (each for each in thing.landmarks if each not in bare.landmarks):
             self._search(part, bare)
@@ -130,9 +131,9 @@ class Inquiry:
         best = max(ranking.values(), default=0)
         return [each for each, score in ranking.items() if score > LIMITS.least_influence * best]
 
-    def _where_to_look(self, landmark: Description | None) -> Sequence[Keyframe]:
+    def _where_to_look(self, landmarks: Sequence[Description]) -> Sequence[Keyframe]:
         """In a large map, the best boxes of a common noun would all be elsewhere."""
-        if not (centres := landmark and [each.centre for each in self._likely(landmark)]):
+        if not (centres := [each.centre for landmark in landmarks for each in self._likely(landmark)]):
             return self._keyframes
         return [
             keyframe

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -52,12 +53,12 @@ class Scorer:
         pool, (scores, grounds) = self.candidates[thing.phrase], self.belief(thing)
         order = np.argsort(-scores)
         odds = (scores / (1 - scores))[order] ** self.calibration.sharpness
-        if thing.plural and len(odds) and odds[0]:  # like things score alike, so the best says what to expect of the rest
-            odds[1:] = np.minimum((scores[order[1:]] / (LIMITS.fellow * scores.max())) ** 5, max(odds[0], 10))
+        if thing.plural and scores.any():  # like things score alike, so the best says what to expect of the rest
+            odds[1:] = np.minimum((scores[order[1:]] / (LIMITS.fellow * scores.max())) ** 5, 10 * odds[0])
         worlds = np.atleast_1d(np.poly(-odds))  # by how many things fit
         least = thing.count or 1 + thing.plural
         most = len(odds) if thing.is_any or (thing.plural and not thing.count) else least
-        count = max(least, int((odds > 1).sum())) if thing.plural and not thing.count else least
+        count = max(least, 1 + int((odds[1:] > 1).sum())) if thing.plural and not thing.count else least
         absence = self.calibration.absent * worlds[:least].sum()
         total = absence + worlds[least : most + 1].sum() + self.calibration.surplus * worlds[most + 1 :].sum()
         chosen = odds[:count].prod() if count <= len(odds) else 0.0
@@ -142,10 +143,10 @@ class Scorer:
 
     def _between(self, pool: list[Candidate], relation: Relation, grounds: list[Counter[Candidate]]) -> Floats:
         first, second = (self._likeliest(relation.landmarks[end], grounds) for end in (0, -1))
-        pairs = [(b, c, first[b] * second[c]) for b in first for c in second if b is not c]
+        pairs = [(b, c) for b in first for c in second if b is not c]
         tables = [
-            weight * self._measure((pool[0], b, c), lambda b=b, c=c: [spatial.between(a, b, c) for a in pool])  # type: ignore[misc]
-            for b, c, weight in pairs
+            first[b] * second[c] * self._measure((pool[0], b, c), partial(spatial.between, pool, b, c))
+            for b, c in pairs
         ]
         return np.max([np.zeros(len(pool)), *tables], axis=0)
 
@@ -167,7 +168,7 @@ class Scorer:
         chances, likeliest = np.zeros(len(pool)), self._likeliest(relation.landmarks[0], grounds)
         for landmark, score in likeliest.items():
             distances = cdist(centres, landmark.points).min(axis=1)
-            there = np.array([spatial.within(distance, LIMITS.room) for distance in distances])
+            there = self._measure((thing.phrase, landmark), partial(spatial.around, pool, landmark))
             chances += score * there * self._ranked(thing, rank, peers * there, distances)
         return chances / max(sum(likeliest.values()), 1)
 

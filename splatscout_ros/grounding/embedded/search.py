@@ -32,8 +32,10 @@ class Searcher:
     def prepare(self) -> None:
         _ = self._words, self._queries
 
-    def candidates(self, thing: Description, keyframes: Sequence[Keyframe], wholes: Sequence[Candidate]) -> list[Candidate]:
-        """From the index of `keyframes`, and from close crops of the `wholes` that it may be a part of, likeliest first."""
+    def candidates(
+        self, thing: Description, keyframes: Sequence[Keyframe], wholes: Sequence[Candidate]
+    ) -> list[Candidate]:
+        """From the index of `keyframes`, and close crops of the `wholes` that it may be a part of, likeliest first."""
         names = _names(thing)
         query = torch.from_numpy(self.index.encoder.queries(names).mean(axis=0))
         boxes = []

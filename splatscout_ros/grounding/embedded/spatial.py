@@ -90,12 +90,22 @@ def holds(kind: str, a: Candidate, b: Candidate, side: str = "") -> float:
     return expit((heading - 0.2) / 0.15) * within(gap(a, b), 2 * reach) * distinct
 
 
-def between(a: Candidate, b: Candidate, c: Candidate) -> float:
-    span, offset = c.centre - b.centre, a.centre - b.centre
+def between(candidates: Sequence[Candidate], b: Candidate, c: Candidate) -> list[float]:
+    span, offsets = c.centre - b.centre, np.array([each.centre for each in candidates]) - b.centre
     length = max(float(np.linalg.norm(span)), 1e-3)
-    along = float(offset @ span) / length**2
-    aside = float(np.linalg.norm(offset - along * span))
-    return within(abs(along - 0.5), 0.4) * within(aside, 0.4 * length) * within(length, LIMITS.room)
+    shares = offsets @ span / length**2
+    return [
+        within(abs(along - 0.5), 0.4) * within(aside, 0.4 * length) * within(length, LIMITS.room)
+        for along, aside in zip(shares, np.linalg.norm(offsets - shares[:, None] * span, axis=1), strict=True)
+    ]
+
+
+def around(candidates: Sequence[Candidate], landmark: Candidate) -> list[float]:
+    """Which are in a landmark's room, and are not the landmark itself under another name."""
+    return [
+        within(gap(each, landmark), LIMITS.room) * (1 - enclosed(each, landmark) * enclosed(landmark, each))
+        for each in candidates
+    ]
 
 
 def from_robot(kind: str, a: Candidate, robot: Floats) -> float:
