@@ -28,6 +28,7 @@ from splatscout_ros.grounding.embedded.description import Description
 from splatscout_ros.grounding.embedded.policy import EmbeddedPolicy, Inquiry
 from splatscout_ros.grounding.embedded.scoring import Scorer
 from splatscout_ros.grounding.embedded.sentence import parse
+from splatscout_ros.grounding.embedded.spatial import is_same
 from splatscout_ros.grounding.goal import Goal
 from splatscout_ros.grounding.session import Budget, Session
 from splatscout_ros.grounding.toolkit import Toolkit
@@ -36,8 +37,8 @@ from splatscout_ros.settings import Settings
 VERIFIED = 4  # candidates of each sentence, whatever the policy would spend
 RIDGE = 1.0
 GENERATED_WEIGHT = 0.25
-PRIORS = {"sharpness": (1.0, 1.25, 1.5, 2.0), "absent": (0.02, 0.05, 0.1, 0.2), "surplus": (0.02, 0.1, 0.3)}
-WRONG_SHARE = 0.05
+PRIORS = {"sharpness": (1.0, 1.25, 1.5, 2.0), "absent": (0.03, 0.06, 0.12, 0.2), "surplus": (0.02, 0.1, 0.3)}
+WRONG_SHARE = 0.03  # of the boxes answered, so that with the errors of segmenting it stays within 5%
 
 
 @dataclass(eq=False)
@@ -50,8 +51,14 @@ class Example:
     targets: list[list[Candidate]]
     """For each target, the candidates that have its box."""
 
+    @property
+    def weight(self) -> float:
+        return 1.0 if self.is_real else GENERATED_WEIGHT
+
     def is_right(self, answer: Sequence[Candidate]) -> bool:
-        return len(answer) == len(self.targets) > 0 and all(set(answer) & set(each) for each in self.targets)
+        """A candidate that is the same thing as one with the target's box will be lifted to the same."""
+        met = (any(a is b or (is_same(a, b) and is_same(b, a)) for a in answer for b in each) for each in self.targets)
+        return len(answer) == len(self.targets) > 0 and all(met)
 
     def labelled(self) -> Iterator[tuple[Candidate, bool, float]]:
         """With weights. One that meets the sentence's conditions, and is no target, cannot be what the noun names."""
@@ -105,7 +112,7 @@ def _has_box(candidate: Candidate, frame: Frame, box: Box) -> bool:
 def fitted(known: Sequence[Example]) -> Calibration:
     """Ridge logistic regression, for candidates before and after they are verified."""
     rows = [
-        (candidate, label, weight * (1 if example.is_real else GENERATED_WEIGHT))
+        (candidate, label, weight * example.weight)
         for example in known
         for candidate, label, weight in example.labelled()
     ]
@@ -134,13 +141,13 @@ def calibrated(known: Sequence[Example]) -> Calibration:
 
     def loss(calibration: Calibration) -> float:
         chances, are_right = np.transpose(verdicts(calibration, known))
-        weights = [1 if example.is_real else GENERATED_WEIGHT for example in known]
+        weights = [example.weight for example in known]
         return -float(np.log(np.where(are_right, chances, 1 - chances) + 0.01) @ weights)
 
     best = fitted(known)
     for name, values in [*PRIORS.items()] * 2:
         best = min((replace(best, **{name: value}) for value in values), key=loss)
-    return replace(best, threshold=threshold_for(verdicts(best, [each for each in known if each.is_real])))
+    return replace(best, threshold=threshold_for(best, known))
 
 
 def verdicts(calibration: Calibration, tested: Sequence[Example]) -> list[tuple[float, bool]]:
@@ -151,10 +158,13 @@ def verdicts(calibration: Calibration, tested: Sequence[Example]) -> list[tuple[
     return [(each.probability, example.is_right(each.answer)) for example, each in zip(tested, found, strict=True)]
 
 
-def threshold_for(outcomes: Sequence[tuple[float, bool]]) -> float:
+def threshold_for(calibration: Calibration, known: Sequence[Example]) -> float:
     """The least, from a half up, at which few enough of the answers are wrong."""
-    for threshold in np.arange(0.5, 1, 0.05):
-        if 1 - np.mean([right for probability, right in outcomes if probability >= threshold] or 1) <= WRONG_SHARE:
+    chances, are_right = np.transpose(verdicts(calibration, known))
+    weights = np.array([example.weight for example in known])
+    for threshold in np.arange(0.5, 1, 0.02):
+        answered = weights * (chances >= threshold)
+        if answered @ (1 - are_right) <= WRONG_SHARE * answered.sum():
             break
     return round(float(threshold), 2)
 

@@ -42,7 +42,7 @@ class Limits:
     """Metres within which small things are next to each other."""
     room: float = 4.5
     """Metres beyond which things have nothing to do with each other."""
-    missing: float = 0.1
+    missing: float = 0.25
     """The prior odds of a sentence whose landmark is not there."""
     other_reading: float = 0.6
     """What a less literal reading of the sentence is worth."""
@@ -68,31 +68,16 @@ class Calibration:
     """
 
     unverified: Mapping[str, float] = field(
-        default_factory=lambda: {
-            "bias": 1.34,
-            "part": 0.24,
-            "views": 0.5,
-            "lead": 1.21,
-            "local_lead": 1.28,
-            "rivals": 0.79,
-        }
+        default_factory=lambda: dict(bias=1.33, part=0.2, views=0.49, lead=1.2, local_lead=1.28, rivals=0.87)  # noqa: C408
     )
     verified: Mapping[str, float] = field(
-        default_factory=lambda: {
-            "bias": 1.36,
-            "part": -0.08,
-            "views": 0.27,
-            "lead": 0.8,
-            "local_lead": 0.4,
-            "name": 0.35,
-            "match": 0.07,
-        }
+        default_factory=lambda: dict(bias=1.42, part=-0.16, views=0.2, lead=0.32, local_lead=0.86, name=0.39, match=0.05)  # noqa: C408
     )
-    sharpness: float = 1.5
+    sharpness: float = 1.25
     """The power of each candidate's odds, when they compete."""
-    absent: float = 0.06
+    absent: float = 0.03
     """The prior odds of a sentence that names more than is there."""
-    surplus: float = 0.05
+    surplus: float = 0.02
     """The same for one that fits more things than it names."""
     threshold: float = 0.6
     """The least probability of an answer that is returned."""

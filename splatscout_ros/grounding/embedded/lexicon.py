@@ -101,7 +101,7 @@ UNCHECKABLE = frozenset(
 )
 """Inside a noun phrase, each of these is a condition that this policy cannot check."""
 
-NAMELESS = phrases("one, side, edge, corner, end, half, part, and, left, right")
+NAMELESS = phrases("one, side, edge, corner, end, half, part, room, and, left, right")
 """Alone, these name nothing that a detector could find."""
 
 SPELLINGS = {
@@ -113,8 +113,14 @@ SPELLINGS = {
     "top most": "topmost",
     "left hand": "left",
     "right hand": "right",
-    "far left": "leftmost",
-    "far right": "rightmost",
+    "far left": "left",
+    "far right": "right",
+    "it 's": "that is",
+    "whatever is": "the thing",
+    "on / off": "power",
+    "out of the way": "",
+    "in the room": "",
+    "in this room": "",
     "doorknob": "door knob",
     "lampshade": "lamp shade",
     "tabletop": "table top",

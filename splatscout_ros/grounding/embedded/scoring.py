@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -122,13 +122,15 @@ class Scorer:
         landmark = relation.landmarks[0]
         if relation.place:
             return self._measure((phrase, relation.place), lambda: [self.is_in_place(relation.place, a) for a in pool])
-        belief, others = self.landmarks(landmark), self.candidates[landmark.phrase]
+        belief = self.landmarks(landmark)
         if kind == "between":
             return self._between(pool, relation, grounds)
-        table = self._measure(
-            (phrase, kind, relation.side, landmark.phrase),
-            lambda: [[spatial.holds(kind, a, b, relation.side) for b in others] for a in pool],
-        ).reshape(len(pool), len(others))
+        table = self._table(phrase, relation, relation.side)
+        if side := next((each.order for each in landmark.ranks if each in (Rank("left"), Rank("right"))), ""):
+            # One box with nothing like it in sight is probably about both of two cabinets that stand together.
+            doubts = 1 - self.belief(replace(landmark, ranks=())).scores
+            alone = doubts.prod() / doubts * (kind == "of")
+            table = table * (1 - alone) + self._table(phrase, relation, side) * alone
         table = table * belief.scores
         for row in np.flatnonzero(table.any(axis=1)):
             grounds[row] |= belief.grounds[table[row].argmax()]
@@ -140,6 +142,14 @@ class Scorer:
         color, name = np.array([each.surroundings.get(landmark.phrase, (1, 0.5)) for each in pool]).T
         unboxed = LIMITS.unboxed_whole * name * color * (not landmark.relations and not landmark.ranks)
         return np.maximum(support * (color if kind == "of" else 1) ** 0.5, unboxed)
+
+    def _table(self, phrase: str, relation: Relation, side: str) -> Floats:
+        """(N, M) how well each candidate stands in the relation to each of its landmark's."""
+        pool, others = self.candidates[phrase], self.candidates[relation.landmarks[0].phrase]
+        return self._measure(
+            (phrase, relation.kind, side, relation.landmarks[0].phrase),
+            lambda: [[spatial.holds(relation.kind, a, b, side) for b in others] for a in pool],
+        ).reshape(len(pool), len(others))
 
     def _between(self, pool: list[Candidate], relation: Relation, grounds: list[Counter[Candidate]]) -> Floats:
         first, second = (self._likeliest(relation.landmarks[end], grounds) for end in (0, -1))
@@ -166,9 +176,14 @@ class Scorer:
         if not relation.landmarks:
             return self._ranked(thing, rank, peers, np.linalg.norm(centres - self.robot[:3, 3], axis=1))
         chances, likeliest = np.zeros(len(pool)), self._likeliest(relation.landmarks[0], grounds)
+        others = np.ones(len(pool))
+        for landmark, score in likeliest.items():
+            others *= 1 - score * self._measure(
+                (thing.phrase, "is", landmark), partial(spatial.renamed, pool, landmark)
+            )
         for landmark, score in likeliest.items():
             distances = cdist(centres, landmark.points).min(axis=1)
-            there = self._measure((thing.phrase, landmark), partial(spatial.around, pool, landmark))
+            there = others * self._measure((thing.phrase, landmark), partial(spatial.around, pool, landmark))
             chances += score * there * self._ranked(thing, rank, peers * there, distances)
         return chances / max(sum(likeliest.values()), 1)
 

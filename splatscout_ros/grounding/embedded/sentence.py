@@ -1,6 +1,7 @@
 """Reads a sentence or a command into conditions that can each be checked, or refuses it. None is ever dropped."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -21,6 +22,7 @@ def parse(sentence: str) -> Description:
 
 
 def _words(sentence: str) -> list[str]:
+    sentence = "".join(each for each in unicodedata.normalize("NFKD", sentence) if not unicodedata.combining(each))
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", sentence).lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     text = re.sub(r"\b(that|where|i)'([sd])\b", r"\1 \2", re.sub(r"[_-]", " ", text))
     text = re.sub(r"(?<=s)'(?= \w)|'s\b", " 's ", re.sub(r"(?<!\w)'([^']*)'(?!\w)", r"\1", text))
@@ -91,7 +93,9 @@ class _Reader:
         while particle := self.peek(lexicon.PARTICLES, at):
             at += len(particle.split())
         is_noun = _singular(first) in vocabulary.NOUNS
-        is_known = first in (*lexicon.VERBS, *lexicon.PLACING) and not (is_noun and self.peek(lexicon.RELATIONS, 1))
+        is_known = first in (*lexicon.VERBS, *lexicon.PLACING) and not (
+            is_noun and self.peek(lexicon.RELATIONS, 1) not in ("", "off")
+        )
         if is_noun and any(self.peek([f"on the {place}"], 1) for place in vocabulary.PLACES):
             return ""  # "switch on the wall"
         has_object = self.peek(("(", *lexicon.DETERMINERS), at) and not self.peek(["that is", "that s", "that has"], at)
@@ -100,7 +104,7 @@ class _Reader:
         is_placed = self.peek(lexicon.RELATIONS, at - 1) and not self.peek(["switch", "turn"])
         if at >= len(self.words) or not (is_known or is_bare or (has_object and is_new and not is_placed)):
             return ""
-        if is_noun and not is_known:
+        if is_noun and not (is_known and (has_object or at > 1)):  # "hammer handle"
             return ""
         del self.words[:at]
         self.take("(")
@@ -158,6 +162,8 @@ class _Reader:
             is_its = kind == "of" or (
                 kind in ("on", "inside") and vocabulary.is_part(thing.head) and thing.head != "tray"
             )
+            if phrase in ("on the left of", "on the right of") and vocabulary.is_part(thing.head) and landmarks:
+                return replace(thing, ranks=(*thing.ranks, Rank(kind.split()[0]))).within(landmarks[0])
             if is_its and not (thing.parent and kind != "of") and landmarks[0].phrase not in vocabulary.PLACES:
                 return thing.within(landmarks[0])
             return thing.related(Relation(kind, landmarks))
@@ -202,6 +208,8 @@ class _Reader:
             raise _unsupported([f"more than {MAX_NOUNS} things"])
         is_any, every = bool(self.take(lexicon.INDEFINITE)), self.take(lexicon.EVERY)
         self.take(lexicon.DEFINITE)
+        if self.peek(lexicon.COUNTS).isdigit() and not self._is_plural(1):  # "the 2 litre bottle"
+            self.words[:2] = ["".join(self.words[:2])]
         count = lexicon.COUNTS.get(self.take(lexicon.COUNTS) or every, 0)
         ordinal, words = self.take(lexicon.ORDINALS), self._noun()
         if (words[-1] == "one" or words[-1] in lexicon.RANKS) and self.peek(["of the"]) and self._is_plural(2):
@@ -210,6 +218,8 @@ class _Reader:
             words[-1] = _singular(words[-1])
         elif words[-1] in ("one", "ones") and self._nouns:
             words[-1] = self._nouns[-1].split()[-1] if not said_of else said_of.phrase
+        elif words[-1] == "one" and self.words:
+            words[-1] = "thing"
         elif said_of:
             words.append(said_of.phrase)
         orders = [lexicon.RANKS[word] for word in words[:-1] if word in lexicon.RANKS]

@@ -101,9 +101,13 @@ def between(candidates: Sequence[Candidate], b: Candidate, c: Candidate) -> list
 
 
 def around(candidates: Sequence[Candidate], landmark: Candidate) -> list[float]:
-    """Which are in a landmark's room, and are not the landmark itself under another name."""
+    return [within(gap(each, landmark), LIMITS.room) for each in candidates]
+
+
+def renamed(candidates: Sequence[Candidate], landmark: Candidate) -> list[bool]:
+    """Which are the landmark itself, under another name."""
     return [
-        within(gap(each, landmark), LIMITS.room) * (1 - enclosed(each, landmark) * enclosed(landmark, each))
+        0.6 < each.size / landmark.size < 1.7 and max(enclosed(each, landmark), enclosed(landmark, each)) > 0.5
         for each in candidates
     ]
 
