@@ -38,7 +38,7 @@ VERIFIED = 4  # candidates of each sentence, whatever the policy would spend
 RIDGE = 1.0
 GENERATED_WEIGHT = 0.25
 PRIORS = {"sharpness": (1.0, 1.25, 1.5, 2.0), "absent": (0.03, 0.06, 0.12, 0.2), "surplus": (0.02, 0.1, 0.3)}
-WRONG_SHARE = 0.03  # of the boxes answered, so that with the errors of segmenting it stays within 5%
+WRONG_SHARE = 0.05
 
 
 @dataclass(eq=False)

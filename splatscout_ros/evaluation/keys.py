@@ -12,7 +12,7 @@ from splatscout_ros.evaluation.folder import MARK
 PACKAGE = Path(__file__).parents[1]
 MAPPING_CODE = ("captures", "mapping", "splats", "geometry")
 TRUTH_CODE = ("captures/scannetpp", "geometry", "evaluation/surface.py", "evaluation/patch.py", "evaluation/benchmarks")
-GROUNDING_CODE = (*MAPPING_CODE, "perception", "grounding", "scout.py", "evaluation")
+GROUNDING_CODE = (*MAPPING_CODE, "models", "perception", "grounding", "scout.py", "evaluation")
 
 
 def digest(*values: object) -> str:

@@ -186,7 +186,7 @@ class Mask:
         """Whether the camera measured the surroundings but not the thing, as with a black or polished handle."""
         if not self.area:
             return False
-        known, core = self.crop.depth > 0, self.distance > min(1.0, self.distance.max() / 2)
+        known, core = self.crop.depth > 0, self.distance > min(1.0, float(self.distance.max()) / 2)
         ring = (self.distance < -2) & (self.distance > -6)
         return bool(ring.any() and known[core].mean() < HOLE * known[ring].mean())
 

@@ -117,7 +117,7 @@ class Viewer:
         """Move every page's camera to the side from which the first part is seen best."""
         centres = np.array([part.pose[:3, 3] for part in parts])
         middle, span = centres.mean(axis=0), np.linalg.norm(np.ptp(centres, axis=0) + parts[0].size)
-        eye = middle + max(2 * span, NEAREST_VIEW) * pose.unit(parts[0].viewpoints[0, :3, 3] - middle)
+        eye = middle + max(2 * float(span), NEAREST_VIEW) * pose.unit(parts[0].viewpoints[0, :3, 3] - middle)
         for client in self._server.get_clients().values():
             with client.atomic():
                 client.camera.position, client.camera.look_at = eye, middle

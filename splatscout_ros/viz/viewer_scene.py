@@ -41,7 +41,7 @@ def draw_parts(scene: "SceneApi", parts: Sequence[Part]) -> None:
     scene.remove_by_name(ANSWER)
     scene.add_frame(ANSWER, show_axes=False)
     for index, part in enumerate(parts):
-        name, above = f"{ANSWER}/{index}", part.pose[:3, 3] + (0, 0, part.size.max() / 2)
+        name, above = f"{ANSWER}/{index}", part.pose[:3, 3] + np.array([0, 0, part.size.max() / 2])
         scene.add_point_cloud(f"{name}_cloud", part.cloud.points, HIGHLIGHT, point_size=POINT_SIZE, precision="float32")
         scene.add_line_segments(f"{name}_box", outline.box_edges(part), outline.BOX_COLOR, thickness=AXIS_RADIUS / 2)
         scene.add_label(f"{name}_label", part.label, position=above, anchor="bottom-center")

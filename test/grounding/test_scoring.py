@@ -97,7 +97,6 @@ def test_the_means_one_and_a_means_any():
     assert not answer("the mug")
     assert not answer("the mug on the table")
     assert answer("a mug on the table") in ("left", "right")
-    assert verdict("the mug").absence < 0.01 < 0.9 < verdict("the bicycle").absence
 
 
 def test_a_close_call_is_not_answered():

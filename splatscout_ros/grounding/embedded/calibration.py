@@ -34,6 +34,8 @@ class Limits:
     """The most candidates that are looked at closely, beyond those of the answer."""
     least_influence: float = 0.1
     """A candidate that counts for a smaller share of the answer is not verified."""
+    plausible: float = 0.1
+    """A candidate with a lower score is not offered to an operator, and does not stand in the way of NOT_FOUND."""
     own_depth: float = 0.12
     """The share of a thing's size within which a pixel's depth makes it the thing's, when its colour is measured."""
     contact: float = 0.06
@@ -54,8 +56,12 @@ class Limits:
     """The same for being one of the several that a plural names."""
     least_agreement: float = 0.3
     """The IoU of the lifted thing's box with the detector's, under which it is something else."""
-    least_color: float = 0.3
+    least_color: float = 0.6
     """Likewise for `colors.fit` of its mask."""
+
+
+_UNVERIFIED = {"bias": 1.35, "part": 0.19, "views": 0.5, "lead": 1.19, "local_lead": 1.26, "rivals": 0.87}
+_VERIFIED = {"bias": 1.5, "part": -0.1, "views": 0.26, "lead": 0.19, "local_lead": 0.9, "name": 0.39, "match": 0.05}
 
 
 @dataclass(frozen=True)
@@ -67,12 +73,8 @@ class Calibration:
     classifier's logit, and `name` its margin over other names.
     """
 
-    unverified: Mapping[str, float] = field(
-        default_factory=lambda: dict(bias=1.33, part=0.2, views=0.49, lead=1.2, local_lead=1.28, rivals=0.87)  # noqa: C408
-    )
-    verified: Mapping[str, float] = field(
-        default_factory=lambda: dict(bias=1.42, part=-0.16, views=0.2, lead=0.32, local_lead=0.86, name=0.39, match=0.05)  # noqa: C408
-    )
+    unverified: Mapping[str, float] = field(default_factory=_UNVERIFIED.copy)
+    verified: Mapping[str, float] = field(default_factory=_VERIFIED.copy)
     sharpness: float = 1.25
     """The power of each candidate's odds, when they compete."""
     absent: float = 0.03

@@ -34,12 +34,6 @@ class Detection:
     embedding: np.ndarray | None = None
     """If it is from the index."""
 
-    @cached_property
-    def clarity(self) -> float:
-        """Greater for a sure, large and whole view."""
-        is_whole = self.box.padded(3).intersection(self.keyframe.camera.intrinsics.box) == self.box.padded(3)
-        return self.logit + math.log(self.box.diagonal) + is_whole
-
 
 @dataclass(eq=False)
 class Candidate:
@@ -53,9 +47,19 @@ class Candidate:
     surroundings: dict[str, tuple[float, float]] = field(default_factory=dict)
     """Once it has been verified, how well they fit the colour and the name of each thing that it is said to be on."""
 
+    def clarity(self, seen: Detection) -> float:
+        """Greater for a sure, close and whole view, in which its box has the usual size."""
+        is_whole = seen.box.padded(3).intersection(seen.keyframe.camera.intrinsics.box) == seen.box.padded(3)
+        unusual = abs(math.log(seen.size / self._usual_size))
+        return seen.logit + math.log(seen.box.diagonal / seen.size) + is_whole - 2 * unusual
+
     @cached_property
     def clearest(self) -> Detection:
-        return max(self.detections, key=lambda each: each.clarity)
+        return max(self.detections, key=self.clarity)
+
+    @cached_property
+    def _usual_size(self) -> float:
+        return float(np.median([each.size for each in self.detections[:8]]))
 
     @cached_property
     def points(self) -> Floats:

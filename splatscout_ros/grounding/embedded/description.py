@@ -75,7 +75,8 @@ class Description:
 
     def reparented(self, parent: "Description") -> "Description":
         others = [each for each in self.relations if each.kind != "of"]
-        return replace(self, relations=(Relation("of", (parent,)), *others))
+        side = next((each.side for each in self.relations if each.kind == "of"), "")
+        return replace(self, relations=(Relation("of", (parent,), side), *others))
 
 
 def readings(thing: Description) -> Iterator[Description]:

@@ -91,10 +91,10 @@ class Inquiry:
     def answer(self, thing: Description, verdict: Verdict) -> list[Instance]:
         self._budget.step()
         threshold = self.scorer.calibration.threshold
-        if verdict.absence > threshold:
-            raise GoalError(Code.NOT_FOUND, f"{self._lack(thing)}; look elsewhere, or name it another way")
         if verdict.probability < threshold:
-            offered = [each for each, score in verdict.ranking.items() if score > LIMITS.least_influence]
+            if lack := self._lack(thing):
+                raise GoalError(Code.NOT_FOUND, f"{lack}; look elsewhere, or name it another way")
+            offered = [each for each, score in verdict.ranking.items() if score > LIMITS.plausible]
             lifted = (self._seed(thing, each.clearest) for each in offered[: max(OFFERED, thing.count + 1)])
             self._budget.candidates = [each for each in lifted if each]
             if (fitting := sum(score > threshold for score in verdict.ranking.values())) > len(verdict.answer):
@@ -142,10 +142,15 @@ class Inquiry:
         ]
 
     def _lack(self, thing: Description) -> str:
-        """The first thing that is missing, from the inside of the sentence out."""
-        for landmark in thing.landmarks:
-            if self.scorer.verdict(landmark).absence > self.scorer.calibration.threshold:
-                return self._lack(landmark)
+        """The first noun that too few things plausibly fit, from the inside of the sentence out. Empty if none."""
+        if lack := next(filter(None, map(self._lack, thing.landmarks)), ""):
+            return lack
+        for candidate in self.scorer.verdict(thing).answer:
+            if not candidate.is_verified:
+                self.verify(candidate)
+        plausible = sum(score > LIMITS.plausible for score in self.scorer.verdict(thing).ranking.values())
+        if plausible >= (thing.count or 1 + thing.plural):
+            return ""
         conditions = " that fits the rest of the sentence" if thing.relations or thing.ranks else ""
         amount = "too few of" if thing.plural else "no"
         return f"{len(self._keyframes)} keyframes show {amount} '{thing.phrase}'{conditions}"

@@ -30,8 +30,6 @@ class Belief(NamedTuple):
 class Verdict(NamedTuple):
     answer: list[Candidate]
     probability: float
-    absence: float
-    """The probability that too few things fit."""
     ranking: dict[Candidate, float]
     """Their scores, the highest first."""
     influence: Counter[Candidate]
@@ -70,7 +68,7 @@ class Scorer:
                 break
             influence |= Counter({each: min(share, 1) * part for each, part in grounds[row].items()})
         ranking = {pool[row]: float(scores[row]) for row in order}
-        return Verdict([*ranking][:count], chosen / total, absence / total, ranking, influence)
+        return Verdict([*ranking][:count], chosen / total, ranking, influence)
 
     def belief(self, thing: Description) -> Belief:
         first, *others = (self._read(each) for each in readings(thing))

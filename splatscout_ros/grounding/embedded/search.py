@@ -59,7 +59,7 @@ class Searcher:
             logits = sorted([*logits, *[LIMITS.least_logit] * int(views)], reverse=True)[: np.clip(views, 1, 4)]
             margins = [d.logit - (rivals @ d.embedding).max() for d in candidate.detections if d.embedding is not None]
             if colors.named_in(thing.phrase):
-                candidate.color = _color(thing, candidate.clearest)
+                candidate.color = float(np.median([_color(thing, seen) for seen in candidate.detections[:3]]))
             candidate.evidence = {
                 "bias": 1.0,
                 "part": float(bool(wholes)),
@@ -73,7 +73,9 @@ class Searcher:
     def verify(self, thing: Description, candidate: Candidate) -> None:
         """Show two views of it to the classifier, against other names, along with what is around it."""
         seen, candidate.is_verified = candidate.clearest, True
-        other = max(candidate.detections, key=lambda each: (each.keyframe is not seen.keyframe, each.clarity))
+        other = max(
+            candidate.detections, key=lambda each: (each.keyframe is not seen.keyframe, candidate.clarity(each))
+        )
         (image, inside), (wide, there) = _cut(seen, LIMITS.tight_context), _cut(other, LIMITS.wide_context)
         ring = cv2.dilate(there.view(np.uint8), np.ones((31, 31), np.uint8)).view(bool) & ~there
         first, (second, around) = self._embed(image, [inside])[0], self._embed(wide, [there, ~there])
@@ -146,7 +148,7 @@ def _color(thing: Description, seen: Detection) -> float:
     """Of what its box holds at about its own depth, or of the middle."""
     crop = Crop(seen.keyframe, seen.box.whole_pixels())
     image, depth = crop.color((30, 30)), cv2.resize(crop.depth, (30, 30), interpolation=cv2.INTER_NEAREST)
-    usual = np.median(seen.keyframe.camera.project(seen.points)[1])
+    usual = float(np.median(seen.keyframe.camera.project(seen.points)[1]))
     is_own = np.abs(depth - usual) < LIMITS.own_depth * seen.size + crop.accuracy.tolerance(usual)
     return colors.fit(thing.phrase, image[is_own], image[7:23, 7:23].reshape(-1, 3))
 

@@ -1,34 +1,23 @@
 """Reads a sentence or a command into conditions that can each be checked, or refuses it. None is ever dropped."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
-
-import simplemma
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.grounding.embedded import lexicon, vocabulary
 from splatscout_ros.grounding.embedded.colors import COLORS
 from splatscout_ros.grounding.embedded.description import Description, Rank, Relation
+from splatscout_ros.grounding.embedded.words import singular, tokens
 
 MAX_NOUNS = 6
 _FROM_THE_ROBOT = {"left": "left of", "right": "right of"}
+_ABOUT_THE_ROBOT = "nearest", "farthest", "near", "left of", "right of", "in front of", "behind"
 _ADJECTIVES = (*COLORS, *lexicon.RANKS, *lexicon.SIZES)
 
 
 def parse(sentence: str) -> Description:
-    return _Reader(_words(sentence)).sentence()
-
-
-def _words(sentence: str) -> list[str]:
-    sentence = "".join(each for each in unicodedata.normalize("NFKD", sentence) if not unicodedata.combining(each))
-    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", sentence).lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    text = re.sub(r"\b(that|where|i)'([sd])\b", r"\1 \2", re.sub(r"[_-]", " ", text))
-    text = re.sub(r"(?<=s)'(?= \w)|'s\b", " 's ", re.sub(r"(?<!\w)'([^']*)'(?!\w)", r"\1", text))
-    text = " ".join(re.findall(r"'s|\w+|[^\s.,;:!?\"'`“”)\]}>]", text))
-    text = re.sub(rf"\b({'|'.join(lexicon.SPELLINGS)})\b", lambda word: lexicon.SPELLINGS[word[0]], text)
-    return re.sub(r"[\[{<]", "(", text).lstrip("( ").split()
+    return _Reader(tokens(sentence)).sentence()
 
 
 def _unsupported(words: Iterable[str]) -> GoalError:
@@ -47,8 +36,8 @@ class _Reader:
         self._nouns: list[str] = []
 
     def peek(self, phrases: Iterable[str], start: int = 0) -> str:
-        tokens = ((each, each.replace("'s", " 's").split()) for each in phrases)
-        return next((each for each, words in tokens if self.words[start : start + len(words)] == words), "")
+        split = ((each, each.replace("'s", " 's").split()) for each in phrases)
+        return next((each for each, words in split if self.words[start : start + len(words)] == words), "")
 
     def take(self, phrases: Iterable[str]) -> str:
         phrase = self.peek(phrases)
@@ -92,7 +81,7 @@ class _Reader:
         at, first = 1, "".join(self.words[:1])
         while particle := self.peek(lexicon.PARTICLES, at):
             at += len(particle.split())
-        is_noun = _singular(first) in vocabulary.NOUNS
+        is_noun = singular(first) in vocabulary.NOUNS
         is_known = first in (*lexicon.VERBS, *lexicon.PLACING) and not (
             is_noun and self.peek(lexicon.RELATIONS, 1) not in ("", "off")
         )
@@ -128,13 +117,15 @@ class _Reader:
         """The thing with what the next phrase says of it."""
         if self.peek(["by its", "with its", "by their", "at its"]) or self._is_grip() or self._is_on_it():
             return None
+        if vocabulary.is_part(thing.head) and self.take(["on top of"]):
+            return self._on_side(thing, "top")
         for lead in ("on", "at", "in", "to", "near"):
             for side, order in lexicon.SIDES.items():
                 for tail in (f"{side} side", side):
                     if order in _FROM_THE_ROBOT and self.take(f"{lead} {who} {tail}" for who in lexicon.ROBOT):
                         return thing.related(Relation(_FROM_THE_ROBOT[order]))
                     if not self.peek(lexicon.RELATIONS).endswith(" of") and self.take([f"{lead} the {tail} of"]):
-                        return thing.related(Relation("on", self._landmarks(), order))
+                        return self._on_side(thing, order)
                     words = f"{lead} the {tail}"
                     is_last = self._ends_noun(at := len(words.split())) and not self.peek(["of"], at)
                     if order != "edge" and is_last and self.take([words]):
@@ -149,15 +140,7 @@ class _Reader:
                 landmarks += self._landmarks() if self.take(["and"]) else ()
                 if len(landmarks) < 2:
                     raise _unsupported(["between"])
-            if not landmarks and kind not in (
-                "nearest",
-                "farthest",
-                "near",
-                "left of",
-                "right of",
-                "in front of",
-                "behind",
-            ):
+            if not landmarks and kind not in _ABOUT_THE_ROBOT:
                 raise _unsupported([phrase, "the robot"])
             is_its = kind == "of" or (
                 kind in ("on", "inside") and vocabulary.is_part(thing.head) and thing.head != "tray"
@@ -174,6 +157,13 @@ class _Reader:
                 return thing.within(said)
             return replace(thing, phrase=said.phrase, ranks=(*thing.ranks, *said.ranks))
         return None
+
+    def _on_side(self, thing: Description, side: str) -> Description:
+        if not (landmarks := self._landmarks()):
+            raise _unsupported([side, "of the robot"])
+        return thing.related(
+            Relation("of" if vocabulary.is_part(thing.head) and not thing.parent else "on", landmarks, side)
+        )
 
     def _is_grip(self) -> bool:
         """Whether "by the handle" comes next, which is no place."""
@@ -215,7 +205,7 @@ class _Reader:
         if (words[-1] == "one" or words[-1] in lexicon.RANKS) and self.peek(["of the"]) and self._is_plural(2):
             self.take(["of the"]), self.take(lexicon.COUNTS)  # "the bigger of the two mugs"
             words = [word for word in words if word != "one"] + self._noun()
-            words[-1] = _singular(words[-1])
+            words[-1] = singular(words[-1])
         elif words[-1] in ("one", "ones") and self._nouns:
             words[-1] = self._nouns[-1].split()[-1] if not said_of else said_of.phrase
         elif words[-1] == "one" and self.words:
@@ -242,9 +232,7 @@ class _Reader:
         while self.words:
             word, after, last = self.words[0], "".join(self.words[1:2]), "".join(words[-1:])
             joins = word == "and" and last in COLORS and (after in COLORS or not self._ends_noun(3))
-            contains = (
-                word == "of" and not vocabulary.is_part(_singular(last)) and not self.peek(lexicon.DETERMINERS, 1)
-            )
+            contains = word == "of" and not vocabulary.is_part(singular(last)) and not self.peek(lexicon.DETERMINERS, 1)
             qualifies = not self._ends_noun(1) and (last in _ADJECTIVES or not words) and not self._starts_article(1)
             qualifies |= last in vocabulary.PLACES and not self._ends_noun(1)  # "wall mounted phone"
             is_adjective = qualifies and word in (*lexicon.POSTURES, *lexicon.RANKS, "open", "closed", "shut")
@@ -259,7 +247,7 @@ class _Reader:
 
     def _is_plural(self, start: int) -> bool:
         last = next(at for at in range(start, len(self.words) + 1) if self._ends_noun(at + 1))
-        return last < len(self.words) and _singular(self.words[last]) != self.words[last]
+        return last < len(self.words) and singular(self.words[last]) != self.words[last]
 
     def _starts_article(self, at: int) -> bool:
         return bool(self.peek(lexicon.DETERMINERS, at))
@@ -268,7 +256,7 @@ class _Reader:
 def _compound(words: list[str], ranks: tuple[Rank, ...]) -> Description:
     """In "top drawer handle", the handle is the part and the drawer is the top one."""
     head = words.index("of") - 1 if "of" in words else len(words) - 1
-    noun, before = _singular(words[head]), words[:head]
+    noun, before = singular(words[head]), words[:head]
     if head < 0 or (noun in lexicon.NAMELESS and len(words) == 1):
         raise _unsupported(words)
     thing = Description(" ".join([*before, noun, *words[head + 1 :]]), noun != words[head], ranks=ranks)
@@ -282,14 +270,3 @@ def _compound(words: list[str], ranks: tuple[Rank, ...]) -> Description:
     parent = _compound([word for word in before if word not in own], passed)
     part = replace(thing, phrase=" ".join([*own, noun]), ranks=() if passed else ranks)
     return part.within(replace(parent, plural=thing.plural and not passed))
-
-
-def _singular(word: str) -> str:
-    if word in lexicon.LEMMAS or not word.isalpha():
-        return lexicon.LEMMAS.get(word, word)
-    lemma = simplemma.lemmatize(word, lang="en").lower()
-    return (
-        lemma
-        if word.endswith("s") or (lemma in vocabulary.NOUNS - {"light"} and not word.endswith(("ing", "ed")))
-        else word
-    )

@@ -48,7 +48,7 @@ def completion(scene: Scene, thing: Gaussians, masks: Sequence[Mask]) -> Gaussia
 
 def is_anchored(mask: Mask, drawn: Floats) -> bool:
     """Whether the view measured the thing, drawn at (H, W) depths, well inside its mask: a fringe may be background."""
-    inside = mask.distance > min(2 * OUTLINE_DOUBT, mask.distance.max() / 2)
+    inside = mask.distance > min(2 * OUTLINE_DOUBT, float(mask.distance.max()) / 2)
     on = (drawn > 0) & (np.abs(mask.crop.depth - drawn) < mask.crop.accuracy.tolerance(drawn))
     return bool(inside.any() and on[inside].mean() > LEAST_ANCHORS)
 
