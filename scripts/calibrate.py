@@ -39,6 +39,7 @@ RIDGE = 1.0
 GENERATED_WEIGHT = 0.25
 PRIORS = {"sharpness": (1.0, 1.25, 1.5, 2.0), "absent": (0.03, 0.06, 0.12, 0.2), "surplus": (0.02, 0.1, 0.3)}
 WRONG_SHARE = 0.05
+LEAST_THRESHOLD = 0.6  # an arm is not sent at about even odds, whatever a few dozen sentences allow
 
 
 @dataclass(eq=False)
@@ -159,10 +160,10 @@ def verdicts(calibration: Calibration, tested: Sequence[Example]) -> list[tuple[
 
 
 def threshold_for(calibration: Calibration, known: Sequence[Example]) -> float:
-    """The least, from a half up, at which few enough of the answers are wrong."""
+    """The least at which few enough of the answers are wrong."""
     chances, are_right = np.transpose(verdicts(calibration, known))
     weights = np.array([example.weight for example in known])
-    for threshold in np.arange(0.5, 1, 0.02):
+    for threshold in np.arange(LEAST_THRESHOLD, 1, 0.02):
         answered = weights * (chances >= threshold)
         if answered @ (1 - are_right) <= WRONG_SHARE * answered.sum():
             break

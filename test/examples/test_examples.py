@@ -29,6 +29,7 @@ LOOKS = {
     Code.MAP_NOT_READY: "elsewhere",
     Code.STALE: "again",
     Code.POOR_GEOMETRY: "closer",
+    Code.UNSURE: "closer",
 }
 
 

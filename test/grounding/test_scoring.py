@@ -99,6 +99,10 @@ def test_the_means_one_and_a_means_any():
     assert answer("a mug on the table") in ("left", "right")
 
 
+def test_a_poor_match_is_not_answered_for_want_of_a_better():
+    assert verdict("the mug", mug=[block((0, 0, 1), probability=0.15)]).probability < CALIBRATION.threshold
+
+
 def test_a_close_call_is_not_answered():
     assert not answer("the mug nearest the sink", mug=[MUGS["left"], block((0.25, 0, 0.77))])
 

@@ -139,7 +139,7 @@ def test_a_live_map_is_refined_once_until_it_changes_and_the_thread_ends_with_it
     scout = scripted_scout(LIVE, room.frames(8))
     revision, before = scout.snapshot().revision, set(threading.enumerate())
     scout.prepare()
-    (thread,) = (each for each in set(threading.enumerate()) - before if each.name == "splatscout-refiner")
+    (thread,) = (each for each in set(threading.enumerate()) - before if each.name == "splatscout-refinement")
     deadline = time.monotonic() + 30
     while scout.snapshot().revision == revision and time.monotonic() < deadline:
         time.sleep(0.02)

@@ -36,6 +36,8 @@ class Limits:
     """A candidate that counts for a smaller share of the answer is not verified."""
     plausible: float = 0.1
     """A candidate with a lower score is not offered to an operator, and does not stand in the way of NOT_FOUND."""
+    convincing: float = 0.3
+    """An answer whose own probability is lower loses in proportion, even if nothing competes with it."""
     own_depth: float = 0.12
     """The share of a thing's size within which a pixel's depth makes it the thing's, when its colour is measured."""
     contact: float = 0.06
@@ -60,8 +62,8 @@ class Limits:
     """Likewise for `colors.fit` of its mask."""
 
 
-_UNVERIFIED = {"bias": 1.35, "part": 0.19, "views": 0.5, "lead": 1.19, "local_lead": 1.26, "rivals": 0.87}
-_VERIFIED = {"bias": 1.5, "part": -0.1, "views": 0.26, "lead": 0.19, "local_lead": 0.9, "name": 0.39, "match": 0.05}
+_UNVERIFIED = {"bias": 1.34, "part": 0.3, "views": 0.52, "lead": 0.9, "local_lead": 1.33, "rivals": 0.99}
+_VERIFIED = {"bias": 1.58, "part": 0.0, "views": 0.26, "lead": 0.16, "local_lead": 0.93, "name": 0.38, "match": 0.07}
 
 
 @dataclass(frozen=True)

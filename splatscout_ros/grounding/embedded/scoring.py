@@ -62,6 +62,7 @@ class Scorer:
         chosen = odds[:count].prod() if count <= len(odds) else 0.0
         if thing.is_any and len(odds):
             chosen *= (1 + odds[1:]).prod()
+        chosen *= min([1, *(self.probability(pool[row]) / LIMITS.convincing for row in order[:count])])
         influence = Counter[Candidate]()
         for row, its_odds in zip(order, odds, strict=True):
             if (share := its_odds / max(odds[:count].min(), self.calibration.absent / 4)) < 0.01:
