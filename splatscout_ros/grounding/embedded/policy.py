@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import compress, count
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry.box import Box
@@ -133,13 +134,9 @@ class Inquiry:
 
     def _where_to_look(self, landmarks: Sequence[Description]) -> Sequence[Keyframe]:
         """In a large map, the best boxes of a common noun would all be elsewhere."""
-        if not (centres := [each.centre for landmark in landmarks for each in self._likely(landmark)]):
-            return self._keyframes
-        return [
-            keyframe
-            for keyframe in self._keyframes
-            if np.linalg.norm(centres - keyframe.camera.position, axis=1).min() < LIMITS.room
-        ]
+        centres = np.reshape([each.centre for landmark in landmarks for each in self._likely(landmark)], (-1, 3))
+        ranges = cdist([keyframe.camera.position for keyframe in self._keyframes], centres)
+        return [*compress(self._keyframes, (ranges < LIMITS.room).any(axis=1))] or self._keyframes
 
     def _lack(self, thing: Description) -> str:
         """The first noun that too few things plausibly fit, from the inside of the sentence out. Empty if none."""
@@ -156,6 +153,7 @@ class Inquiry:
         return f"{len(self._keyframes)} keyframes show {amount} '{thing.phrase}'{conditions}"
 
     def _is_in_place(self, place: str, candidate: Candidate) -> float:
+        self._budget.check()
         if place in vocabulary.ROOM_NUMBERS:
             return self._searcher.is_in_room(place, candidate)
         return spatial.on_surface(place, candidate, self._session.scene.heights)

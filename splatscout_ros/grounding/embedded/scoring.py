@@ -177,9 +177,8 @@ class Scorer:
         chances, likeliest = np.zeros(len(pool)), self._likeliest(relation.landmarks[0], grounds)
         others = np.ones(len(pool))
         for landmark, score in likeliest.items():
-            others *= 1 - score * self._measure(
-                (thing.phrase, "is", landmark), partial(spatial.renamed, pool, landmark)
-            )
+            renamed = self._measure((thing.phrase, "is", landmark), partial(spatial.renamed, pool, landmark))
+            others *= 1 - score * renamed
         for landmark, score in likeliest.items():
             distances = cdist(centres, landmark.points).min(axis=1)
             there = others * self._measure((thing.phrase, landmark), partial(spatial.around, pool, landmark))
@@ -200,9 +199,8 @@ class Scorer:
                 ahead, behind = _counts(counted[:, row] * before[:, row]), _counts(counted[:, row] * before[row])
                 if rank.order == "middle":
                     chances[row] = max(chances[row], ahead[1:] @ behind[1:])
-                elif (places := slice(rank.place, rank.place + (1 if is_lined else thing.count or 1))).start < len(
-                    ahead
-                ):
+                elif rank.place < len(ahead):
+                    places = slice(rank.place, rank.place + (1 if is_lined else thing.count or 1))
                     is_alone = behind[0] * (not rank.place and order not in ("nearest", "farthest"))
                     chances[row] = ahead[places].sum() * (1 - is_alone * (1 - LIMITS.peer))
         return chances

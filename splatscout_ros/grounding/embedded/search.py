@@ -109,9 +109,8 @@ class Searcher:
     def is_in_room(self, room: str, candidate: Candidate) -> float:
         """How much its view looks like that room, over the room that it looks most like."""
         image = Crop.whole(candidate.clearest.keyframe).color()
-        shares = softmax(
-            self._words[len(vocabulary.WORDS) :] @ self.classifier.regions(image, [np.ones((1, 1), bool)])[0]
-        )
+        view = self._embed(image, [np.ones((1, 1), bool)])[0]
+        shares = softmax(self._words[len(vocabulary.WORDS) :] @ view)
         return float(shares[vocabulary.ROOM_NUMBERS[room]] / shares.max())
 
     @cached_property
