@@ -67,7 +67,7 @@ def test_a_detector_through_its_own_processor_agrees_with_ours(scout, test_data)
 def test_a_floor_on_a_real_capture(scout, test_data):
     case, office = BENCHMARKS["sentences"].case("office", Sources(test_data, test_data)), Scout(Settings())
     office.tools = scout.tools
-    for frame in case.capture(office.settings):
+    for frame in case.capture(case.map_settings(office.settings, with_oracle=False)):
         office.add(frame)
     scene = Scene(office.snapshot(), office.tools.renderer)
     answers = [(query, Answer.of_outcome(office.ground(query.text), scene)) for query in case.queries]
