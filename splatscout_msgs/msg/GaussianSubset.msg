@@ -10,6 +10,6 @@ float32[] scales
 float32[] opacities
 # N x 3 RGB values from 0 to 1.
 float32[] colors
-# N ids in the result's `map_revision`. Ids are never reused; a Gaussian split at the part's edge carries its parent's.
+# N ids in the result's `map_revision`. Ids are never reused.
 # A part that has no depth is carved from its outlines and is not in the map: all its ids are 2^64 - 1.
 uint64[] ids

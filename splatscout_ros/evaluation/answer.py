@@ -14,7 +14,7 @@ from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.grounding.goal import Outcome
 from splatscout_ros.perception.axes import OrientedBox
 from splatscout_ros.perception.scene import Scene
-from splatscout_ros.perception.selection import CHILDREN, Selection
+from splatscout_ros.perception.selection import Selection
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import REACH, render_mask
 
@@ -38,7 +38,7 @@ class Region(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Selected:
-    """Gaussians of a part, some of which may be children of the map's."""
+    """The Gaussians of a part."""
 
     scene: Scene
     selection: Selection
@@ -49,9 +49,7 @@ class Selected:
 
     @property
     def rows(self) -> Ints:
-        parents, left_out = np.unique(self.selection.remainder.ids, return_counts=True)
-        rows = self.selection.rows
-        return rows[~np.isin(self.scene.gaussians.ids[rows], parents[left_out > CHILDREN / 2])]
+        return self.selection.rows
 
     def seen(self, camera: Camera) -> Patch:
         window = window_on(self._bounds, camera)

@@ -85,7 +85,7 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float
         lowest = np.percentile((points - plane[0]) @ plane[1], 2)
         if not (by_one_end and lowest > MOST_POST):  # a pan's handle only passes over the stove
             return -plane[1], True, plane[0]
-    is_solid = np.linalg.norm((points - centre) @ axes[:2].T, axis=1).min() < SHEET * extents[1]
+    is_solid = _is_solid((points - centre) @ axes[:2].T, extents)
     if is_solid and not is_rod and extents[2] < SLAB * extents[1]:
         return _upright(points, axes[2] * (np.sign(axes[2] @ sight) or 1)), True, None
     if by_one_end:
@@ -102,6 +102,12 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float
     direction = _across(towards, axes[0]) if extents[0] > ELONGATED * extents[1] else pose.unit(towards)
     is_one_sided = bool(abs(direction @ towards) > 0.1 * extents[2])
     return _upright(points, direction if is_one_sided else _across(sight, axes[0])), is_one_sided, None
+
+
+def _is_solid(flat: Floats, extents: Floats) -> bool:
+    """Whether the middle of (N, 2) centred points is at least half as full as a plate's. A loop's has a few strays."""
+    radius = SHEET * extents[1]
+    return bool(np.mean(np.linalg.norm(flat, axis=1) < radius) * extents[0] * extents[1] > np.pi * radius**2 / 2)
 
 
 def _parents_plane(points: Floats, around: Floats, eye: Floats, tolerance: float) -> tuple[Floats, Floats] | None:

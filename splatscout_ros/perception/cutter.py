@@ -21,7 +21,6 @@ from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.segmenter import Prompt, Segmenter
 from splatscout_ros.perception.selection import CARVED_ID, Selection
 from splatscout_ros.perception.workers import each_at_once
-from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import render
 
 LEAST_FIT = 0.4  # of a new view's mask with what is known of the thing
@@ -122,7 +121,7 @@ class Cutter:
                 break
             masks = [seed, *self._holes(block, seed, views - 1)]
             if len(masks) >= views / 2 and not seed.leaves_the_picture and (skin := block.carved(masks)):
-                selection = Selection(skin, np.zeros(0, int), Gaussians.empty())
+                selection = Selection(skin, np.zeros(0, int))
                 return Instance(self.scene, instance.label, tuple(masks), selection)
             if not (whole := [mask for mask in masks[1:] if not (mask.is_cut_off or mask.leaves_the_picture)]):
                 break
@@ -250,9 +249,7 @@ def _brought_forward(instance: Instance) -> Instance:
     masks = tuple(
         mask.slid(*np.rint(slide).astype(int).tolist()) for mask, slide in zip(instance.masks, slides, strict=True)
     )
-    return replace(
-        instance, masks=masks, standoff=standoff, selection=Selection(skin, np.zeros(0, int), Gaussians.empty())
-    )
+    return replace(instance, masks=masks, standoff=standoff, selection=Selection(skin, np.zeros(0, int)))
 
 
 def _may_go_on(instance: Instance) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.perception.axes import STANDOFF, fit_box
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.part import Part
-from splatscout_ros.perception.selection import split
 from splatscout_ros.perception.surfaces import pieces, tree_of
 from splatscout_ros.perception.votes import LEAST_WEIGHT, Votes
 from splatscout_ros.splats.cloud import Cloud
@@ -25,6 +25,8 @@ LEAST_GAUSSIANS = 8
 LEAST_AGREEMENT = 0.3
 CARVED_AGREEMENT = 0.5
 MOST_SPREAD = 3.0
+_TILES = 0.55 * np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)], np.float32)  # standard deviations
+_TILE_SCALE = 0.36
 
 
 def describe(instance: Instance, context_radius: float) -> Part:
@@ -34,7 +36,7 @@ def describe(instance: Instance, context_radius: float) -> Part:
 
     def surroundings(rows: Ints, most: int) -> Cloud:
         others = scene.gaussians[np.setdiff1d(rows, selection.rows, assume_unique=True)]
-        return _even_cloud(Gaussians.concatenate([others, selection.remainder]), most)
+        return _even_cloud(others, most)
 
     # Only what its views show can carry it: a pulled drawer hides its own old front, which is still in the map.
     # Nor can what lies in or at their outlines, which is the part's own rim, left out of the selection.
@@ -101,4 +103,11 @@ def _even_cloud(gaussians: Gaussians, most: int) -> Cloud:
     area = 2.6 * gaussians.scales.prod(axis=1).sum()
     spacing = max(FINEST_SPACING, float(np.sqrt(area / most)))
     coarse = gaussians.sizes > spacing
-    return Cloud.from_gaussians(Gaussians.concatenate([gaussians[~coarse], split(gaussians[coarse])])).thinned(spacing)
+    return Cloud.from_gaussians(Gaussians.concatenate([gaussians[~coarse], _split(gaussians[coarse])])).thinned(spacing)
+
+
+def _split(parents: Gaussians) -> Gaussians:
+    """Nine smaller Gaussians for each, which tile its patch of surface."""
+    children = parents[np.repeat(np.arange(len(parents)), len(_TILES))]
+    offsets = np.einsum("nij,nkj->nki", parents.axes[:, :, :2], _TILES * parents.scales[:, None])
+    return replace(children, means=children.means + offsets.reshape(-1, 3), scales=children.scales * _TILE_SCALE)

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
-from splatscout_ros.perception import outlines, surfaces
+from splatscout_ros.perception import surfaces
 from splatscout_ros.perception.crop import Mask
 from splatscout_ros.perception.lifting.completion import completion
 from splatscout_ros.perception.lifting.support import Support
 from splatscout_ros.perception.scene import Scene
-from splatscout_ros.perception.selection import CHILDREN, Selection, split
+from splatscout_ros.perception.selection import Selection
 from splatscout_ros.perception.votes import LEAST_WEIGHT, Votes
 from splatscout_ros.perception.workers import each_at_once
 from splatscout_ros.splats.culling import rows_within
@@ -26,9 +25,6 @@ MINOR = 0.003  # the same for a piece that several views measured
 MOST_REACH = 1.3  # of the members, over the widest mask
 FOREGROUND = 0.1  # share of the largest piece that makes a nearer one the thing itself
 APART = 0.2  # of the widest mask
-STRADDLES = 1.3  # standard deviations from an outline within which a Gaussian is split
-CHILD_REACH = 4.0  # standard deviations from a member within which an outsider's child may join
-WORTH_SPLITTING = 0.8  # pixels of standard deviation in the finest view
 LEAST_BALANCE = -0.2  # a mask leaves some of a thing out more often than it takes something else in
 FAINT_BALANCE = 0.4
 SEED_TRUST = 2.0  # the first mask is the one that was asked for
@@ -71,24 +67,9 @@ def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
     if support := Support.under(gaussians[members], gaussians[around], tolerance, seed.camera.position):
         members &= ~support.holds(gaussians)
 
-    # Those that straddle the edge of a surface that goes on are split, and their children vote for themselves.
-    own = surfaces.tree_of(gaussians.means[members])
-    cut = _straddling(gaussians, votes, members, own, detail)
-    children = split(gaussians[cut])
-    taken = (
-        Votes.cast(masks, children.means, np.repeat(visibility[:, cut], CHILDREN, axis=1)).trusting(trust).balance > 0
-    )
-    adjoins = own.query(children.means)[0] < CHILD_REACH * children.scales.min(axis=1)
-    taken &= adjoins | np.repeat(members[cut], CHILDREN)
-    if support:
-        taken &= ~support.holds(children)
-    by_parent = taken.reshape(-1, CHILDREN)
-    mixed = by_parent.any(axis=1) & ~by_parent.all(axis=1)
-    cut[cut], of_mixed = mixed, np.repeat(mixed, CHILDREN)
-    whole = outlines.tightened(gaussians[members & ~cut], masks, trust)
-    thing = Gaussians.concatenate([whole, children[of_mixed & taken]])
+    thing = gaussians[members]
     added = completion(scene, thing, [masks[view] for view in np.argsort(-trust, kind="stable") if trust[view]])
-    return Selection(Gaussians.concatenate([thing, added]), rows[members | cut], children[of_mixed & ~taken])
+    return Selection(Gaussians.concatenate([thing, added]), rows[members])
 
 
 def _rows_near(scene: Scene, mask: Mask) -> Ints:
@@ -154,14 +135,3 @@ def _with_unseen(gaussians: Gaussians, votes: Votes, members: Bools) -> Bools:
         nearest = surfaces.nearest_along_surface(gaussians[close], undecided)
         members[close[undecided]] = (nearest >= 0) & (members & tally.is_deep)[close[nearest]]
     return members
-
-
-def _straddling(gaussians: Gaussians, votes: Votes, members: Bools, own: KDTree, detail: Floats) -> Bools:
-    """The Gaussians beside the members, large enough to split, on an outline that runs over measured surface."""
-    size = gaussians.sizes
-    on_outline = votes.weight_on_outlines(STRADDLES * size, detail)
-    cut = (on_outline > votes.total / 2) & (size * detail.max() > WORTH_SPLITTING) & (votes.total > LEAST_WEIGHT)
-    others = ~members & (votes.tally.measured_outside > 2)
-    for side in (own, surfaces.tree_of(gaussians.means[others])):
-        cut[cut] = side.query(gaussians.means[cut])[0] < 4 * size[cut]
-    return cut

@@ -73,7 +73,7 @@ class Scene:
         """(H, W) pixels that show a selection, with the rest of the map in place to hide it."""
         rows = rows_in_view(self.gaussians, camera)
         rest = self.gaussians[rows[~np.isin(rows, selection.rows, kind="table")]]
-        together = Gaussians.concatenate([selection.gaussians, selection.remainder, rest])
+        together = Gaussians.concatenate([selection.gaussians, rest])
         return render_mask(self.renderer, together, np.arange(len(together)) < len(selection.gaussians), camera)
 
 

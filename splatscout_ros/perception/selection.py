@@ -1,10 +1,9 @@
-"""A subset of the map's Gaussians, exact at its edge."""
+"""A subset of the map's Gaussians, with the surface that the map lacks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from splatscout_ros.geometry.arrays import Floats, Ints
@@ -12,17 +11,6 @@ from splatscout_ros.splats.gaussians import Gaussians
 
 CARVED_ID = 2**64 - 1
 """In place of a map id, for surface that comes from outlines."""
-CHILDREN = 9
-_OFFSETS = 0.55 * np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)], np.float32)  # standard deviations
-_CHILD_SCALE = 0.36
-_SAME = 1e-5  # metres
-
-
-def split(parents: Gaussians) -> Gaussians:
-    """`CHILDREN` smaller Gaussians for each parent, in its order, that tile its patch of surface and carry its id."""
-    children = parents[np.repeat(np.arange(len(parents)), CHILDREN)]
-    offsets = np.einsum("nij,nkj->nki", parents.axes[:, :, :2], _OFFSETS * parents.scales[:, None])
-    return replace(children, means=children.means + offsets.reshape(-1, 3), scales=children.scales * _CHILD_SCALE)
 
 
 def surfels(points: Floats, normals: Floats, scales: Floats, colors: Floats) -> Gaussians:
@@ -37,25 +25,17 @@ def surfels(points: Floats, normals: Floats, scales: Floats, colors: Floats) -> 
 @dataclass(frozen=True, eq=False)
 class Selection:
     gaussians: Gaussians
-    """The thing itself: the map's Gaussians, drawn in to its outline, and children of those that straddle it."""
+    """The thing itself: the map's Gaussians, and surface that comes from outlines."""
     rows: Ints
-    """The map's rows that `gaussians` and `remainder` replace."""
-    remainder: Gaussians
-    """The children that fell outside."""
+    """Those of the map."""
 
     @classmethod
     def of_rows(cls, everything: Gaussians, rows: Ints) -> "Selection":
-        return cls(everything[rows], rows, Gaussians.empty())
+        return cls(everything[rows], rows)
 
     @classmethod
     def of_union(cls, everything: Gaussians, things: Sequence[Gaussians]) -> "Selection":
         """Recover one selection from the `gaussians` of parts of the same map, in the map's frame."""
         gaussians = Gaussians.concatenate(things)
-        if len(things) > 1:
-            first = np.unique(np.hstack([gaussians.means, gaussians.scales]), axis=0, return_index=True)[1]
-            gaussians = gaussians[np.sort(first)]
         rows = np.flatnonzero(np.isin(everything.ids, gaussians.ids))
-        children, tree = split(everything[rows]), KDTree(np.hstack([gaussians.means, gaussians.scales]))
-        distances = tree.query(np.hstack([children.means, children.scales]), distance_upper_bound=_SAME)[0]
-        taken = np.isfinite(distances).reshape(-1, CHILDREN)
-        return cls(gaussians, rows, children[(~taken & taken.any(axis=1, keepdims=True)).ravel()])
+        return cls(Gaussians.concatenate([everything[rows], gaussians[gaussians.ids == CARVED_ID]]), rows)

@@ -1,6 +1,6 @@
 """What a set of masks says about each Gaussian."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -72,17 +72,12 @@ class Votes:
         """With each view's weights scaled by (V,) `trust`."""
         return replace(self, weight=self.weight * trust[:, None].astype(np.float32))
 
-    def weight_on_outlines(self, radii: Floats, detail: Floats) -> Floats:
-        """(N,) of the views, of (V,) pixels to the metre, whose outline runs within (N,) `radii` of the point."""
-        sums = np.zeros(len(radii), np.float32)
-        self._reduce(_weigh_outlines, radii, detail, sums)
-        return sums
-
     @cached_property
     def tally(self) -> Tally:
         kinds = np.float32, np.float32, bool, np.int32, np.int32, np.float32, np.float32
         tally = Tally._make(np.zeros(self.weight.shape[1], kind) for kind in kinds)
-        self._reduce(_count, tuple(tally))
+        votes = self.distance, self.weight, self.measured
+        on_each_core(lambda *share: _count(votes, tuple(tally), share), self.weight.size > THREADED_SUMS_FROM)
         return tally
 
     @property
@@ -92,11 +87,6 @@ class Votes:
     @property
     def balance(self) -> Floats:
         return self.tally.balance
-
-    def _reduce(self, kernel: Callable[..., None], *arguments: object) -> None:
-        """Run a kernel over the views, with a share of the points on each core."""
-        votes = self.distance, self.weight, self.measured
-        on_each_core(lambda *share: kernel(votes, *arguments, share), self.weight.size > THREADED_SUMS_FROM)
 
 
 @_exact_kernel
@@ -136,12 +126,3 @@ def _count(votes: tuple, tally: tuple, share: tuple[int, int]) -> None:
                 measured_outside[index] = max(measured_outside[index], -distance)
     for index in points:
         balance[index] /= max(total[index], np.float32(1e-9))
-
-
-@_exact_kernel
-def _weigh_outlines(votes: tuple, radii: Floats, detail: Floats, sums: Floats, share: tuple[int, int]) -> None:
-    distances, weights, _ = votes
-    for view in range(len(weights)):
-        for index in portion(len(sums), share):
-            if abs(distances[view, index]) < radii[index] * detail[view]:
-                sums[index] += weights[view, index]

@@ -23,7 +23,7 @@ from splatscout_ros.perception.axes import OrientedBox
 from splatscout_ros.perception.crop import Crop, Mask
 from splatscout_ros.perception.lifter import lift
 from splatscout_ros.perception.scene import Scene
-from splatscout_ros.perception.selection import Selection, split
+from splatscout_ros.perception.selection import Selection
 
 X, Y, Z = np.eye(3)
 BAR = Target(np.zeros(3), 0.07, approach=Z, long_axis=X)
@@ -143,11 +143,10 @@ def test_a_parts_gaussians_score_as_the_lifters_own_selection_does(scene):
     assert recovered.iou(Patch.tight(scene.draw(selection, camera))) > 0.995
 
 
-def test_a_split_gaussian_counts_by_most_of_its_children(scene):
-    children = split(scene.gaussians[:2])
-    region = region_of(scene, [children[:5], children[3:13], scene.gaussians[2:3]])
-    assert len(region.points) == 14
-    assert region.rows.tolist() == [0, 2]
+def test_a_gaussian_that_two_parts_share_counts_once(scene):
+    region = region_of(scene, [scene.gaussians[:2], scene.gaussians[1:3]])
+    assert len(region.points) == 3
+    assert region.rows.tolist() == [0, 1, 2]
 
 
 def test_the_papers_rule_needs_most_weight_inside_and_two_masks(scene):

@@ -7,7 +7,7 @@ from support.scripted import ColorSegmenter, painted, scripted_scout
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.perception import outlines, surfaces, votes
+from splatscout_ros.perception import surfaces, votes
 from splatscout_ros.perception.crop import Crop, Mask, iou
 from splatscout_ros.perception.cutter import Cutter
 from splatscout_ros.perception.describe import geometry_fault
@@ -74,19 +74,18 @@ def test_an_empty_mask_lifts_nothing(scene):
     assert len(lift(scene, [replace(mask, pixels=mask.pixels & False)] * 2).gaussians) == 0
 
 
-def test_a_painted_edge_splits_gaussians_and_the_selection_can_be_recovered(scene):
+def test_a_painted_edge_is_kept_to_and_the_selection_can_be_recovered(scene):
     masks = []
     for keyframe in scene.keyframes[2:5]:
         crop = Crop.whole(keyframe)
         x, y, z = np.moveaxis(crop.camera.unproject(crop.camera.intrinsics.pixel_centres(), crop.depth), -1, 0)
         masks.append(Mask(crop, (np.hypot(x - 0.17, z - 0.5) < 0.05) & (y < 0.81)))
     selection = lift(scene, masks)
-    assert len(selection.remainder) > 20
-    assert np.isin(selection.remainder.ids, selection.gaussians.ids).all()
+    assert len(selection.rows) > 20
     assert np.hypot(*(selection.gaussians.means[:, ::2] - (0.17, 0.5)).T).max() < 0.055
     recovered = Selection.of_union(scene.gaussians, [selection.gaussians])
     np.testing.assert_array_equal(recovered.rows, selection.rows)
-    np.testing.assert_array_equal(recovered.remainder.means, selection.remainder.means)
+    np.testing.assert_array_equal(recovered.gaussians.means, selection.gaussians.means)
 
 
 def test_threads_do_not_change_the_answer(scene, monkeypatch):
@@ -95,7 +94,7 @@ def test_threads_do_not_change_the_answer(scene, monkeypatch):
     alone = lift(scene, masks)
     monkeypatch.setattr(threads, "WORKERS", 7)
     monkeypatch.setattr(votes, "THREADED_SUMS_FROM", 0)
-    for module in (votes, surfaces, outlines):
+    for module in (votes, surfaces):
         monkeypatch.setattr(module, "THREADED_FROM", 0)
     shared = lift(scene, masks)
     np.testing.assert_array_equal(shared.rows, alone.rows)
@@ -127,9 +126,6 @@ def test_the_tally_sums_up_the_views(scene):
         measured_outside=np.max(-distance * measured, axis=0, initial=0),
     )
     np.testing.assert_allclose(tally, expected, atol=1e-5)
-    radii, detail = rng.uniform(0, 0.01, len(points)), rng.uniform(200, 400, len(masks))
-    on_outlines = weight * (np.abs(distance) < radii * detail[:, None])
-    np.testing.assert_allclose(cast.weight_on_outlines(radii, detail), on_outlines.sum(axis=0), atol=1e-5)
 
 
 def test_a_part_is_confined_to_its_parent(scene):
