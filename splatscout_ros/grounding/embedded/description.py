@@ -71,7 +71,8 @@ class Description:
 
     def within(self, whole: "Description") -> "Description":
         """As a part of `whole`. If it already has a parent, that is what belongs to `whole`."""
-        return self.reparented(self.parent.within(whole) if self.parent else whole)
+        is_said_twice = self.parent == Description(whole.head)  # "the door handle of the black door"
+        return self.reparented(self.parent.within(whole) if self.parent and not is_said_twice else whole)
 
     def reparented(self, parent: "Description") -> "Description":
         others = [each for each in self.relations if each.kind != "of"]

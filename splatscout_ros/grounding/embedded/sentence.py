@@ -1,272 +1,261 @@
-"""Reads a sentence or a command into conditions that can each be checked, or refuses it. None is ever dropped."""
+"""Finds the thing that an utterance asks for, among its commands, statements and small talk.
 
-import re
-from collections.abc import Iterable
+What says which thing is meant is checked or refused, never dropped. What says why it is wanted, or what to do with it,
+is passed over.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
-from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.errors import GoalError
 from splatscout_ros.grounding.embedded import lexicon, vocabulary
-from splatscout_ros.grounding.embedded.colors import COLORS
-from splatscout_ros.grounding.embedded.description import Description, Rank, Relation
-from splatscout_ros.grounding.embedded.words import singular, tokens
+from splatscout_ros.grounding.embedded.description import Description, Relation
+from splatscout_ros.grounding.embedded.noun_phrase import ADJECTIVES, NounPhrase
+from splatscout_ros.grounding.embedded.words import Words, singular, tokens, unsupported
 
-MAX_NOUNS = 6
-_FROM_THE_ROBOT = {"left": "left of", "right": "right of"}
-_ABOUT_THE_ROBOT = "nearest", "farthest", "near", "left of", "right of", "in front of", "behind"
-_ADJECTIVES = (*COLORS, *lexicon.RANKS, *lexicon.SIZES)
+_OBJECTS = ("(", *lexicon.DEFINITE, *lexicon.INDEFINITE, "all", "every", "its", "their", "it", "them", "there")
 
 
 def parse(sentence: str) -> Description:
-    return _Reader(tokens(sentence)).sentence()
+    utterance = _Utterance()
+    clauses = [*_clauses(Words(tokens(sentence)))]
+    for clause in clauses:
+        if len(clause) != 1 or clause is clauses[-1] or singular(clause[0]) in vocabulary.NOUNS:  # "Morning!", "Goal:"
+            utterance.read(clause)
+    if not utterance.thing or (utterance.refusal and not utterance.verb):
+        raise utterance.refusal or unsupported(tokens(sentence))
+    return utterance.thing
 
 
-def _unsupported(words: Iterable[str]) -> GoalError:
-    return GoalError(
-        Code.UNSUPPORTED_QUERY,
-        f"the embedded policy cannot check '{' '.join(words)}'; name one thing by its looks and its place, "
-        "or use the chat policy (set vlm.model)",
+def _clauses(words: Words) -> Iterator[Words]:
+    clause = Words()
+    while words:
+        if clause and words.peek([","]) and _goes_on(clause, Words(words[1:])):
+            words[:1] = ["("] * bool(words.peek(["the"], 1))
+        elif words.take(lexicon.CONJUNCTIONS) or _runs_on(clause, words):
+            words.take(["and"])
+            yield clause
+            clause = Words()
+        else:
+            clause.append(words.pop(0))
+    yield clause
+
+
+def _goes_on(clause: Words, rest: Words) -> bool:
+    """Whether a comma is within a description: "the tall, white jug, the one by the sink"."""
+    is_apposition = rest.peek(["the"]) and {"one", "ones"} & set(rest[1:4])
+    return bool(
+        (clause[-1] in ADJECTIVES and clause[-1] not in lexicon.RANKS) or is_apposition or rest.peek(lexicon.GOES_ON)
     )
 
 
-class _Reader:
-    """Recursive descent. A trailing phrase belongs to the nearest noun: "the handle of (the mug next to the sink)"."""
+def _runs_on(clause: Words, rest: Words) -> bool:
+    """Whether speech goes on without a pause: "shut the door I left it open". "The cup I left out" has no "it"."""
+    if rest.peek(["and"]):
+        return clause not in (["go"], ["try"]) and _starts_clause(Words(rest[1:]))
+    is_new = rest.peek(["it s", "it is", "careful", "can you", "could you"]) or (
+        rest.peek(["i", "we", "give"]) and "it" in rest[1:4]
+    )
+    return bool(is_new) and len(clause) > 2 and clause[-1] not in ("if", "where", "think", "that")
 
-    def __init__(self, words: list[str]) -> None:
-        self.words = words
-        self._nouns: list[str] = []
 
-    def peek(self, phrases: Iterable[str], start: int = 0) -> str:
-        split = ((each, each.replace("'s", " 's").split()) for each in phrases)
-        return next((each for each, words in split if self.words[start : start + len(words)] == words), "")
+def _starts_clause(words: Words) -> bool:
+    is_bare = len(words) == 1 and words[0] in set(lexicon.VERBS) - vocabulary.NOUNS  # "and pull"
+    return bool(words.peek((*lexicon.COURTESIES, *lexicon.SUBJECTS, *lexicon.ASIDES)) or _verb(words) or is_bare)
 
-    def take(self, phrases: Iterable[str]) -> str:
-        phrase = self.peek(phrases)
-        del self.words[: len(phrase.replace("'s", " 's").split())]
-        return phrase
 
-    def sentence(self) -> Description:
-        verb = self._verb()
-        if verb in lexicon.PLACING and not {"to", "into", "onto"} & set(self._without_relations()):
-            places = [at for at in range(len(self.words)) if self.peek(("on", "in", "inside", "under"), at)]
-            del self.words[places[-1] if places else len(self.words) :]
-        thing = self._description()
-        while self.words:
-            if self.take(f"{word} {its}" for word in ("by", "with", "using", "at") for its in ("its", "the", "their")):
-                thing = self._description().within(thing)
-            elif (at := self._pronoun()) and self.peek(["and", "then"]):  # "find the mug and grab its handle"
-                del self.words[:at]
-                thing = self._description().within(thing)
-            elif (verb and self.peek(lexicon.PURPOSES) and not (self.peek(["and"]) and self._starts_noun(1))) or (
-                verb and self.words in (["on"], ["off"])
-            ):
-                break
-            elif not self.take((*lexicon.COURTESIES, *(lexicon.PARTICLES[:9] if verb else ()))):
-                raise _unsupported(self.words)
-        return thing
+class _Utterance:
+    def __init__(self) -> None:
+        self.thing: Description | None = None
+        """What is asked for or, while there is no `verb`, what has been spoken of."""
+        self.verb = ""
+        self.refusal: GoalError | None = None
+        """Of the last statement, if it could not be read. That matters only if nothing else names the thing."""
 
-    def _without_relations(self) -> list[str]:
-        return re.sub("|".join(each for each in lexicon.RELATIONS if " " in each), "", " ".join(self.words)).split()
-
-    def _pronoun(self) -> int:
-        """Just after an "its" that follows a second verb."""
-        return next((at + 1 for at in (2, 3, 4) if self.peek(["its"], at) and "it" not in self.words[:at]), 0)
-
-    def _starts_noun(self, at: int) -> bool:
-        return bool(self.peek((*lexicon.DETERMINERS, *_ADJECTIVES, *vocabulary.NOUNS), at))
-
-    def _verb(self) -> str:
-        """Any word is a verb if an article or a bracket follows it, but for a noun: "handle on the door"."""
-        while len(self.words) > 1 and not self.peek(["robot arm", "robot's"]) and self.take(lexicon.COURTESIES):
+    def read(self, words: Words) -> None:
+        while not words.peek(["robot arm", "robot 's"]) and words.take(lexicon.COURTESIES):
             pass
-        at, first = 1, "".join(self.words[:1])
-        while particle := self.peek(lexicon.PARTICLES, at):
-            at += len(particle.split())
-        is_noun = singular(first) in vocabulary.NOUNS
-        is_known = first in (*lexicon.VERBS, *lexicon.PLACING) and not (
-            is_noun and self.peek(lexicon.RELATIONS, 1) not in ("", "off")
-        )
-        if is_noun and any(self.peek([f"on the {place}"], 1) for place in vocabulary.PLACES):
-            return ""  # "switch on the wall"
-        has_object = self.peek(("(", *lexicon.DETERMINERS), at) and not self.peek(["that is", "that s", "that has"], at)
-        is_new = not self.peek((*lexicon.DETERMINERS, *lexicon.UNCHECKABLE, *lexicon.RELATIONS, *_ADJECTIVES))
-        is_bare = first in ("open", "close") and len(self.words) > 1  # as a task planner writes it
-        is_placed = self.peek(lexicon.RELATIONS, at - 1) and not self.peek(["switch", "turn"])
-        if at >= len(self.words) or not (is_known or is_bare or (has_object and is_new and not is_placed)):
-            return ""
-        if is_noun and not (is_known and (has_object or at > 1)):  # "hammer handle"
-            return ""
-        del self.words[:at]
-        self.take("(")
-        return first
+        if not words or words.peek(lexicon.ASIDES):
+            return
+        is_wish = words.take(lexicon.WISHES) and not words.take(["to", "you to"])
+        is_question = words.peek(lexicon.INTRODUCTIONS) or words.peek(["it", "they"])
+        if not is_question and (verb := _verb(words) or ("find" if is_wish or _lead_in(words) else "")):
+            self._command(verb, words)
+        elif self.verb or (self.thing and (words.peek(["it", "they"]) or _restricts(words))):
+            self._afterthought(words)
+        else:
+            try:
+                self._statement(words)
+            except GoalError as error:
+                self.refusal = error if not self.thing or _restricts(words) else self.refusal
 
-    def _description(self) -> Description:
-        thing = self._noun_phrase()
-        while self.take(["'s"]):
-            thing = self._noun_phrase().within(thing)
-        while self.words:
-            before, links = list(self.words), []
-            while not self.peek(lexicon.RELATIONS) and (link := self.take((*lexicon.LINKS, *lexicon.POSTURES, "("))):
-                links.append(link)
-            if not (more := self._condition(thing, links)):
-                self.words = before
-                break
-            thing = more
-        return thing
-
-    def _condition(self, thing: Description, links: list[str]) -> Description | None:
-        """The thing with what the next phrase says of it."""
-        if self.peek(["by its", "with its", "by their", "at its"]) or self._is_grip() or self._is_on_it():
-            return None
-        if vocabulary.is_part(thing.head) and self.take(["on top of"]):
-            return self._on_side(thing, "top")
-        for lead in ("on", "at", "in", "to", "near"):
-            for side, order in lexicon.SIDES.items():
-                for tail in (f"{side} side", side):
-                    if order in _FROM_THE_ROBOT and self.take(f"{lead} {who} {tail}" for who in lexicon.ROBOT):
-                        return thing.related(Relation(_FROM_THE_ROBOT[order]))
-                    if not self.peek(lexicon.RELATIONS).endswith(" of") and self.take([f"{lead} the {tail} of"]):
-                        return self._on_side(thing, order)
-                    words = f"{lead} the {tail}"
-                    is_last = self._ends_noun(at := len(words.split())) and not self.peek(["of"], at)
-                    if order != "edge" and is_last and self.take([words]):
-                        return replace(thing, ranks=(*thing.ranks, Rank(order)))
-        if self.words in (["on"], ["off"]):  # "turn the lamp off"
-            return None
-        if self.take(["the nearest", "the closest"]):
-            self.words.insert(0, "nearest")
-        if phrase := self.take(lexicon.RELATIONS):
-            kind, landmarks = lexicon.RELATIONS[phrase], self._landmarks(lexicon.RELATIONS[phrase] == "has")
-            if kind == "between" and not (landmarks and landmarks[0].plural and not self.peek(["and the"])):
-                landmarks += self._landmarks() if self.take(["and"]) else ()
-                if len(landmarks) < 2:
-                    raise _unsupported(["between"])
-            if not landmarks and kind not in _ABOUT_THE_ROBOT:
-                raise _unsupported([phrase, "the robot"])
-            is_its = kind == "of" or (
-                kind in ("on", "inside") and vocabulary.is_part(thing.head) and thing.head != "tray"
-            )
-            if phrase in ("on the left of", "on the right of") and vocabulary.is_part(thing.head) and landmarks:
-                return replace(thing, ranks=(*thing.ranks, Rank(kind.split()[0]))).within(landmarks[0])
-            if is_its and not (thing.parent and kind != "of") and landmarks[0].phrase not in vocabulary.PLACES:
-                return thing.within(landmarks[0])
-            return thing.related(Relation(kind, landmarks))
-        if {"is", "are", "s", "("} & set(links):  # "that is open", "(the blue one)", "(top drawer)"
-            self._nouns.append(thing.phrase)
-            said = self._noun_phrase(thing if "(" not in links or self._is_all_adjectives() else None)
-            if "(" in links and not said.phrase.endswith(thing.phrase):
-                return thing.within(said)
-            return replace(thing, phrase=said.phrase, ranks=(*thing.ranks, *said.ranks))
-        return None
-
-    def _on_side(self, thing: Description, side: str) -> Description:
-        if not (landmarks := self._landmarks()):
-            raise _unsupported([side, "of the robot"])
-        return thing.related(
-            Relation("of" if vocabulary.is_part(thing.head) and not thing.parent else "on", landmarks, side)
-        )
-
-    def _is_grip(self) -> bool:
-        """Whether "by the handle" comes next, which is no place."""
-        return bool(self.peek(["by the"]) and self.peek(("handle", "knob", "rim", "neck", "strap", "base", "lid"), 2))
-
-    def _is_all_adjectives(self) -> bool:
-        return all(word in (*_ADJECTIVES, "the", "one") for word in self.words)
-
-    def _landmarks(self, is_had: bool = False) -> tuple[Description, ...]:
-        if self._ends_noun(len((who := self.peek(lexicon.ROBOT[1:2] + lexicon.ROBOT[3:])).split())) and self.take(
-            [who]
+    def _command(self, verb: str, words: Words) -> None:
+        known, is_open = self.thing, self.verb in ("", *lexicon.GOING)
+        if verb in (*lexicon.GOING, "look", "search"):
+            words.take(lexicon.RELATIONS)
+        if words.peek(["a go", "a look", "a try"]) and len(words) == 2:
+            words = Words(["it"])
+        if (verb in lexicon.PLACING or words.peek(["this in", "this on"])) and not (
+            known and words.peek(["it", "them"])
         ):
-            return ()
-        landmark = self._description()
-        if is_had and self._is_on_it() and self.take(lexicon.ON_IT) == "on its":
-            self._noun()
-        return (landmark,)
+            words = _without_destination(words)
+        if words.peek(["it", "them"]) or words in (["one"], ["that"], ["those"]):
+            if self.refusal or not known:
+                raise self.refusal or unsupported(words)
+            self.thing = _grip(known, Words(words[1:]))
+        elif known and words.peek(["its", "their"]):
+            self.thing = _object(verb, Words(words[1:])).within(known)
+        elif is_open or self.verb in lexicon.FINDING:
+            thing = _object(verb, words)
+            if known and vocabulary.is_part(thing.head) and not thing.parent and known.phrase not in vocabulary.PLACES:
+                self.thing = thing.within(known)  # "the kettle has boiled, lift the lid"
+            elif is_open:
+                is_there = known and self.verb
+                self.thing = thing.related(Relation("around", (known,))) if known and is_there else thing
+        else:
+            return
+        self.verb, self.refusal = verb, None
 
-    def _is_on_it(self) -> bool:
-        """Whether the end of "with a button on top" or "with a rabbit on its cover" comes next."""
-        words = self.peek(lexicon.ON_IT).split()
-        return bool(
-            words and (words[-1] == "its" or (self._ends_noun(len(words)) and not self.peek(["of"], len(words))))
+    def _statement(self, words: Words) -> None:
+        """A thing that is spoken of is one particular thing, even if it is "a drawer"."""
+        said = Words(words)
+        is_told = bool(said.take(lexicon.INTRODUCTIONS))
+        if not is_told and said.peek(lexicon.SUBJECTS):  # "I left my bag on the sofa"
+            del said[: next((at for at in range(len(said)) if said.peek(lexicon.DETERMINERS, at)), len(said))]
+            is_told = True
+        at = next((at for at in range(1, len(said)) if _is_predicate(said, at)), len(said))
+        if at < len(said):
+            predicate = Words(said[at:])
+            while predicate.take((*lexicon.AUXILIARIES, "'s", *lexicon.POSTURES)):
+                pass
+            is_checked = predicate.peek(lexicon.RELATIONS) or (predicate and set(predicate) <= set(ADJECTIVES))
+            said[at:] = ["is", *predicate] if is_checked else []
+        thing = _object("find" if is_told else "", said)
+        if self.thing and vocabulary.is_part(thing.head) and not thing.parent:
+            thing = thing.within(self.thing)
+        if not self.thing or thing.head in vocabulary.NOUNS:
+            self.thing, self.refusal = replace(thing, is_any=thing.is_any and not is_told and at == len(words)), None
+
+    def _afterthought(self, words: Words) -> None:
+        """ "It's on the desk" and "it's the blue one" say which. "It's dirty" says why."""
+        if self.thing and words.take(["it", "they"]) and words.peek((*lexicon.AUXILIARIES, "s", "re")):
+            while words.take((*lexicon.AUXILIARIES, "s", "re", *lexicon.POSTURES)):
+                pass
+            if words.peek((*lexicon.RELATIONS, *lexicon.DEFINITE, *ADJECTIVES)) and not words.peek(["in the way"]):
+                words.insert(0, "is")
+                self.thing = _rest("find", NounPhrase(words).conditions(self.thing), words)
+        elif _restricts(words) and not (self.thing and words.peek(["not the"]) and _is_another(self.thing, words[-1])):
+            raise unsupported(words)
+
+
+def _restricts(words: Words) -> bool:
+    return bool(words.peek(lexicon.RESTRICTIONS) or {"one", "ones"} & set(words))
+
+
+def _is_another(thing: Description, noun: str) -> bool:
+    """Whether "not the ruler" speaks of another kind of thing, and so takes nothing away."""
+    return (
+        noun not in ("one", "ones")
+        and singular(noun) != thing.head
+        and not set(vocabulary.kin(noun)) & set(vocabulary.kin(thing.head))
+    )
+
+
+def _is_predicate(words: Words, at: int) -> bool:
+    """Whether a statement's verb is there. An "'s" is one unless a noun follows."""
+    if words[at] == "'s":
+        return bool(words.peek((*lexicon.AUXILIARIES, *lexicon.RELATIONS, *lexicon.DETERMINERS), at + 1)) or (
+            (words[-1].endswith(("ing", "ed")) or words[-1] in lexicon.STATES)
+            and not {*vocabulary.NOUNS, "is", "are"} & set(words[at:])
         )
-
-    def _ends_noun(self, at: int) -> bool:
-        stops = ("'s", "(", *lexicon.RELATIONS, *lexicon.LINKS, *lexicon.POSTURES, *lexicon.COURTESIES, "using")
-        return at >= len(self.words) or bool(self.peek((*stops, *lexicon.PURPOSES, "away", "out"), at))
-
-    def _noun_phrase(self, said_of: Description | None = None) -> Description:
-        if len(self._nouns) >= MAX_NOUNS:
-            raise _unsupported([f"more than {MAX_NOUNS} things"])
-        is_any, every = bool(self.take(lexicon.INDEFINITE)), self.take(lexicon.EVERY)
-        self.take(lexicon.DEFINITE)
-        if self.peek(lexicon.COUNTS).isdigit() and not self._is_plural(1):  # "the 2 litre bottle"
-            self.words[:2] = ["".join(self.words[:2])]
-        count = lexicon.COUNTS.get(self.take(lexicon.COUNTS) or every, 0)
-        ordinal, words = self.take(lexicon.ORDINALS), self._noun()
-        if (words[-1] == "one" or words[-1] in lexicon.RANKS) and self.peek(["of the"]) and self._is_plural(2):
-            self.take(["of the"]), self.take(lexicon.COUNTS)  # "the bigger of the two mugs"
-            words = [word for word in words if word != "one"] + self._noun()
-            words[-1] = singular(words[-1])
-        elif words[-1] in ("one", "ones") and self._nouns:
-            words[-1] = self._nouns[-1].split()[-1] if not said_of else said_of.phrase
-        elif words[-1] == "one" and self.words:
-            words[-1] = "thing"
-        elif said_of:
-            words.append(said_of.phrase)
-        orders = [lexicon.RANKS[word] for word in words[:-1] if word in lexicon.RANKS]
-        ends = (f"{way}from the {side}" for side in ("top", "bottom", "left", "right") for way in ("", "down ", "up "))
-        if ordinal and (end := self.take(ends)):
-            orders.insert(0, end.split()[-1])
-        elif ordinal and self.take(["down"]):
-            orders.insert(0, "top")
-        if ordinal and (len(orders) != 1 or orders == ["middle"]):
-            raise _unsupported([ordinal, *words])
-        ranks = tuple(Rank(order, lexicon.ORDINALS.get(ordinal, 0)) for order in orders)
-        thing = _compound([word for word in words[:-1] if word not in lexicon.RANKS] + words[-1:], ranks)
-        self._nouns.append(thing.phrase)
-        plural = (thing.plural or bool(every or count)) and not (is_any and not count)
-        return replace(thing, plural=plural, count=count, is_any=is_any and not count)
-
-    def _noun(self) -> list[str]:
-        """Up to the next preposition. "A loaf of bread" and "a red and white mug" are each one phrase."""
-        words: list[str] = []
-        while self.words:
-            word, after, last = self.words[0], "".join(self.words[1:2]), "".join(words[-1:])
-            joins = word == "and" and last in COLORS and (after in COLORS or not self._ends_noun(3))
-            contains = word == "of" and not vocabulary.is_part(singular(last)) and not self.peek(lexicon.DETERMINERS, 1)
-            qualifies = not self._ends_noun(1) and (last in _ADJECTIVES or not words) and not self._starts_article(1)
-            qualifies |= last in vocabulary.PLACES and not self._ends_noun(1)  # "wall mounted phone"
-            is_adjective = qualifies and word in (*lexicon.POSTURES, *lexicon.RANKS, "open", "closed", "shut")
-            is_adjective |= not words and word in ("open", "closed", "shut", "robot")
-            if self._ends_noun(0) and not (joins or (contains and words and after) or is_adjective):
-                break
-            words.append(self.words.pop(0))
-        odd = (*lexicon.UNCHECKABLE, *lexicon.DETERMINERS, *lexicon.COUNTS, *lexicon.ORDINALS)
-        if not words or any(word in odd or not re.fullmatch(r"[a-z]\w*|\d+[a-z]+", word, re.A) for word in words):
-            raise _unsupported(words or self.words or ["the end of it"])
-        return words
-
-    def _is_plural(self, start: int) -> bool:
-        last = next(at for at in range(start, len(self.words) + 1) if self._ends_noun(at + 1))
-        return last < len(self.words) and singular(self.words[last]) != self.words[last]
-
-    def _starts_article(self, at: int) -> bool:
-        return bool(self.peek(lexicon.DETERMINERS, at))
+    return bool(words.peek(lexicon.PREDICATES, at)) and words[at - 1] not in ("that", "which", *lexicon.DETERMINERS)
 
 
-def _compound(words: list[str], ranks: tuple[Rank, ...]) -> Description:
-    """In "top drawer handle", the handle is the part and the drawer is the top one."""
-    head = words.index("of") - 1 if "of" in words else len(words) - 1
-    noun, before = singular(words[head]), words[:head]
-    if head < 0 or (noun in lexicon.NAMELESS and len(words) == 1):
-        raise _unsupported(words)
-    thing = Description(" ".join([*before, noun, *words[head + 1 :]]), noun != words[head], ranks=ranks)
-    is_known = " ".join([*before[-1:], noun]) in vocabulary.NOUNS
-    owner = before and any(" ".join(before[-length:]) in vocabulary.NOUNS - vocabulary.MATERIALS for length in (1, 2))
-    if not (vocabulary.is_part(noun) and owner and not is_known):
-        return thing
-    # A rank goes with the part unless the owner is itself a part, of which there are usually several.
-    passed = ranks if vocabulary.is_part(before[-1]) else ()
-    own = [word for word in before if word in ("brass", "silver", "chrome", "metal")]
-    parent = _compound([word for word in before if word not in own], passed)
-    part = replace(thing, phrase=" ".join([*own, noun]), ranks=() if passed else ranks)
-    return part.within(replace(parent, plural=thing.plural and not passed))
+def _verb(words: Words) -> str:
+    """Takes a command's verb. Any word is one if an article follows it, but for a noun: "handle on the door"."""
+    if words.peek(["go", "come"]) and words.peek(lexicon.VERBS, 1):
+        del words[0]
+    if words.peek(["please"], 1) and words.peek(lexicon.VERBS):
+        del words[1]
+    at, first = 1, "".join(words[:1])
+    first = next((verb for verb in lexicon.VERBS if first == f"{verb}ing" and words.peek(lexicon.PARTICLES, 1)), first)
+    while particle := words.peek(lexicon.PARTICLES, at):
+        at += len(particle.split())
+    is_noun = singular(first) in vocabulary.NOUNS
+    is_known = first in lexicon.VERBS and not (is_noun and words.peek(lexicon.RELATIONS, 1) not in ("", "off"))
+    if is_noun and any(words.peek([f"on the {place}"], 1) for place in vocabulary.PLACES):
+        return ""  # "switch on the wall"
+    has_object = words.peek(_OBJECTS, at) and not words.peek(["that is", "that s", "that has"], at)
+    is_new = not words.peek((*lexicon.DETERMINERS, *lexicon.UNCHECKABLE, *lexicon.RELATIONS, *ADJECTIVES))
+    is_placed = words.peek(lexicon.RELATIONS, at - 1) and not words.peek(["switch", "turn"])
+    if at >= len(words) or not (is_known or (has_object and is_new and not is_placed)):
+        return ""
+    if (is_noun or first in ("lower", "clean", "empty")) and not (
+        is_known and (has_object or at > 1)
+    ):  # "hammer handle"
+        return ""
+    del words[:at]
+    words.take("(")
+    return first
+
+
+def _lead_in(words: Words) -> bool:
+    """Takes "do we still have" or "any chance you could find": words before an article that name and place nothing."""
+    at = next((at for at in range(1, len(words)) if words.peek(("the", "a", "an", "my", "our"), at)), 0)
+    lead = set(words[:at])
+    if not lead & {"you", "we", "me"} or words[0] in lexicon.SUBJECTS or lead & set(lexicon.RESTRICTIONS) - {"if"}:
+        return False
+    if lead & {*vocabulary.NOUNS, *lexicon.RELATIONS, "what", "which"}:
+        return False
+    del words[:at]
+    return True
+
+
+def _without_destination(words: Words) -> Words:
+    """Of "put the cup on the tray". If the robot already holds the thing, it is the destination that must be found."""
+    places = [at for at in range(1, len(words)) if words.peek(lexicon.DESTINATIONS, at)]
+    if places and words.peek(lexicon.IN_HAND):
+        rest = Words(words[places[0] :])
+        rest.take(lexicon.DESTINATIONS)
+        return rest
+    is_marked = any(words[at] in ("to", "into", "onto") and not words.peek(lexicon.RELATIONS, at - 1) for at in places)
+    return Words(words[: places[-1]]) if places and not is_marked else words
+
+
+def _object(verb: str, words: Words) -> Description:
+    return _rest(verb, NounPhrase(words).description(), words)
+
+
+def _grip(thing: Description, words: Words) -> Description:
+    """The part that "by its handle" names, if that comes before long."""
+    for at in range(3):
+        if grip := words.peek(lexicon.GRIPS, at):
+            del words[: at + len(grip.split())]
+            return NounPhrase(words).description().within(thing)
+    return thing
+
+
+def _rest(verb: str, thing: Description, words: Words) -> Description:
+    """Reads what follows the thing's description. In a command, that may say what to do with it."""
+    while words:
+        if words.peek(lexicon.GRIPS):
+            thing = _grip(thing, words)
+        elif words.take(lexicon.COURTESIES) or (
+            verb and not words.peek(lexicon.PURPOSES) and words.take(lexicon.PARTICLES[:10])
+        ):
+            continue
+        elif verb in ("look", "search") and words.take(["for"]):
+            thing = NounPhrase(words).description().related(Relation("around", (thing,)))
+        elif (
+            verb
+            and not (verb in lexicon.STAYING and words.peek(["to the", "for the"]))
+            and (words.peek(lexicon.PURPOSES) or words[0].endswith("ly") or words in (["on"], ["off"]))
+        ):
+            break
+        else:
+            raise unsupported(words)
+    if vocabulary.is_part(thing.head) and not thing.relations and words.take(["to open", "to close", "to lift"]):
+        with suppress(GoalError):  # "pull the handle to open the top drawer"
+            return thing.within(NounPhrase(words).description())
+    return thing

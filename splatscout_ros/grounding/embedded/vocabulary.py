@@ -5,8 +5,8 @@ from splatscout_ros.grounding.embedded.lexicon import phrases
 PARTS = phrases(
     """handle, knob/dial, button, switch, lever, latch, hinge, lock, door, drawer, lid/cap, spout/nozzle,
     screen/display, keypad/control panel/number pad, tray, shelf, leg, foot, wheel, base/stand, pole, armrest,
-    backrest, headrest, seat, cushion, shade, top, frame, strap, blade, rim, neck, antenna/aerial, burner, pedal,
-    label, logo, vent, handset, key"""
+    backrest/back, headrest, seat, cushion, shade, top, frame, strap, blade, rim, neck, antenna/aerial, burner, pedal,
+    label, logo, vent, handset/receiver, key"""
 )
 """A "kettle handle" is the handle of a kettle. Names of one thing are joined by slashes."""
 
