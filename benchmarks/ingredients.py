@@ -18,7 +18,7 @@ from splatscout_ros.evaluation.maps import MapSource, SceneMap
 from splatscout_ros.evaluation.runner import Evaluation
 from splatscout_ros.evaluation.variants import Bench, Recipe, Variant
 from splatscout_ros.grounding.toolkit import Toolkit
-from splatscout_ros.perception import lifter
+from splatscout_ros.perception import lifter, outlines
 from splatscout_ros.perception.cutter import Cutter
 from splatscout_ros.perception.lifting import alignment
 from splatscout_ros.settings import Settings
@@ -35,6 +35,7 @@ LEFT_OUT: dict[str, AbstractContextManager] = {
     "Dropping stray pieces": patch.object(lifter, "_without_crumbs", lambda gaussians, votes, members: members),
     "Dropping reflections": patch.object(lifter, "MOST_REACH", np.inf),
     "Adding unseen surface": patch.object(lifter, "_with_unseen", lambda gaussians, votes, members: members),
+    "Tightening to the outlines": patch.object(outlines, "ROUNDS", 0),
 }
 
 

@@ -59,6 +59,9 @@ class Box(NamedTuple):
     def padded(self, margin: float) -> "Box":
         return Box(self.x0 - margin, self.y0 - margin, self.x1 + margin, self.y1 + margin)
 
+    def lies_in(self, other: "Box") -> bool:
+        return self.intersection(other) == self
+
     def intersection(self, other: "Box") -> "Box":
         """The shared part, whose area is zero if there is none."""
         return Box(max(self.x0, other.x0), max(self.y0, other.y0), min(self.x1, other.x1), min(self.y1, other.y1))

@@ -85,7 +85,9 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float
         lowest = np.percentile((points - plane[0]) @ plane[1], 2)
         if not (by_one_end and lowest > MOST_POST):  # a pan's handle only passes over the stove
             return -plane[1], True, plane[0]
-    is_solid = _is_solid((points - centre) @ axes[:2].T, extents)
+    # A small plate that sticks out sideways is a loop whose masks have filled it in, or is gripped as one.
+    sticks_out = is_loop and extents[0] < KNOB and abs(pose.unit(towards) @ DOWN) < 0.5
+    is_solid = _is_solid((points - centre) @ axes[:2].T, extents) and not sticks_out
     if is_solid and not is_rod and extents[2] < SLAB * extents[1]:
         return _upright(points, axes[2] * (np.sign(axes[2] @ sight) or 1)), True, None
     if by_one_end:

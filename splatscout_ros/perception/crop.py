@@ -199,7 +199,7 @@ class Mask:
     def leaves_the_picture(self) -> bool:
         """Whether it runs into the border of the photograph itself."""
         box = self.crop.to_keyframe(self.box).padded(2) if self.area else self.crop.box.padded(-2)
-        return box.intersection(self.crop.keyframe.camera.intrinsics.box) != box
+        return not box.lies_in(self.crop.keyframe.camera.intrinsics.box)
 
 
 def iou(first: Bools, second: Bools) -> float:

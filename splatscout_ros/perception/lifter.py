@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
-from splatscout_ros.perception import surfaces
+from splatscout_ros.perception import outlines, surfaces
 from splatscout_ros.perception.crop import Mask
 from splatscout_ros.perception.lifting.completion import completion
 from splatscout_ros.perception.lifting.support import Support
@@ -67,7 +67,7 @@ def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
     if support := Support.under(gaussians[members], gaussians[around], tolerance, seed.camera.position):
         members &= ~support.holds(gaussians)
 
-    thing = gaussians[members]
+    thing = outlines.tightened(gaussians[members], masks, trust)
     added = completion(scene, thing, [masks[view] for view in np.argsort(-trust, kind="stable") if trust[view]])
     return Selection(Gaussians.concatenate([thing, added]), rows[members])
 

@@ -124,7 +124,7 @@ class Navigator:
         pixels, depth = camera.project(points[seen])
         box = Box.around_points(pixels)
         framed = box.padded(0.1 * max(box.width, box.height) + 4)
-        whole = 1.0 if framed.intersection(camera.intrinsics.box) == framed else 0.6
+        whole = 1.0 if framed.lies_in(camera.intrinsics.box) else 0.6
         sharp = min(keyframe.sharpness / self._usual_sharpness, 1) ** 0.3
         quality = seen.mean() ** 2 * whole * sharp * (camera.intrinsics.fx / np.median(depth)) ** DETAIL_WORTH
         return View(keyframe, box, float(quality))

@@ -25,7 +25,7 @@ def surfels(points: Floats, normals: Floats, scales: Floats, colors: Floats) -> 
 @dataclass(frozen=True, eq=False)
 class Selection:
     gaussians: Gaussians
-    """The thing itself: the map's Gaussians, and surface that comes from outlines."""
+    """The thing itself: the map's Gaussians, drawn in to its outlines, and surface that comes from those."""
     rows: Ints
     """Those of the map."""
 
@@ -38,4 +38,6 @@ class Selection:
         """Recover one selection from the `gaussians` of parts of the same map, in the map's frame."""
         gaussians = Gaussians.concatenate(things)
         rows = np.flatnonzero(np.isin(everything.ids, gaussians.ids))
-        return cls(Gaussians.concatenate([everything[rows], gaussians[gaussians.ids == CARVED_ID]]), rows)
+        is_kept = gaussians.ids == CARVED_ID
+        is_kept[np.unique(gaussians.ids, return_index=True)[1]] = True
+        return cls(gaussians[is_kept], rows)

@@ -7,7 +7,7 @@ from support.scripted import ColorSegmenter, painted, scripted_scout
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.perception import surfaces, votes
+from splatscout_ros.perception import outlines, surfaces, votes
 from splatscout_ros.perception.crop import Crop, Mask, iou
 from splatscout_ros.perception.cutter import Cutter
 from splatscout_ros.perception.describe import geometry_fault
@@ -94,7 +94,7 @@ def test_threads_do_not_change_the_answer(scene, monkeypatch):
     alone = lift(scene, masks)
     monkeypatch.setattr(threads, "WORKERS", 7)
     monkeypatch.setattr(votes, "THREADED_SUMS_FROM", 0)
-    for module in (votes, surfaces):
+    for module in (votes, surfaces, outlines):
         monkeypatch.setattr(module, "THREADED_FROM", 0)
     shared = lift(scene, masks)
     np.testing.assert_array_equal(shared.rows, alone.rows)
