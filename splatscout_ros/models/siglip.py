@@ -22,6 +22,7 @@ from splatscout_ros.models.loading import inference, load_pretrained, load_weigh
 TEMPLATE = "a photo of a {}."
 TEXT_LENGTH = 64  # tokens: SigLIP was trained on text padded to this, and reads the last position
 TEXT_BATCH = 32
+PATCH_SHARE = 0.51  # of those it was trained on: a crop has little detail, and is named as well from half as many
 KEPT_PHRASES = 4096
 
 
@@ -61,7 +62,7 @@ class Siglip:
     def regions(self, image: Bytes, masks: Sequence[Bools]) -> Floats:
         """(M, D): an RGB image, with the pooling head's attention confined to each (H, W) mask of any size."""
         tower = self._model.vision_model
-        patch, patches = tower.embeddings.patch_size, tower.embeddings.num_patches
+        patch, patches = tower.embeddings.patch_size, round(PATCH_SHARE * tower.embeddings.num_patches)
         columns = int(np.clip(round((patches * image.shape[1] / image.shape[0]) ** 0.5), 2, patches // 2))
         grid = columns, round(patches / columns)
         if (key := zlib.crc32(image.tobytes())) not in self._tokens:

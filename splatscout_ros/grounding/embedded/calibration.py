@@ -21,22 +21,24 @@ class Limits:
     """The most that are placed for one noun."""
     candidates: int = 40
     """The most that are weighed for one noun."""
+    enough_pixels: float = 200.0
+    """Across a box, beyond which a closer view shows the models no more."""
     detector_context: float = 3.5
     """A close crop's side over its candidate's."""
     tight_context: float = 1.15
     wide_context: float = 3.0
-    """The same for the classifier's two looks, which are from different keyframes."""
+    """The same for the classifier's looks at the thing, and at what it is on."""
     usual_match: float = 12.0
     """The classifier's logit for a right name, less its bias."""
     wholes: int = 2
     """Close crops that are searched for a part."""
-    verifications: int = 8
+    verifications: int = 10
     """The most candidates that are looked at closely, beyond those of the answer."""
-    least_influence: float = 0.1
+    least_influence: float = 0.03
     """A candidate that counts for a smaller share of the answer is not verified."""
     plausible: float = 0.1
     """A candidate with a lower score is not offered to an operator, and does not stand in the way of NOT_FOUND."""
-    convincing: float = 0.3
+    convincing: float = 0.45
     """An answer whose own probability is lower loses in proportion, even if nothing competes with it."""
     own_depth: float = 0.12
     """The share of a thing's size within which a pixel's depth makes it the thing's, when its colour is measured."""
@@ -56,14 +58,18 @@ class Limits:
     """The share of a candidate's score at which another is as likely as not to count in its row."""
     fellow: float = 0.45
     """The same for being one of the several that a plural names."""
+    lifts: int = 2
+    """Views that an answer is lifted from in turn, until it passes the last look."""
     least_agreement: float = 0.3
     """The IoU of the lifted thing's box with the detector's, under which it is something else."""
+    most_growth: float = 1.5
+    """The lifted thing's size over the detected one, beyond which the classifier has to look at it again."""
     least_color: float = 0.6
     """Likewise for `colors.fit` of its mask."""
 
 
-_UNVERIFIED = {"bias": 1.34, "part": 0.3, "views": 0.52, "lead": 0.9, "local_lead": 1.33, "rivals": 0.99}
-_VERIFIED = {"bias": 1.58, "part": 0.0, "views": 0.26, "lead": 0.16, "local_lead": 0.93, "name": 0.38, "match": 0.07}
+_UNVERIFIED = {"bias": 1.38, "part": 0.46, "views": 0.48, "lead": 0.95, "local_lead": 1.68, "rivals": 0.89}
+_VERIFIED = {"bias": 1.95, "part": 0.31, "views": 0.22, "lead": 0.09, "local_lead": 1.36, "name": 0.29, "match": 0.16}
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ class Calibration:
     verified: Mapping[str, float] = field(default_factory=_VERIFIED.copy)
     sharpness: float = 1.25
     """The power of each candidate's odds, when they compete."""
-    absent: float = 0.03
+    absent: float = 0.015
     """The prior odds of a sentence that names more than is there."""
     surplus: float = 0.02
     """The same for one that fits more things than it names."""

@@ -47,15 +47,21 @@ class Candidate:
     surroundings: dict[str, tuple[float, float]] = field(default_factory=dict)
     """Once it has been verified, how well they fit the colour and the name of each thing that it is said to be on."""
 
-    def clarity(self, seen: Detection) -> float:
-        """Greater for a sure, close and whole view, in which its box has the usual size."""
-        is_whole = seen.box.padded(3).intersection(seen.keyframe.camera.intrinsics.box) == seen.box.padded(3)
+    def _clarity(self, seen: Detection) -> float:
+        """Greater for a sure, sharp, close and whole view, in which its box has the usual size."""
+        is_whole = seen.box.padded(3).lies_in(seen.keyframe.camera.intrinsics.box)
+        detail = min(seen.box.diagonal, LIMITS.enough_pixels) * math.sqrt(seen.keyframe.sharpness + 1)
         unusual = abs(math.log(seen.size / self._usual_size))
-        return seen.logit + math.log(seen.box.diagonal / seen.size) + is_whole - 2 * unusual
+        return seen.logit + math.log(detail) + is_whole - 2 * unusual
 
     @cached_property
+    def views(self) -> list[Detection]:
+        """Its detections, the clearest first."""
+        return sorted(self.detections, key=self._clarity, reverse=True)
+
+    @property
     def clearest(self) -> Detection:
-        return max(self.detections, key=self.clarity)
+        return self.views[0]
 
     @cached_property
     def _usual_size(self) -> float:

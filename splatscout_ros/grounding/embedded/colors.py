@@ -19,12 +19,16 @@ COLORS = {
     "pink": (335, 38, 10, 200, 40, 100),
     "brown": (25, 25, 7, 55, 0, 68),
     "beige": (38, 25, 5, 35, 45, 100),
+    "gold": (45, 17, 15, 200, 30, 100),
+    "brass": (45, 17, 15, 200, 30, 100),
     "black": (*_ANY_HUE, 0, 16, 0, 38),
     "dark": (*_ANY_HUE, 0, 200, 0, 48),
     "grey": (*_ANY_HUE, 0, 16, 20, 85),
     "silver": (*_ANY_HUE, 0, 18, 38, 92),
     "white": (*_ANY_HUE, 0, 20, 52, 100),
 }
+PALE = {"beige": ("white", 0.2)}
+"""What a camera's white balance may turn a faint colour into, and what that counts for."""
 
 
 def named_in(phrase: str) -> list[str]:
@@ -45,14 +49,15 @@ def share(color: str, pixels: Bytes) -> float:
         & (chroma >= dullest * np.clip((lightness + 16) / 66, 0.6, 1))
         & (chroma <= purest)
     )
-    return float(np.mean(fits & (lightness >= darkest) & (lightness <= lightest)))
+    paler = PALE[color][1] * share(PALE[color][0], pixels) if color in PALE else 0.0
+    return max(float(np.mean(fits & (lightness >= darkest) & (lightness <= lightest))), paler)
 
 
 def fit(phrase: str, *regions: Bytes) -> float:
-    """From near 0 to 1: whether one of the regions has enough of each colour that the phrase names."""
-    named, fits = named_in(phrase), [1.0]
+    """From near 0 to 1: whether one of the regions has enough of each colour named. "Blue-grey" is either."""
+    named, fits = named_in(phrase), []
     for color in named:
         enough = (ENOUGH_PLAIN if color in ("black", "white", "grey") else ENOUGH) / len(named)
         most = max(share(color, pixels) for pixels in regions if len(pixels))
-        fits.append(0.01 + most**3 / (most**3 + enough**3))
-    return min(fits)
+        fits.append(0.01 + 0.99 * most**3 / (most**3 + enough**3))
+    return (min if " and " in phrase else max)(fits, default=1.0)

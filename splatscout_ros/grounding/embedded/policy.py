@@ -110,27 +110,39 @@ class Inquiry:
         return cutter.lift(thing.phrase, [mask]) if mask else None
 
     def _lift(self, thing: Description, candidate: Candidate) -> Instance:
-        seen = self._searcher.refined(thing, candidate.clearest)
-        if not (seed := self._seed(thing, seen)):
-            raise _unsure(f"the {thing.phrase} could not be segmented")
-        instance = self._session.cutter.follow(seed, self._session.views)
-        self._budget.candidates.append(instance)
-        note = f"Lifted the {thing.phrase} from {len(instance.masks)} views"
-        self._budget.report(State.LIFTING, note, pictures.evidence(instance, thing.phrase))
-        if instance.is_empty:
-            return instance  # the checks on geometry say why
+        """From its clearest view or, if the outcome is at fault, from the next."""
+        for view in candidate.views[: LIMITS.lifts]:
+            seen, fault = self._searcher.refined(thing, view), f"the {thing.phrase} could not be segmented"
+            if seed := self._seed(thing, seen):
+                instance = self._session.cutter.follow(seed, self._session.views)
+                note = f"Lifted the {thing.phrase} from {len(instance.masks)} views"
+                self._budget.report(State.LIFTING, note, pictures.evidence(instance, thing.phrase))
+                if instance.is_empty or not (fault := self._fault(thing, candidate, seen, instance)):
+                    self._budget.candidates.append(instance)
+                    return instance  # if it is empty, the checks on geometry say why
+        self._budget.candidates += [instance] if seed else []
+        raise _unsure(fault)
+
+    def _fault(self, thing: Description, candidate: Candidate, seen: Detection, instance: Instance) -> str:
+        """The last look: why what was lifted is not what was found. Empty if it is."""
         camera, mask = seen.keyframe.camera, instance.masks[0]
         lifted = Box.around_points(camera.project(instance.points)[0]).intersection(camera.intrinsics.box)
         if lifted.iou(seen.box) < LIMITS.least_agreement:
-            raise _unsure(f"what was lifted is not the extent of the {thing.phrase} that was detected")
+            return f"what was lifted is not the extent of the {thing.phrase} that was detected"
         if colors.fit(thing.phrase, mask.crop.color()[mask.pixels]) < LIMITS.least_color:
-            raise _unsure(f"what was lifted does not have the colour of a {thing.phrase}")
-        return instance
+            return f"what was lifted does not have the colour of a {thing.phrase}"
+        widest = max(instance.masks, key=lambda each: each.span_at(instance.centre))
+        if widest.span_at(instance.centre) > LIMITS.most_growth * mask.span_at(instance.centre):
+            evidence = self._searcher.classified(thing, widest.crop.keyframe, widest.crop.to_keyframe(widest.box))
+            whole = replace(candidate, evidence=candidate.evidence | evidence)
+            if self.scorer.probability(whole) < min(LIMITS.convincing, self.scorer.probability(candidate) / 2):
+                return f"seen whole, what was lifted does not look like a {thing.phrase}"
+        return ""
 
     def _likely(self, landmark: Description) -> list[Candidate]:
         ranking = self.scorer.verdict(landmark).ranking
         best = max(ranking.values(), default=0)
-        return [each for each, score in ranking.items() if score > LIMITS.least_influence * best]
+        return [each for each, score in ranking.items() if score > LIMITS.plausible * best]
 
     def _where_to_look(self, landmarks: Sequence[Description]) -> Sequence[Keyframe]:
         """In a large map, the best boxes of a common noun would all be elsewhere."""

@@ -10,6 +10,7 @@ import torch
 from scipy.special import expit, logsumexp, softmax
 
 from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
+from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.embedded import colors, spatial, vocabulary
 from splatscout_ros.grounding.embedded.calibration import LIMITS
 from splatscout_ros.grounding.embedded.candidates import Candidate, Detection, best_rows, gathered, placed
@@ -71,24 +72,27 @@ class Searcher:
         return candidates
 
     def verify(self, thing: Description, candidate: Candidate) -> None:
-        """Show two views of it to the classifier, against other names, along with what is around it."""
+        """Show it to the classifier, against other names. A second view shows what it is on."""
         seen, candidate.is_verified = candidate.clearest, True
-        other = max(
-            candidate.detections, key=lambda each: (each.keyframe is not seen.keyframe, candidate.clarity(each))
-        )
-        (image, inside), (wide, there) = _cut(seen, LIMITS.tight_context), _cut(other, LIMITS.wide_context)
+        candidate.evidence |= self.classified(thing, seen.keyframe, seen.box)
+        if not thing.wholes:
+            return
+        other = next((each for each in candidate.views if each.keyframe is not seen.keyframe), seen)
+        wide, there = _cut(other.keyframe, other.box, LIMITS.wide_context)
         ring = cv2.dilate(there.view(np.uint8), np.ones((31, 31), np.uint8)).view(bool) & ~there
-        first, (second, around) = self._embed(image, [inside])[0], self._embed(wide, [there, ~there])
-        own, others = self._logits(_names(thing), (first + second) / 2, _are_rivals(thing))
-        candidate.evidence |= {
-            "name": float(np.clip(own - logsumexp(others), -8, 5)),
-            "match": own - LIMITS.usual_match,
-        }
+        around = self._embed(wide, ~there)
         for whole in thing.wholes:
             are_wholes = ~np.isin(vocabulary.WORDS, [*vocabulary.kin(thing.phrase), *vocabulary.PART_WORDS])
             own, others = self._logits([whole.phrase, whole.head], around, _are_rivals(whole) & are_wholes)
             color = colors.fit(whole.phrase, wide[ring], wide[there])
-            candidate.surroundings[whole.phrase] = color, float(expit(own - others.max() + 1))
+            candidate.surroundings[whole.phrase] = color, float(expit(own.max() - others.max() + 1))
+
+    def classified(self, thing: Description, keyframe: Keyframe, box: Box) -> dict[str, float]:
+        """The classifier's evidence that a box holds the thing."""
+        region = self._embed(*_cut(keyframe, box, LIMITS.tight_context))
+        own, others = self._logits(_names(thing), region, _are_rivals(thing))
+        margin = float(np.clip(own.mean() - logsumexp(others), -8, 5))
+        return {"name": margin, "match": float(own.mean()) - LIMITS.usual_match}
 
     def refined(self, thing: Description, seen: Detection) -> Detection:
         """The detector's box in a close crop, if that is closer than the index looked and it finds the thing again."""
@@ -99,17 +103,17 @@ class Searcher:
         again = (placed(crop, found.boxes[row], found.logits[row]) for row in best_rows(found))
         return next((each for each in again if each and each.box.iou(seen.box) > LIMITS.same_box), seen)
 
-    def _embed(self, image: Bytes, regions: Sequence[Bools]) -> Floats:
+    def _embed(self, image: Bytes, region: Bools) -> Floats:
         self.encodings += 1
-        return self.classifier.regions(image, regions)
+        return self.classifier.regions(image, [region])[0]
 
-    def _logits(self, names: Sequence[str], region: Floats, rivals: Bools) -> tuple[float, Floats]:
-        return float((self.classifier.texts(names) @ region).max()), self._words[: len(rivals)][rivals] @ region
+    def _logits(self, names: Sequence[str], region: Floats, rivals: Bools) -> tuple[Floats, Floats]:
+        return self.classifier.texts(names) @ region, self._words[: len(rivals)][rivals] @ region
 
     def is_in_room(self, room: str, candidate: Candidate) -> float:
         """How much its view looks like that room, over the room that it looks most like."""
         image = Crop.whole(candidate.clearest.keyframe).color()
-        view = self._embed(image, [np.ones((1, 1), bool)])[0]
+        view = self._embed(image, np.ones((1, 1), bool))
         shares = softmax(self._words[len(vocabulary.WORDS) :] @ view)
         return float(shares[vocabulary.ROOM_NUMBERS[room]] / shares.max())
 
@@ -135,11 +139,11 @@ def _is_close(crop: Crop) -> bool:
     return crop.box.area < crop.keyframe.camera.intrinsics.box.area / 2
 
 
-def _cut(seen: Detection, context: float) -> tuple[Bytes, Bools]:
+def _cut(keyframe: Keyframe, box: Box, context: float) -> tuple[Bytes, Bools]:
     """A crop's image, and the pixels of the box in it."""
-    crop = Crop.around(seen.keyframe, seen.box, context)
+    crop = Crop.around(keyframe, box, context)
     inside = np.zeros(crop.size[::-1], bool)
-    inside[crop.from_keyframe(seen.box).intersection(crop.camera.intrinsics.box).whole_pixels().slices] = True
+    inside[crop.from_keyframe(box).intersection(crop.camera.intrinsics.box).whole_pixels().slices] = True
     return crop.color(), inside
 
 
@@ -149,7 +153,8 @@ def _color(thing: Description, seen: Detection) -> float:
     image, depth = crop.color((30, 30)), cv2.resize(crop.depth, (30, 30), interpolation=cv2.INTER_NEAREST)
     usual = float(np.median(seen.keyframe.camera.project(seen.points)[1]))
     is_own = np.abs(depth - usual) < LIMITS.own_depth * seen.size + crop.accuracy.tolerance(usual)
-    return colors.fit(thing.phrase, image[is_own], image[7:23, 7:23].reshape(-1, 3))
+    inner = np.s_[3:27, 3:27]  # a box's edge holds the frame or the wall around the thing
+    return colors.fit(thing.phrase, image[inner][is_own[inner]], image[9:21, 9:21].reshape(-1, 3))
 
 
 def _names(thing: Description) -> list[str]:

@@ -36,13 +36,14 @@ def enclosed(a: Candidate, b: Candidate) -> float:
     """Whether `a` lies in the boxes of `b`, and at its depth."""
     if np.linalg.norm(a.centre - b.centre) > 0.1 + b.size:
         return 0.0
+    if (depth := within(cdist(a.centre[None], b.points).min(), LIMITS.contact + 0.2 * b.size)) < 0.01:
+        return 0.0
     shares = []
     for view in b.detections[:5]:
         camera, box = view.keyframe.camera, view.box.padded(0.04 * view.box.diagonal)
         pixels = camera.project(a.points)[0]
         if (shown := ((pixels > 0) & (pixels < camera.intrinsics.box[2:])).all(axis=1)).mean() > 0.5:
             shares.append(((pixels > box[:2]) & (pixels < box[2:])).all(axis=1)[shown].mean())
-    depth = within(cdist(a.centre[None], b.points).min(), LIMITS.contact + 0.2 * b.size)
     return within(1 - sum(shares) / len(shares), 0.4) * depth if shares else 0.0
 
 
@@ -70,10 +71,11 @@ def holds(kind: str, a: Candidate, b: Candidate, side: str = "") -> float:
         return holds("on", a, b) * within(float(np.linalg.norm(offset)), 0.25 * b.size)
     if side:
         return holds("on", a, b) * expit(offset @ direction(side, b.centre, b.eye) / (0.05 * b.size) + 1)
-    piece = enclosed(a, b) * within(a.size / b.size, 0.9)
+    share = enclosed(a, b)
+    piece = share * within(a.size / b.size, 0.9)
     if kind in ("of", "inside"):
         return piece
-    distinct = 1 - enclosed(a, b) * enclosed(b, a)
+    distinct = 1 - (share and share * enclosed(b, a))
     across = cdist(a.centre[None, :2], b.points[:, :2]).min() - 0.25 * a.size
     if kind in ("on", "above", "below"):
         rise = offset[2] * (-1 if kind == "below" else 1)
