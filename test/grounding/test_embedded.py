@@ -1,5 +1,7 @@
 """The default policy with the real models, on the demo kitchen and a real capture. They download on first use."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -11,6 +13,8 @@ from splatscout_ros.evaluation.benchmarks import BENCHMARKS
 from splatscout_ros.evaluation.case import Sources
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.models.zero_shot import ZeroShotDetector
+from splatscout_ros.perception.crop import Crop, Mask
+from splatscout_ros.perception.cutter import Cutter
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.ros.demo import BAG
 from splatscout_ros.scout import Scout
@@ -37,6 +41,34 @@ def test_a_part_is_found_however_it_is_asked_for(scout):
     assert part.pose[2, 2] < -0.95
     assert any("Indexing" in step.note for step in first.trace)
     assert not any("Indexing" in step.note for step in again.trace)
+
+
+def test_a_lift_that_fails_is_tried_from_another_view(scout, monkeypatch):
+    seed, keyframes = Cutter.seed, []
+
+    def failing_once(self, keyframe, box):
+        keyframes.append(keyframe)
+        return seed(self, keyframe, box) if len(keyframes) > 1 else None
+
+    monkeypatch.setattr(Cutter, "seed", failing_once)
+    [part] = scout.ground("the handle of the kettle").parts
+    np.testing.assert_allclose(part.pose[:3, 3], KETTLE_HANDLE, atol=0.02)
+    assert len(keyframes) == 2
+
+
+def test_what_grows_into_another_thing_is_not_returned(scout, monkeypatch):
+    """A scripted lift adds a view in which the mask holds the whole image."""
+    follow = Cutter.follow
+
+    def overgrown(self, seed, views):
+        instance = follow(self, seed, views)
+        crop = Crop.whole(instance.masks[0].crop.keyframe)
+        return replace(instance, masks=(*instance.masks, Mask(crop, np.ones(crop.size[::-1], bool))))
+
+    monkeypatch.setattr(Cutter, "follow", overgrown)
+    outcome = scout.ground("the kettle")
+    assert outcome.code == Code.UNSURE
+    assert "seen whole" in outcome.message
 
 
 @pytest.mark.parametrize("query", ["the bicycle", "the yellow kettle", "the handle of the suitcase"])

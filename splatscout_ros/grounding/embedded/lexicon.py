@@ -116,7 +116,6 @@ CONJUNCTIONS = (
     ",",
     *phrases("and then, then, so that, so, because, before, after, while, when, once, until, since, but"),
 )
-GOES_ON = phrases("that is, that s, that has, which, by, with, on, in, next to, near, under, behind, beside, from")
 RESTRICTIONS = phrases("not, only, except, unless, if, or, other, instead, whichever, without")
 """A clause that begins so may say which thing is meant."""
 

@@ -14,6 +14,7 @@ from splatscout_ros.grounding.embedded.description import Description, Relation
 from splatscout_ros.grounding.embedded.noun_phrase import ADJECTIVES, NounPhrase
 from splatscout_ros.grounding.embedded.words import Words, singular, tokens, unsupported
 
+_GOES_ON = ("that is", "that s", "that has", "which", *lexicon.RELATIONS.keys() - {"have", "has", "holding"})
 _OBJECTS = ("(", *lexicon.DEFINITE, *lexicon.INDEFINITE, "all", "every", "its", "their", "it", "them", "there")
 
 
@@ -45,9 +46,7 @@ def _clauses(words: Words) -> Iterator[Words]:
 def _goes_on(clause: Words, rest: Words) -> bool:
     """Whether a comma is within a description: "the tall, white jug, the one by the sink"."""
     is_apposition = rest.peek(["the"]) and {"one", "ones"} & set(rest[1:4])
-    return bool(
-        (clause[-1] in ADJECTIVES and clause[-1] not in lexicon.RANKS) or is_apposition or rest.peek(lexicon.GOES_ON)
-    )
+    return bool((clause[-1] in ADJECTIVES and clause[-1] not in lexicon.RANKS) or is_apposition or rest.peek(_GOES_ON))
 
 
 def _runs_on(clause: Words, rest: Words) -> bool:
@@ -138,14 +137,19 @@ class _Utterance:
             self.thing, self.refusal = replace(thing, is_any=thing.is_any and not is_told and at == len(words)), None
 
     def _afterthought(self, words: Words) -> None:
-        """ "It's on the desk" and "it's the blue one" say which. "It's dirty" says why."""
-        if self.thing and words.take(["it", "they"]) and words.peek((*lexicon.AUXILIARIES, "s", "re")):
-            while words.take((*lexicon.AUXILIARIES, "s", "re", *lexicon.POSTURES)):
+        """Reads "it's on the desk" and "I left it by the sink", which say which. "It's dirty" only says why."""
+        if not (thing := self.thing) or (words.peek(["not the"]) and _is_another(thing, words[-1])):
+            return
+        at = next((at for at, word in enumerate(words) if word in ("it", "they", "them", thing.head)), None)
+        is_clause = words.peek(lexicon.SUBJECTS) or any(_is_predicate(words, at) for at in range(1, len(words)))
+        if at is not None and is_clause and not words.peek(lexicon.RESTRICTIONS):
+            del words[: at + 1]
+            while words.take((*lexicon.AUXILIARIES, "'s", "s", "re", *lexicon.POSTURES)):
                 pass
             if words.peek((*lexicon.RELATIONS, *lexicon.DEFINITE, *ADJECTIVES)) and not words.peek(["in the way"]):
                 words.insert(0, "is")
-                self.thing = _rest("find", NounPhrase(words).conditions(self.thing), words)
-        elif _restricts(words) and not (self.thing and words.peek(["not the"]) and _is_another(self.thing, words[-1])):
+                self.thing = _rest("find", NounPhrase(words).conditions(thing), words)
+        elif _restricts(words) or (not is_clause and {*vocabulary.NOUNS, *ADJECTIVES, "the"} & set(words)):
             raise unsupported(words)
 
 
