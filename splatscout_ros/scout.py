@@ -90,8 +90,9 @@ class Scout:
         start = empty_map(self.settings.sensor.map_frame)
         self._start_from(adopt(gaussians, frames, start, self.settings.map, self.tools.renderer))
 
-    def save(self, path: Path | str) -> None:
-        save_map(self.snapshot(), Path(path))
+    def save(self, path: Path | str, force: bool = False) -> Path | None:
+        """A map at `path` that this one does not continue is kept under the name returned, unless `force`."""
+        return save_map(self.snapshot(), Path(path), force)
 
     def snapshot(self) -> MapSnapshot:
         with self._map_lock:

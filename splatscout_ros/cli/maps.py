@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from rich.progress import Progress
 
+from splatscout_ros.atomic import owning
 from splatscout_ros.cli.common import (
     ConfigOption,
     JsonOption,
@@ -33,10 +34,12 @@ app = typer.Typer()
 
 @app.command("map")
 def build_map(
+    context: typer.Context,
     source: Annotated[
         Path, typer.Argument(help="A bag, or a ScanNet++, transforms.json, COLMAP, TUM or ScanNet folder.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MAP", help="The map file to write.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace MAP if it exists.")] = False,
     splat: Annotated[Path | None, typer.Option(metavar="FILE", help="Adopt these trained Gaussians.")] = None,
     splat_transform: Annotated[
         Path | None, typer.Option(metavar="FILE", help="nerfstudio's dataparser_transforms.json for the splat.")
@@ -75,6 +78,9 @@ def build_map(
     settings = load_settings(config, assignments, {"map.keep_all_frames": keep_all_frames or None})
     capture, scout, notes = open_capture(source, settings.sensor, stream), Scout(settings), []
     check_target(output)
+    context.with_resource(owning(output))
+    if output.exists() and not force:
+        raise BadInputError(f"{output} exists; --force replaces it")
     if refine:
         require_cuda(settings.compute.device, "--refine")
     rest = iter(capture)
@@ -98,7 +104,7 @@ def build_map(
         with _showing_share("Refining") as show:
             scout.refine(refine, show)
     snapshot, notes = scout.snapshot(), [*capture.notes, *scout.registration().faults, *notes]
-    scout.save(output)
+    scout.save(output, force)
     if index and not settings.vlm.is_chat:
         try:
             with _showing_share("Indexing") as show:
@@ -170,6 +176,5 @@ def export(
     if output.exists() and not force:
         raise BadInputError(f"{output} exists; --force replaces it")
     gaussians = load_map(map_file).gaussians
-    output.parent.mkdir(parents=True, exist_ok=True)
     write_splat(gaussians, output)
     emit({"file": str(output), "gaussians": len(gaussians)}, f"Wrote {output}: {len(gaussians):,} Gaussians", as_json)

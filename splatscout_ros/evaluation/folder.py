@@ -1,6 +1,5 @@
 """The output folder, in which a run keeps what lets it resume."""
 
-import os
 from pathlib import Path
 
 from splatscout_ros.errors import BadInputError
@@ -14,11 +13,3 @@ def claim(folder: Path) -> None:
         raise BadInputError(f"{folder} holds something other than an evaluation, so it is left as it is")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARK).touch()
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """An interruption leaves the old file or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}")
-    scratch.write_bytes(data)
-    scratch.replace(path)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from splatscout_ros.atomic import write_whole
 from splatscout_ros.evaluation.case import Benchmark
-from splatscout_ros.evaluation.folder import write_whole
 from splatscout_ros.evaluation.record import Record
 from splatscout_ros.evaluation.summary import summarize
 from splatscout_ros.evaluation.table import tables

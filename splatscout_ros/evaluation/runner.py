@@ -8,11 +8,12 @@ from typing import Any, Protocol
 
 from PIL import Image
 
+from splatscout_ros.atomic import write_whole
 from splatscout_ros.errors import BadInputError, Code
 from splatscout_ros.evaluation import keys
 from splatscout_ros.evaluation.answer import Answer, Selected, Weighted
 from splatscout_ros.evaluation.case import ABSENT, Benchmark, Case, Query, Sources
-from splatscout_ros.evaluation.folder import claim, write_whole
+from splatscout_ros.evaluation.folder import claim
 from splatscout_ros.evaluation.maps import SCENE_FIELD, MapSource, SceneMap
 from splatscout_ros.evaluation.pictures import query_picture
 from splatscout_ros.evaluation.record import Record, measure

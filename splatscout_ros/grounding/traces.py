@@ -30,6 +30,7 @@ def keep_trace(query: str, outcome: Outcome, megabytes: float) -> str:
         _write(folder, query, outcome)
         _prune(folder.parent, megabytes * 1e6)
     except OSError as error:
+        shutil.rmtree(folder, ignore_errors=True)
         _log.warning("the goal's trace was not kept: %s", error)
         return ""
     return folder.name

@@ -1,6 +1,6 @@
 """The map at one instant."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,11 @@ class MapSnapshot:
     """The finest spacing that fusion still makes, in metres. It grows when the map is thinned."""
     chunks: tuple[np.ndarray, ...]
     keyframes: tuple[Keyframe, ...]
+    lineage: dict[str, int] = field(default_factory=dict)
+    """The checksums and revision of the file that the map was loaded from, and of each save since.
+
+    All its snapshots share this. A save may replace only these files.
+    """
 
     @property
     def size(self) -> int:

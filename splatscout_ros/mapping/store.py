@@ -4,15 +4,17 @@ The bytes go straight between the file and the map. The safetensors library take
 means three copies of the pictures, made while the node's other threads wait for the interpreter.
 """
 
-import fcntl
 import json
+import math
 import os
+import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,6 +22,7 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveFloat, PositiveInt
 
+from splatscout_ros.atomic import check_replaceable, replacing
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.geometry.camera import Camera, Intrinsics
@@ -33,6 +36,7 @@ VERSION = 2
 TENSORS = "gaussians", "index", "pictures"
 """In the order of the file."""
 WORD = 8  # bytes that give the header's length, which is a multiple of them
+DAMAGE = LookupError, OverflowError, RecursionError, TypeError, ValueError
 
 
 class _KeyframeEntry(BaseModel):
@@ -74,13 +78,17 @@ class _Index(BaseModel):
 
 
 def check_target(path: Path) -> None:
-    """Refuse a path that holds something other than a map."""
+    """Refuse a path that holds something other than a map, or a read-only one."""
     if path.exists() and not _is_map(path):
         raise BadInputError(f"{path} exists and is not a SplatScout map, so it is left as it is; choose another name")
+    check_replaceable(path)
 
 
-def save_map(snapshot: MapSnapshot, path: Path) -> None:
-    """Write a map. Whatever happens, `path` afterwards holds the whole old map or the whole new one."""
+def save_map(snapshot: MapSnapshot, path: Path, force: bool = False) -> Path | None:
+    """Write a map. Whatever happens, `path` afterwards holds the whole old map or the whole new one.
+
+    An old map that this one does not continue is kept under another name, which is returned, unless `force`.
+    """
     check_target(path)
     keyframes = [replace(each, regions=each.regions.copy()) for each in snapshot.keyframes]  # indexing goes on
     entries = [_entry(keyframe) for keyframe in keyframes]
@@ -90,12 +98,22 @@ def save_map(snapshot: MapSnapshot, path: Path) -> None:
         [_Index.model_validate(fields).model_dump_json().encode()],
         [blob for keyframe in keyframes for blob in _images(keyframe)],
     ]
-    header = _header([sum(map(len, pieces)) for pieces in tensors], " ".join(map(_checksum, tensors)), VERSION)
+    checksums = " ".join(map(_checksum, tensors))
+    header = _header([sum(map(len, pieces)) for pieces in tensors], checksums, VERSION)
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % WORD)
-    with _replacing(path.resolve()) as file:
+    aside = None
+
+    def keep_the_old() -> None:
+        nonlocal aside
+        snapshot.lineage[checksums] = snapshot.revision
+        if path.exists() and not force:
+            aside = _set_aside(path.resolve(), snapshot)
+
+    with replacing(path, keep_the_old) as file:
         file.write(len(text).to_bytes(WORD, "little") + text)
         file.writelines(piece for pieces in tensors for piece in pieces)
+    return aside
 
 
 def load_map(path: Path) -> MapSnapshot:
@@ -106,8 +124,29 @@ def load_map(path: Path) -> MapSnapshot:
     try:
         with path.open("rb") as file:
             return _read_tensors(file, *_read_header(file))
-    except (LookupError, OverflowError, RecursionError, TypeError, ValueError) as error:
+    except DAMAGE as error:
         raise BadInputError(f"the map {path} is damaged: {str(error).splitlines()[0]}") from None
+
+
+def _set_aside(path: Path, successor: MapSnapshot) -> Path | None:
+    """Give the map at `path` a second name, unless `successor` continues it."""
+    label = "unreadable"
+    with suppress(BadInputError, *DAMAGE), path.open("rb") as file:
+        sizes, checksums = _read_header(file)
+        if successor.lineage.get(" ".join(checksums), math.inf) <= successor.revision:
+            return None
+        file.seek(sizes[0], os.SEEK_CUR)
+        index = _Index.model_validate_json(file.read(sizes[1]))
+        label = f"{re.sub(r'[^0-9a-z]', '', index.map_id)[:32]}-{index.revision}"
+    names = (path.with_stem(f"{path.stem}-{label}{f'-{number}' if number else ''}") for number in count())
+    aside = next(name for name in names if not name.exists() or name.samefile(path))
+    try:
+        aside.hardlink_to(path)
+    except FileExistsError:  # A save that was killed got this far.
+        pass
+    except PermissionError:  # FAT has no hard links, so there `path` is missing until the new map takes its place.
+        path.rename(aside)
+    return aside
 
 
 def _header(sizes: Sequence[int], checksums: str, version: int) -> dict[str, Any]:
@@ -146,7 +185,7 @@ def _read_tensors(file: BinaryIO, sizes: Sequence[int], checksums: Sequence[str]
         raise ValueError("its checksum does not match")
     keyframes = tuple(map(_keyframe, index.keyframes, pictures))
     fields: dict[str, Any] = {**dict(index), "keyframes": keyframes, "chunks": (gaussians.view(RECORD),)}
-    return MapSnapshot(**fields)
+    return MapSnapshot(**fields, lineage={" ".join(checksums): index.revision})
 
 
 def _is_map(path: Path) -> bool:
@@ -207,24 +246,3 @@ def _painted_out(jpeg: bytes, thumbnail: Floats) -> Bools:
     color = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_REDUCED_COLOR_4)
     color = cv2.resize(color, thumbnail.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     return (cv2.inRange(color, (BLANK - 2,) * 3, (BLANK + 2,) * 3) > 0) & (thumbnail == 0)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole and on the disk.
-
-    The scratch name is fixed, so killed saves leave at most one file. A lock on the folder keeps two saves apart.
-    """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch, folder = path.with_name(f".{path.name}.saving"), os.open(path.parent, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        with scratch.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        scratch.replace(path)
-        os.fsync(folder)
-    finally:
-        scratch.unlink(missing_ok=True)
-        os.close(folder)

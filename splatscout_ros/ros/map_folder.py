@@ -1,8 +1,10 @@
 """The one folder in which the node reads and writes maps."""
 
 import threading
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
+from splatscout_ros.atomic import owning
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings.node import NodeSettings
@@ -10,51 +12,51 @@ from splatscout_ros.settings.node import NodeSettings
 
 class MapFolder:
     def __init__(self, scout: Scout, settings: NodeSettings) -> None:
-        """Loads the map named in the settings, if any."""
-        self._scout, self._name = scout, settings.map_name
+        """Loads the map named in the settings, if any. With autosave, the node owns that file until `close`."""
+        self._scout = scout
         self._folder = Path(settings.map_folder).expanduser().resolve()
         self._lock = threading.RLock()
+        self._own = self._path(settings.map_name) if settings.autosave_period else None
         self._autosaved: tuple[str, int] | None = None
-        """The id and revision of the map that `map_name` holds."""
-        if self._name and (self._path(self._name).exists() or not settings.autosave_period):
-            self.load(self._name)
+        """The id and revision of the live map, when `_own` last held just that."""
+        with ExitStack() as stack:
+            if self._own:
+                stack.enter_context(owning(self._own))
+            if settings.map_name and (not self._own or self._own.exists()):
+                self.load(settings.map_name)
+            self.close = stack.pop_all().close
 
-    def save(self, name: str) -> Path:
+    def save(self, name: str) -> tuple[Path, Path | None]:
+        """Returns the file, and the new name of what it held if that was set aside."""
         with self._lock:
             path, snapshot = self._path(name), self._scout.snapshot()
             if not snapshot.size:
                 raise BadInputError("the map is empty, so it was not saved")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._scout.save(path)
-            self._note(path, snapshot.map_id, snapshot.revision)
-        return path
+            with nullcontext() if path == self._own else owning(path):
+                aside = self._scout.save(path)
+            if path == self._own:
+                self._autosaved = snapshot.map_id, snapshot.revision
+        return path, aside
 
     def load(self, name: str) -> Path:
         with self._lock:
             path = self._path(name)
             self._scout.load(path)
             snapshot = self._scout.snapshot()
-            self._note(path, snapshot.map_id, snapshot.revision)
+            self._autosaved = (snapshot.map_id, snapshot.revision) if path == self._own else None
         return path
 
     def reset(self) -> None:
         with self._lock:
             self._scout.reset()
 
-    def autosave(self) -> None:
-        """Save a changed map. After a reset or a load, the earlier map is first set aside under its id."""
+    def autosave(self) -> Path | None:
+        """Save a changed map. Returns the new name of an earlier one, if that was set aside."""
         with self._lock:
-            path, snapshot = self._path(self._name), self._scout.snapshot()
-            if not snapshot.size or self._autosaved == (snapshot.map_id, snapshot.revision):
-                return
-            if self._autosaved and self._autosaved[0] != snapshot.map_id and path.exists():
-                map_id, revision = self._autosaved
-                path.rename(self._path(str(path.with_stem(f"{path.stem}-{map_id}-{revision}"))))
-            self.save(self._name)
-
-    def _note(self, path: Path, map_id: str, revision: int) -> None:
-        if self._name and path == self._path(self._name):
-            self._autosaved = map_id, revision
+            snapshot = self._scout.snapshot()
+            if not self._own or not snapshot.size or self._autosaved == (snapshot.map_id, snapshot.revision):
+                return None
+            return self.save(str(self._own))[1]
 
     def _path(self, name: str) -> Path:
         path = (self._folder / name).resolve()

@@ -48,8 +48,10 @@ class Pipeline:
         self.maps = MapFolder(scout, settings.node)
         try:
             scout.prepare()
-        except GoalError as error:
-            if error.code != Code.VLM_UNAVAILABLE:  # A server that is down now may be up by the first goal.
+        except Exception as error:
+            # A server that is down now may be up by the first goal.
+            if not (isinstance(error, GoalError) and error.code == Code.VLM_UNAVAILABLE):
+                self.maps.close()
                 raise
             explain(node, error)
         self.autosave_fault: str | None = None
@@ -67,8 +69,8 @@ class Pipeline:
         self.feed.unsubscribe()
         for thread in self._threads:
             thread.stop(STOP_PATIENCE)
-        if self._settings.autosave_period:
-            self._autosave()
+        self._autosave()
+        self.maps.close()
 
     def locate(self, target_frame: str) -> tuple[Floats, int]:
         """The latest (4, 4) `target_from_map` and its stamp. Raises TF_ERROR if there is none, or it is old."""
@@ -107,7 +109,8 @@ class Pipeline:
 
     def _autosave(self) -> None:
         try:
-            self.maps.autosave()
+            if aside := self.maps.autosave():
+                self._node.get_logger().info(f"the map that was saved before is now {aside}")
             self.autosave_fault = None
         except Exception as error:
             self.autosave_fault = f"autosave failed: {explain(self._node, error)}"

@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from rclpy.executors import SingleThreadedExecutor
@@ -25,7 +26,8 @@ FAREWELL = 0.3
 def run_node(settings: Settings, ros_args: Sequence[str], make_scout: Callable[[Settings], Scout] = Scout) -> NoReturn:
     """Raises what stops the node from starting. Otherwise the process ends here, with status 0."""
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):  # rclpy's own handlers would shut the context down under the goal.
+    hangup = () if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else (signal.SIGHUP,)  # nohup ignores it
+    for number in (signal.SIGINT, signal.SIGTERM, *hangup):  # rclpy's handlers would end the context under the goal.
         signal.signal(number, lambda received, _: signals.append(received))
     sys.setswitchinterval(SWITCH_INTERVAL)
     context = new_context(ros_args, logging=True)
@@ -43,7 +45,8 @@ def run_node(settings: Settings, ros_args: Sequence[str], make_scout: Callable[[
         node.destroy_node()
         context.shutdown()
     # A thread may be deep in a model call, where the interpreter's own exit would abort.
-    sys.stdout.flush()
+    with suppress(OSError):  # The terminal may have gone.
+        sys.stdout.flush()
     os._exit(0)
 
 

@@ -53,7 +53,8 @@ def _serve(node: Node, service_type: Any, name: str, answer: Callable[[Any, Any]
 
 
 def _save(pipeline: Pipeline, request: SaveMap.Request) -> str:
-    return f"saved {pipeline.maps.save(request.name)}"
+    path, aside = pipeline.maps.save(request.name)
+    return f"saved {path}" + (f"; the other map that it held is now {aside}" if aside else "")
 
 
 def _load(pipeline: Pipeline, request: LoadMap.Request) -> str:

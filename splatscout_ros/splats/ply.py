@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from splatscout_ros.atomic import replacing
 from splatscout_ros.errors import BadInputError
 
 BYTE_ORDERS: dict[str, Literal["<", ">", "="]] = {"binary_little_endian": "<", "binary_big_endian": ">", "ascii": "="}
@@ -81,6 +82,6 @@ def write_vertices(columns: Mapping[str, np.ndarray], path: Path) -> None:
     )
     properties = [f"property {'uchar' if v.dtype == np.uint8 else 'float'} {name}" for name, v in named.items()]
     header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(table)}", *properties, "end_header\n"]
-    with path.open("wb") as file:
+    with replacing(path) as file:
         file.write("\n".join(header).encode())
         file.write(table.tobytes())

@@ -1,11 +1,15 @@
-"""The files that a goal leaves for its user."""
+"""The files that a goal leaves for its user. They replace an earlier goal's, and nothing else."""
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
+from splatscout_ros.atomic import check_replaceable, write_whole
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.grounding.goal import Progress
 from splatscout_ros.perception.part import Part
@@ -13,16 +17,29 @@ from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.files import write_cloud, write_splat
 from splatscout_ros.viz.report import GENERATOR, report_page
 
-_OURS = re.compile(r"result\.json|report\.html|part-\d+(\.splat|\.scene)?\.ply")
+RESULT, REPORT = "result.json", "report.html"
+_PART_FILE = re.compile(r"part-\d+(\.splat|\.scene)?\.ply")
 
 
-def check_folder(folder: Path) -> None:
-    """Refuse a folder in which results would overwrite files that are not earlier results."""
+class _EarlierResult(BaseModel):
+    query: str
+    map_id: str
+    report: str
+    parts: list[dict[str, Any]]
+
+
+def check_folder(folder: Path, parts: int = 1) -> None:
+    """Refuse a folder in which the results for so many parts would overwrite files that are not earlier results."""
     if folder.exists() and not folder.is_dir():
         raise BadInputError(f"{folder} is a file; results go into a folder")
-    report = folder / "report.html"
-    if (taken := _earlier_files(folder)) and not (report.is_file() and GENERATOR.encode() in report.read_bytes()):
-        raise BadInputError(f"{taken[0]} is not an earlier result, so it is left as it is; choose another folder")
+    earlier = _earlier_files(folder)
+    for name in (RESULT, REPORT, *(name for number in range(parts) for name in _files_of(number).values())):
+        if (folder / name).exists() and name not in earlier:
+            raise BadInputError(
+                f"{folder / name} is not an earlier result, so it is left as it is; choose another folder"
+            )
+    for name in earlier:
+        check_replaceable(folder / name)
 
 
 def write_results(
@@ -34,25 +51,41 @@ def write_results(
     scene: Cloud | None = None,
 ) -> dict[str, Any]:
     """Write report.html, the PLY files and result.json, whose values are returned. `result` is an outcome's summary."""
-    check_folder(folder)
+    check_folder(folder, len(parts))
     folder.mkdir(parents=True, exist_ok=True)
-    report = folder / "report.html"
-    report.write_text(report_page(query, result, parts, trace, scene), encoding="utf-8", errors="replace")
-    for stale in _earlier_files(folder):  # an earlier goal's part must never pass for this one's
-        if stale != report:
-            stale.unlink()
-    entries = []
-    for number, (part, entry) in enumerate(zip(parts, result["parts"], strict=True)):
-        stem = f"part-{number}"
-        files = {"cloud": f"{stem}.ply", "gaussians": f"{stem}.splat.ply", "scene_cloud": f"{stem}.scene.ply"}
-        write_cloud(part.cloud, folder / files["cloud"])
-        write_splat(part.gaussians, folder / files["gaussians"])
-        write_cloud(part.scene_cloud, folder / files["scene_cloud"])
-        entries.append({**entry, **files})
-    values = {"query": query, **result, "parts": entries, "report": str(report.resolve())}
-    (folder / "result.json").write_text(json.dumps(values, indent=1) + "\n")
+    entries = [{**entry, **_files_of(number)} for number, entry in enumerate(result["parts"])]
+    values = {"query": query, **result, "parts": entries, "report": str((folder / REPORT).resolve())}
+    with tempfile.TemporaryDirectory(prefix=".result.", dir=folder) as scratch:
+        draft = Path(scratch)
+        write_whole(draft / REPORT, report_page(query, result, parts, trace, scene).encode(errors="replace"))
+        write_whole(draft / RESULT, f"{json.dumps(values, indent=1)}\n".encode())
+        for part, entry in zip(parts, entries, strict=True):
+            write_cloud(part.cloud, draft / entry["cloud"])
+            write_splat(part.gaussians, draft / entry["gaussians"])
+            write_cloud(part.scene_cloud, draft / entry["scene_cloud"])
+        # In this order, no part's file ever lies beside the result.json of another goal.
+        for name in _earlier_files(folder) - {RESULT}:
+            (folder / name).unlink(missing_ok=True)
+        for name in (RESULT, REPORT, *_named_in(entries)):
+            (draft / name).replace(folder / name)
     return values
 
 
-def _earlier_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("*") if _OURS.fullmatch(path.name))
+def _files_of(number: int) -> dict[str, str]:
+    stem = f"part-{number}"
+    return {"cloud": f"{stem}.ply", "gaussians": f"{stem}.splat.ply", "scene_cloud": f"{stem}.scene.ply"}
+
+
+def _named_in(entries: Iterable[Mapping[str, Any]]) -> list[str]:
+    return [entry[key] for entry in entries for key in _files_of(0) if _PART_FILE.fullmatch(str(entry.get(key)))]
+
+
+def _earlier_files(folder: Path) -> set[str]:
+    """An earlier goal's report, its result.json, and the files which that names."""
+    report = folder / REPORT
+    names = {REPORT} if report.is_file() and GENERATOR.encode() in report.read_bytes() else set()
+    try:
+        earlier = _EarlierResult.model_validate(json.loads((folder / RESULT).read_bytes()))
+    except (OSError, RecursionError, ValueError):
+        return names
+    return {*names, RESULT, *_named_in(earlier.parts)}

@@ -1,6 +1,7 @@
 """`map`, `ground` and `export` as a user runs them, with a scripted stand-in for SAM."""
 
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import sys
 import numpy as np
 import pytest
 from support import room
+from support.disk import full_disk
 from support.scripted import ColorSegmenter, painted
 
 from splatscout_ros import cli
@@ -37,13 +39,13 @@ HANDLE_BOX = "--frame", "00003", "--box", ",".join(map(str, Box.around_mask(pain
 
 def test_a_bag_becomes_a_map_whose_export_can_be_adopted(run, room_bag, tmp_path):
     (tmp_path / "bag").symlink_to(room_bag)
-    status, mapped = run("map", "bag", "-o", "a.map")
+    status, mapped = run("map", "bag", "-o", "a.map", "--no-index")
     assert (status, mapped["keyframes"]) == (0, 8)
     assert run("export", "a.map", "-o", "a.ply")[0] == 0
     np.testing.assert_array_equal(
         read_splat(tmp_path / "a.ply").gaussians.means, load_map(tmp_path / "a.map").gaussians.means
     )
-    assert run("map", "bag", "--splat", "a.ply", "-o", "b.map")[1]["gaussians"] == mapped["gaussians"]
+    assert run("map", "bag", "--splat", "a.ply", "-o", "b.map", "--no-index")[1]["gaussians"] == mapped["gaussians"]
     assert run("export", "a.map", "-o", "a.ply")[0] == run("map", "bag", "-o", "a.ply")[0] == 2
 
     (tmp_path / "moved.json").write_text('{"transform": [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0]], "scale": 0.5}')
@@ -72,6 +74,38 @@ def test_results_never_replace_other_files(run, room_map, tmp_path):
     (tmp_path / "result.json").write_text("mine")
     assert run("ground", room_map, "handle", *HANDLE_BOX, "-o", ".")[0] == 2
     assert (tmp_path / "result.json").read_text() == "mine"
+
+
+def test_results_replace_only_what_the_last_result_names(run, room_map, tmp_path):
+    assert run("ground", room_map, "handle", *HANDLE_BOX)[0] == 0
+    shutil.copy(tmp_path / "out/part-0.ply", tmp_path / "out/part-4711.ply")
+    assert run("ground", room_map, " ")[1]["error"] == "INVALID_GOAL"
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"part-4711.ply", "report.html", "result.json"}
+
+    (tmp_path / "out/part-0.ply").write_text("mine")
+    assert "not an earlier result" in run("ground", room_map, "handle", *HANDLE_BOX)[1]["message"]
+    assert (tmp_path / "out/part-0.ply").read_text() == "mine"
+
+
+def test_a_map_is_replaced_only_by_force_and_never_if_it_is_read_only(run, room_bag, room_map, tmp_path):
+    path, command = shutil.copy(room_map, tmp_path / "a.map"), ("map", room_bag, "-o", "a.map", "--no-index")
+    assert "--force" in run(*command)[1]["message"]
+    path.chmod(0o444)
+    assert "read-only" in run(*command, "--force")[1]["message"]
+    assert path.read_bytes() == room_map.read_bytes()
+    path.chmod(0o640)
+    assert run(*command, "--force")[0] == 0
+    assert (load_map(path).map_id != load_map(room_map).map_id, path.stat().st_mode & 0o777) == (True, 0o640)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_full_disk_leaves_the_earlier_export_and_results(run, room_map, tmp_path):
+    commands = ("export", room_map, "-o", "a.ply", "--force"), ("ground", room_map, "handle", *HANDLE_BOX)
+    assert [run(*command)[0] for command in commands] == [0, 0]
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    with full_disk():
+        assert [run(*command)[0] for command in (*commands, ("export", room_map, "-o", "b.ply"))] == [2, 2, 2]
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
 
 
 def test_failures_give_a_code_and_a_status(run, room_map, tmp_path):

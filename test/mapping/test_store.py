@@ -130,6 +130,47 @@ def test_only_a_map_is_ever_replaced(maps, tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
+def test_a_save_replaces_only_what_it_continues(tmp_path):
+    path, scout = tmp_path / "a.map", scripted_scout(frames=room.frames(1))
+    scout.save(tmp_path / "early.map")
+    for frame in room.frames(3):
+        scout.add(frame)
+        assert scout.save(path) is None
+    fuller, revision = path.read_bytes(), scout.snapshot().revision
+
+    scout.load(tmp_path / "early.map")
+    for frame in room.frames(1, first=9) * 5:  # It has the same id, and now a higher revision too.
+        scout.add(frame)
+    aside = scout.save(path)
+    assert (aside.name, aside.read_bytes()) == (f"a-{scout.snapshot().map_id}-{revision}.map", fuller)
+
+    scout.load(path)
+    scout.add(room.frames()[5])
+    assert scout.save(path) is None
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_branches_with_one_id_and_revision_are_all_kept(maps, tmp_path):
+    save_map(maps[0], tmp_path / "start.map")
+    (tmp_path / "out").mkdir()
+    for frame in room.frames(3, first=9):
+        scout = scripted_scout()
+        scout.load(tmp_path / "start.map")
+        scout.add(frame)
+        scout.save(tmp_path / "out/a.map")
+    assert len({load_map(path).newest_stamp for path in (tmp_path / "out").iterdir()}) == 3
+
+
+def test_a_map_that_cannot_be_read_is_kept_and_a_read_only_one_is_refused(maps, tmp_path):
+    path = tmp_path / "a.map"
+    path.write_bytes(cut := FORMAT_1.read_bytes()[:5000])
+    assert save_map(maps[0], path).read_bytes() == cut
+    path.chmod(0o444)
+    with pytest.raises(BadInputError, match="read-only"):
+        save_map(maps[1], path, force=True)
+    assert contents(load_map(path)) == contents(maps[0])
+
+
 def in_a_fork(work):
     process = multiprocessing.get_context("fork").Process(target=work)
     process.start()
@@ -143,7 +184,7 @@ def test_killed_at_any_moment_a_save_leaves_the_old_map_or_the_new(maps, tmp_pat
     def keep_saving():
         while True:
             for snapshot in maps[::-1]:
-                save_map(snapshot, path)
+                save_map(snapshot, path, force=True)
 
     save_map(maps[0], path)
     for _ in range(50):

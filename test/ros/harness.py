@@ -88,22 +88,25 @@ class Peer(Session):
                 pass
             player.await_delivery()
 
-    def interrupt(self):
-        """Ctrl-C, which must end the node cleanly."""
-        self.process.send_signal(signal.SIGINT)
+    def interrupt(self, number=signal.SIGINT):
+        """Ctrl-C or another signal, which must end the node cleanly."""
+        self.process.send_signal(number)
         self.spin_until(lambda: self.process.poll() is not None, PATIENCE)
         assert self.process.returncode == 0, self.log
         assert "Traceback" not in self.log
 
 
+def node_arguments(folder, parameters=None, remappings=()):
+    values = {"node.map_folder": folder / "maps", "node.display_period": 0.2} | (parameters or {})
+    arguments = [word for key, value in values.items() for word in ("-p", f"{key}:={value}")]
+    return ["--ros-args", *arguments, *(word for rule in remappings for word in ("-r", rule))]
+
+
 @contextmanager
 def running_node(folder, parameters=None, remappings=(), state="active", name="scripted_node.py"):
     """A peer of a scripted node that has reached `state`. `folder` takes its log and its maps."""
-    values = {"node.map_folder": folder / "maps", "node.display_period": 0.2} | (parameters or {})
-    arguments = [word for key, value in values.items() for word in ("-p", f"{key}:={value}")]
-    arguments += [word for rule in remappings for word in ("-r", rule)]
-    log = folder / "node.log"
-    with script(name, ["--ros-args", *arguments], log) as process, Peer(process, log) as peer:
+    arguments, log = node_arguments(folder, parameters, remappings), folder / "node.log"
+    with script(name, arguments, log) as process, Peer(process, log) as peer:
         peer.expect(lambda: peer.value("state") == state)
         yield peer
         peer.interrupt()

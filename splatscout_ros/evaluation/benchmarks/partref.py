@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from splatscout_ros.atomic import write_whole
 from splatscout_ros.captures.datasets import Matrix, as_array, read_json, rigid
 from splatscout_ros.captures.scannetpp import ScanNetPPScene, View
 from splatscout_ros.evaluation import keys
 from splatscout_ros.evaluation.answer import Answer, Region, Vertices, checked_rows
 from splatscout_ros.evaluation.benchmarks.partref_labels import Labels, MeshQuery
 from splatscout_ros.evaluation.case import Case, Comparison, Query, Score, Sources
-from splatscout_ros.evaluation.folder import write_whole
 from splatscout_ros.evaluation.patch import Patch, bounds_of
 from splatscout_ros.evaluation.surface import Surface
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
