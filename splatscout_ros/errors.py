@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+LONGEST_MESSAGE = 2000  # characters
+
 
 class Code(IntEnum):
     """The `error_code` values of `GroundPart`, numbered clear of Nav2's."""
@@ -29,8 +31,22 @@ class Code(IntEnum):
     OUT_OF_MEMORY = 20034
 
 
+def printable(text: str) -> str:
+    """`text` on one line, without the control characters by which someone's words could drive a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def one_line(message: str) -> str:
+    """A printable message, whose middle is left out if what it quotes makes it long."""
+    half = LONGEST_MESSAGE // 2 - 2
+    return printable(message if len(message) <= LONGEST_MESSAGE else f"{message[:half]}...{message[-half:]}")
+
+
 class SplatScoutError(Exception):
     """A failure whose message is fit to show to a user as it stands."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(one_line(message))
 
 
 class BadInputError(SplatScoutError):

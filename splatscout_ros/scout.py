@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from splatscout_ros.captures.capture import MapShift
-from splatscout_ros.errors import BadInputError, Code, GoalError
+from splatscout_ros.captures.gate import check_frame, check_pose
+from splatscout_ros.errors import BadInputError, Code, GoalError, one_line
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Frame
@@ -88,7 +89,7 @@ class Scout:
     def adopt(self, gaussians: Gaussians, frames: Iterable[Frame]) -> None:
         """Replace the map with trained Gaussians, and keyframes from among the `frames` that show them."""
         start = empty_map(self.settings.sensor.map_frame)
-        self._start_from(adopt(gaussians, frames, start, self.settings.map, self.tools.renderer))
+        self._start_from(adopt(gaussians, map(self._checked, frames), start, self.settings.map, self.tools.renderer))
 
     def save(self, path: Path | str, force: bool = False) -> Path | None:
         """A map at `path` that this one does not continue is kept under the name returned, unless `force`."""
@@ -107,6 +108,7 @@ class Scout:
         """Fuse a frame, and say whether it became a keyframe; or re-anchor the map after a loop closure."""
         with self._map_lock:
             if isinstance(item, MapShift):
+                check_pose(item.new_from_old, "the map's shift")
                 self._mapper.move(item.new_from_old)
                 self._anchor = item.new_from_old @ self._anchor
                 self._recent.clear()
@@ -115,9 +117,7 @@ class Scout:
                 return False
             if item.depth is None:
                 raise BadInputError(f"the frame {item.name} has no depth; give Gaussians trained on it with --splat")
-            if not np.isfinite(item.camera.world_from_camera).all():
-                raise BadInputError(f"the pose of the frame {item.name} is not finite")
-            is_kept = self._mapper.add(item, item.depth)
+            is_kept = self._mapper.add(self._checked(item), item.depth)
             self._recent.append(self._mapper.newest)
             return is_kept
 
@@ -182,9 +182,13 @@ class Scout:
         with self._map_lock:
             part = self._parts.get(part_id)
         if part is None:
-            return Outcome(Code.INVALID_GOAL, f"'{part_id}' is not among the last {REMEMBERED_PARTS} parts of this map")
+            return Outcome(Code.INVALID_GOAL, one_line(f"'{part_id}' is not among the last {REMEMBERED_PARTS} parts"))
         budget = Budget(run.with_defaults(Goal(part.label), self.settings.goal), None, None)
         return self._pursue(budget, RefreshPolicy(part), part_id)
+
+    def _checked(self, frame: Frame) -> Frame:
+        check_frame(frame, self.settings.sensor.max_pixels)
+        return frame
 
     def _start_from(self, snapshot: MapSnapshot) -> None:
         with self._map_lock:

@@ -1,5 +1,6 @@
 """Readers and writers of datasets, bags and sensor messages. Each reader loads its libraries when it is used."""
 
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +15,14 @@ Stream = Literal["dslr", "iphone"]
 
 def open_capture(path: Path, settings: SensorSettings, stream: Stream | None = None) -> Capture:
     """Open a capture of any known layout. `stream` chooses the camera of a ScanNet++ scene."""
+    from splatscout_ros.captures.inspection import inspected
+
+    capture = _open_by_layout(path, settings, stream)
+    capture.pass_through(partial(inspected, path, settings))
+    return capture
+
+
+def _open_by_layout(path: Path, settings: SensorSettings, stream: Stream | None) -> Capture:
     from splatscout_ros.captures import colmap, scannet, scannetpp, transforms_json, tum
 
     if not path.exists():
@@ -33,7 +42,7 @@ def open_capture(path: Path, settings: SensorSettings, stream: Stream | None = N
     if (path / "color").is_dir() and (path / "pose").is_dir():
         return scannet.open_scannet(path, settings)
     if model := colmap.find_model(path):
-        return colmap.open_colmap(model)
+        return colmap.open_colmap(model, settings)
     raise BadInputError(f"{path} is not a capture: {_advice(path)}")
 
 

@@ -15,6 +15,7 @@ from splatscout_ros.captures.capture import NANOSECONDS, Capture, MapShift, Note
 from splatscout_ros.captures.messages import TYPES
 from splatscout_ros.captures.sensors.inbox import INFO_ROLES
 from splatscout_ros.captures.sensors.stream import SensorStream
+from splatscout_ros.captures.sensors.tf import CONTESTED
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.settings.sensor import Role, SensorSettings
@@ -71,7 +72,9 @@ def _play(
     yield from stream.finish()
     for reason, detail, count in stream.drops():
         notes.skip(reason, detail, count)
-    notes.warnings += stream.warnings()
+    counts = stream.counts()
+    if counts.get(f"dropped: {CONTESTED}", 0) > counts["posed"]:  # The rest came before the conflict could be seen.
+        raise BadInputError("; ".join([f"{path} has a broken TF tree", *notes.lines()]))
 
 
 def _tf_topics(reader: Reader) -> list[str]:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Frame
@@ -63,6 +65,8 @@ class Capture:
         """The frames expected, for progress bars."""
         self.depth_from_mesh = depth_from_mesh
         """Depth is cast from the ground-truth mesh, so scores that rest on it are flattered."""
+        self.world_from_original: Floats = np.eye(4)
+        """nerfstudio's `applied_transform`. Its dataparser_transforms.json starts from the axes before that."""
         self._read, self._warnings = read, list(warnings)
         self._notes = Notes()
 
@@ -70,6 +74,11 @@ class Capture:
     def notes(self) -> list[str]:
         """After iteration: what was skipped and why, one line each."""
         return self._notes.lines() + self._warnings
+
+    def pass_through(self, stage: Callable[[Iterator[Frame | MapShift], Notes], Iterator[Frame | MapShift]]) -> None:
+        """From now on, give what `stage` makes of the items."""
+        read = self._read
+        self._read = lambda notes: stage(read(notes), notes)
 
     def __iter__(self) -> Iterator[Frame | MapShift]:
         """Read from the start. Raises BadInputError, with the causes, if not one frame can be used."""

@@ -14,6 +14,7 @@ from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Intrinsics
+from splatscout_ros.settings.sensor import SensorSettings
 
 MODEL_FOLDERS = ("sparse/0", "sparse", "colmap/sparse/0", "colmap", ".")
 CAMERA_MODELS = {
@@ -38,14 +39,14 @@ def find_model(path: Path) -> Path | None:
     return next((f for f in folders if (f / "cameras.bin").is_file() or (f / "cameras.txt").is_file()), None)
 
 
-def open_colmap(model: Path) -> Capture:
+def open_colmap(model: Path, settings: SensorSettings) -> Capture:
     """The registered images of the model in this folder, in the order of their names."""
     images = list(_binary_images(model) if (model / "cameras.bin").is_file() else _text_images(model))
     if not images:
         raise BadInputError(f"the COLMAP model in {model} lists no images")
     folder = _image_folder(model)
     shots = [Shot(folder / name.replace("\\", "/"), lens, pose.invert(matrix)) for name, lens, matrix in images]
-    return capture_of(model, sorted(shots, key=lambda shot: natural_order(shot.image)))
+    return capture_of(model, sorted(shots, key=lambda shot: natural_order(shot.image)), settings)
 
 
 def _binary_images(model: Path) -> Iterator[Image]:

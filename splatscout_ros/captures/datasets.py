@@ -22,6 +22,7 @@ Matrix = Annotated[
 ]
 """A pose in JSON. Some writers leave out the last row, and some put null for NaN."""
 
+MAX_JSON_BYTES = 256_000_000
 MAX_STRETCH = 1.02
 """The ratio of a rotation's largest and smallest gain that rounding can explain."""
 
@@ -78,9 +79,13 @@ def read_numbers(path: Path, count: int) -> list[float]:
 
 def read_json[T](path: Path, shape: type[T]) -> T:
     """A JSON file's values, checked against a type."""
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise BadInputError(f"{path} is larger than {MAX_JSON_BYTES:,} bytes, which is the limit for JSON")
     try:
         return validated(json.loads(read_text(path)), shape, str(path))
-    except json.JSONDecodeError as error:
+    except RecursionError:
+        raise BadInputError(f"{path} is nested too deeply to be read as JSON") from None
+    except ValueError as error:
         raise BadInputError(f"{path} is not valid JSON: {error}") from None
 
 

@@ -51,7 +51,7 @@ class Lens:
     def fitted(self, picture: np.ndarray, name: str) -> "Lens":
         """This lens for an (H, W, ...) picture that was scaled as a whole. Any other shape is refused."""
         (height, width), k = picture.shape[:2], self.intrinsics
-        if abs(width / k.width - height / k.height) > 1 / k.width + 1 / k.height:
+        if not k.has_shape_of(width, height):
             raise UnusableFrameError(
                 "wrong picture size", f"{name} is {width}x{height}, but its camera is {k.width}x{k.height}"
             )

@@ -33,7 +33,7 @@ def open_scannet(folder: Path, settings: SensorSettings) -> Capture:
         shots.append(
             Shot(image, color_lens, world_from_camera, depth, settings.depth_scale, stamp=stamp, depth_lens=depth_lens)
         )
-    return capture_of(folder, shots, skipped)
+    return capture_of(folder, shots, settings, skipped)
 
 
 def _lens(folder: Path, kind: str) -> Callable[[int, int], Lens]:

@@ -15,6 +15,7 @@ from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.geometry.reprojection import register
+from splatscout_ros.settings.sensor import SensorSettings
 
 STILLS_PERIOD = NANOSECONDS // 10
 """Between the made-up stamps of pictures that have none."""
@@ -42,12 +43,12 @@ class Shot:
     world_from_depth: Floats | None = None
     """(4, 4), if depth was not taken from the colour's place."""
 
-    def load(self, name: str, index: int) -> Frame:
+    def load(self, name: str, index: int, max_pixels: int) -> Frame:
         world_from_camera = rigid(self.world_from_camera, name)
-        color = pictures.read_color(self.image)
+        color = pictures.read_color(self.image, max_pixels)
         lens = self.lens if isinstance(self.lens, Lens) else self.lens(color.shape[1], color.shape[0])
-        depth = pictures.read_depth(self.depth, self.depth_scale) if self.depth else None
-        keep = pictures.read_mask(self.mask) if self.mask and self.depth else None
+        depth = pictures.read_depth(self.depth, self.depth_scale, max_pixels) if self.depth else None
+        keep = pictures.read_mask(self.mask, max_pixels) if self.mask and self.depth else None
         stamp = made_up_stamp(index) if self.stamp is None else self.stamp
         if depth is None or self.depth_lens is None:
             return pinhole_frame(name, stamp, lens, world_from_camera, color, depth, keep)
@@ -75,12 +76,16 @@ def pinhole_frame(
 
 
 def capture_of(
-    source: Path, shots: Sequence[Shot], skipped: Sequence[UnusableFrameError] = (), warnings: Sequence[str] = ()
+    source: Path,
+    shots: Sequence[Shot],
+    settings: SensorSettings,
+    skipped: Sequence[UnusableFrameError] = (),
+    warnings: Sequence[str] = (),
 ) -> Capture:
     """The capture of `shots`, in their order. `skipped` tells of frames that the reader has already left out."""
     stems = Counter(shot.image.stem for shot in shots)
     names = [s.image.stem if stems[s.image.stem] == 1 else f"{s.image.parent.name}_{s.image.stem}" for s in shots]
-    jobs = [partial(shot.load, names[index], index) for index, shot in enumerate(shots)]
+    jobs = [partial(shot.load, names[index], index, settings.max_pixels) for index, shot in enumerate(shots)]
     return Capture(source, partial(load_ahead, jobs, skipped), len(shots), warnings=warnings)
 
 

@@ -80,6 +80,7 @@ class _Entry(Calibration):
 
 class _Document(BaseModel, extra="allow"):
     frames: list[dict[str, Any]]
+    applied_transform: Matrix | None = None
     train_filenames: list[str] | None = None
     val_filenames: list[str] | None = None
     test_filenames: list[str] | None = None
@@ -101,18 +102,24 @@ def open_transforms(path: Path, settings: SensorSettings) -> Capture:
         if listed and listed.isdisjoint(shots):
             raise BadInputError(f"{path} lists {min(listed)} in a split, but no frame has a file_path of that split")
     unposed = sorted((train or set()) - shots.keys())
-    return capture_of(
+    capture = capture_of(
         path,
         [shot for image, shot in shots.items() if image not in test and (train is None or image in train)],
+        settings,
         [UnusableFrameError("no pose", f"{image.name} is only in train_filenames") for image in unposed],
     )
+    if document.applied_transform:
+        capture.world_from_original = as_array(document.applied_transform)
+    return capture
 
 
 def open_test_frames(path: Path, settings: SensorSettings) -> Capture:
     """The frames of `test_filenames`, for scoring."""
     document = read_json(path, _Document)
     test = {_locate(path, name) for name in document.test_filenames or []}
-    return capture_of(path, [shot for image, shot in _shots(path, document, settings).items() if image in test])
+    return capture_of(
+        path, [shot for image, shot in _shots(path, document, settings).items() if image in test], settings
+    )
 
 
 def _shots(path: Path, document: _Document, settings: SensorSettings) -> dict[Path, Shot]:
@@ -126,7 +133,7 @@ def _shots(path: Path, document: _Document, settings: SensorSettings) -> dict[Pa
         shots[image] = Shot(
             image,
             entry.lens,
-            entry.world_from_camera,
+            entry.world_from_camera if settings.camera_axes == "opengl" else as_array(entry.transform_matrix),
             depth=locate(entry.depth_file_path) if entry.depth_file_path else None,
             depth_scale=settings.depth_scale or entry.depth_unit_scale_factor,
             mask=locate(entry.mask_path) if entry.mask_path else None,

@@ -51,7 +51,7 @@ def open_tum(folder: Path, settings: SensorSettings) -> Capture:
             world_from_depth = trajectory.at(depth_stamp, max_gap)
         scale = settings.depth_scale or DEPTH_UNIT
         shots.append(Shot(image, lens, world_from_camera, depth, scale, None, stamp, lens, world_from_depth))
-    return capture_of(folder, shots, skipped, warnings)
+    return capture_of(folder, shots, settings, skipped, warnings)
 
 
 def _calibration(folder: Path) -> tuple[Callable[[int, int], Lens], list[str]]:

@@ -8,7 +8,7 @@ import typer
 
 from splatscout_ros.cli import bags, doctor, evaluate, ground, maps, robot, view
 from splatscout_ros.cli.common import EXIT_BAD_INPUT, EXIT_NO_PART, stderr, stdout
-from splatscout_ros.errors import GoalError, SplatScoutError
+from splatscout_ros.errors import GoalError, SplatScoutError, one_line
 
 app = typer.Typer(
     help="Find the part that a sentence names in a Gaussian map of a room.",
@@ -44,6 +44,7 @@ def main() -> None:
 
 
 def _fail(name: str, message: str, status: int) -> None:
+    message = one_line(message)
     stderr.print(f"error: {message}")
     if "--json" in sys.argv:
         stdout.print(json.dumps({"error": name, "message": message}))

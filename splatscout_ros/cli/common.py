@@ -11,7 +11,7 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
-from splatscout_ros.errors import BadInputError, Code
+from splatscout_ros.errors import BadInputError, Code, printable
 
 if TYPE_CHECKING:
     from splatscout_ros.grounding.goal import Progress
@@ -71,11 +71,6 @@ def showing_progress() -> Iterator[Callable[["Progress"], None]]:
 
     with stderr.status("Grounding"):
         yield show
-
-
-def printable(text: str) -> str:
-    """`text` on one line, without the control characters by which a model's words could drive the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def emit(result: Mapping[str, Any], text: str, as_json: bool) -> None:

@@ -14,10 +14,10 @@ from splatscout_ros.cli.common import (
     SetOption,
     emit,
     load_settings,
-    printable,
     stderr,
 )
 from splatscout_ros.cli.robot import ROS_ARGS, RosCommand
+from splatscout_ros.errors import printable
 
 app = typer.Typer()
 

@@ -12,11 +12,10 @@ from splatscout_ros.cli.common import (
     SetOption,
     emit,
     load_settings,
-    printable,
     progress_bar,
     stderr,
 )
-from splatscout_ros.errors import BadInputError
+from splatscout_ros.errors import BadInputError, printable
 
 if TYPE_CHECKING:
     from splatscout_ros.evaluation.record import Record

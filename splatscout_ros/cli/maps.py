@@ -63,6 +63,7 @@ def build_map(
 ) -> None:
     """Build a map from a capture."""
     from splatscout_ros.captures import open_capture
+    from splatscout_ros.captures.upright import upright_from_source
     from splatscout_ros.geometry.frame import Frame
     from splatscout_ros.mapping.store import check_target
     from splatscout_ros.scout import Scout
@@ -87,8 +88,11 @@ def build_map(
     first = next(rest)
     items = progress_bar(chain([first], read_ahead(rest)), "Mapping", capture.count)
     if splat:
-        trained = read_placed_splat(splat, splat_transform)
-        scout.adopt(trained.gaussians, (item for item in items if isinstance(item, Frame)))
+        trained = read_placed_splat(splat, splat_transform, capture.world_from_original)
+        gaussians = trained.gaussians
+        if settings.sensor.up_axis:
+            gaussians = gaussians.transformed(upright_from_source(settings.sensor.up_axis))
+        scout.adopt(gaussians, (item for item in items if isinstance(item, Frame)))
         notes += trained.notes
     elif train or (isinstance(first, Frame) and first.depth is None):
         notes += _train(
@@ -125,6 +129,8 @@ def _train(scout: "Scout", capture: "Capture", why: str) -> list[str]:
     """Make the map by training from the capture's mesh vertices or COLMAP points. Returns notes."""
     from splatscout_ros.captures.colmap import find_model
     from splatscout_ros.captures.scannetpp import ScanNetPPScene
+    from splatscout_ros.captures.upright import upright_from_source
+    from splatscout_ros.geometry import pose
     from splatscout_ros.geometry.frame import Frame
     from splatscout_ros.mapping.seeds import colmap_points, train_from_points
     from splatscout_ros.mapping.training import Course
@@ -143,6 +149,7 @@ def _train(scout: "Scout", capture: "Capture", why: str) -> list[str]:
     else:
         mesh = ScanNetPPScene(capture.source.parent).mesh
         points, colors = mesh.vertices, mesh.colors
+    points = pose.apply(upright_from_source(settings.sensor.up_axis), points)
     with _showing_share("Training") as show:
         course = Course(settings.training.seconds, settings.map.max_gaussians, show)
         gaussians = train_from_points(points, colors, frames(), course)

@@ -38,6 +38,10 @@ class Intrinsics:
     def resized(self, width: int, height: int) -> "Intrinsics":
         return self.window(self.box, width, height)
 
+    def has_shape_of(self, width: int, height: int) -> bool:
+        """Whether a picture of that size can be this one scaled as a whole, give or take a pixel."""
+        return abs(width * self.height - height * self.width) <= max(self.width + self.height, width + height)
+
     def rays(self, pixels: Floats) -> Floats:
         """(..., 3) directions with z = 1 through (..., 2) pixel positions."""
         x, y = (pixels[..., 0] - self.cx) / self.fx, (pixels[..., 1] - self.cy) / self.fy

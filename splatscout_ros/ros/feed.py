@@ -13,7 +13,7 @@ from tf2_msgs.msg import TFMessage
 from splatscout_ros.captures import MapShift
 from splatscout_ros.captures.sensors.stream import SensorStream
 from splatscout_ros.captures.sensors.tf import stamp_of
-from splatscout_ros.errors import BadInputError
+from splatscout_ros.errors import BadInputError, Code, GoalError
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.ros import topics
 from splatscout_ros.ros.failures import explain
@@ -31,6 +31,8 @@ class Feed:
 
     def __init__(self, node: Node, scout: Scout, settings: SensorSettings) -> None:
         self._node, self._scout, self._settings = node, scout, settings
+        if settings.up_axis not in ("", "z"):
+            raise BadInputError("sensor.up_axis is for captures; give the node a sensor.map_frame whose z is up")
         self._topics = {
             (camera, role): _checked(node, topic)
             for camera in settings.cameras
@@ -80,10 +82,15 @@ class Feed:
             self._progress.notify_all()
 
     def catch_up(self) -> None:
-        """Wait, off the executor's thread, until the map has what the cameras have shown so far."""
+        """Wait, off the executor's thread, until the map has what the cameras have shown so far.
+
+        Raises MAP_NOT_READY if the frames prove that they are being misread, since every answer would be wrong.
+        """
         received, stamp = self._received, self.newest_stamp
         with self._progress:
             self._progress.wait_for(lambda: self._settled >= received or self._fused_stamp >= stamp, CATCH_UP)
+        if (fault := self.stream.disagreement) and fault.has_cause:
+            raise GoalError(Code.MAP_NOT_READY, fault.message)
 
     def counts(self) -> dict[str, int]:
         """The stream's counts, the keyframes kept, and the pictures that may still wait for the mapper."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import yaml
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -11,6 +10,7 @@ from rclpy.parameter import Parameter
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.grounding import run
 from splatscout_ros.settings import ROS_OWN_PARAMETERS, Settings, flattened
+from splatscout_ros.settings.yaml_file import read_yaml
 
 GOAL_LIMITS = run.LIMITS
 """The `goal` settings that are read for each goal. All other settings are read when the node is configured."""
@@ -49,7 +49,7 @@ class Parameters:
 
 def clock_arguments(config: Path | None) -> list[str]:
     """ROS arguments for the `use_sim_time` of a valid `--config` file, which is rclpy's to read and not a setting."""
-    flat = flattened(yaml.safe_load(config.read_bytes()) or {}) if config else ()
+    flat = flattened(read_yaml(config) or {}) if config else ()
     simulated = any(name.rpartition(".")[2] == "use_sim_time" and value is True for name, value in flat)
     return ["--ros-args", "-p", "use_sim_time:=true"] if simulated else []
 

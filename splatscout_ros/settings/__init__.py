@@ -5,7 +5,6 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
@@ -22,6 +21,7 @@ from splatscout_ros.settings.mapping import MapSettings
 from splatscout_ros.settings.node import NodeSettings
 from splatscout_ros.settings.section import Section
 from splatscout_ros.settings.sensor import SensorSettings
+from splatscout_ros.settings.yaml_file import read_yaml
 
 NODE_NAME = "splatscout"
 ROS_OWN_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides")
@@ -65,10 +65,7 @@ class Settings(Section):
     @classmethod
     def from_file(cls, path: Path) -> "Settings":
         """Read a ROS parameter file, or a YAML file that holds the settings alone."""
-        try:
-            document = yaml.safe_load(path.read_bytes()) or {}
-        except yaml.YAMLError as error:
-            raise BadInputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        document = read_yaml(path) or {}
         if not isinstance(document, dict):
             raise BadInputError(f"{path} does not hold a mapping of settings")
         try:

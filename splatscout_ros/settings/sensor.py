@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 from splatscout_ros.settings.section import Section
 
 Role = Literal["color", "color_info", "depth", "depth_info", "mask"]
+MAX_PIXELS = 64_000_000
 
 
 class SensorSettings(Section):
@@ -34,6 +35,10 @@ class SensorSettings(Section):
     """Likewise for the depth pictures."""
     body_axes: bool = False
     """The pictures' TF frames have x forward and z up, as in some simulators, where an optical frame has z forward."""
+    camera_axes: Literal["opengl", "opencv"] = "opengl"
+    """Of the poses in a transforms.json. OpenGL's camera looks along -z with y up, and OpenCV's along z with y down."""
+    up_axis: Literal["", "x", "y", "z", "-x", "-y", "-z"] = ""
+    """The axis of a capture's world that is up, which the map turns to +Z. Empty means z, and that this is checked."""
     rectified: Literal["by_name", "neither", "color", "depth", "both"] = "by_name"
     """Which pictures are already free of distortion. `by_name` means those with "rect" in their topic's name."""
     depth_scale: float = Field(default=0.0, ge=0, le=1000)
@@ -44,8 +49,8 @@ class SensorSettings(Section):
     """A moving frame's pose is not interpolated between transforms farther apart than this, in seconds."""
     queue_size: int = Field(default=60, ge=2, le=2000)
     """Pictures kept on each topic while they wait for a partner, for TF or for the mapper. The oldest is dropped."""
-    max_pixels: int = Field(default=16_000_000, ge=1, le=200_000_000)
-    """Larger pictures on a topic are refused."""
+    max_pixels: int = Field(default=MAX_PIXELS, ge=1, le=200_000_000)
+    """Larger pictures are refused, before they are decoded."""
     video_interval: float = Field(default=0.2, ge=0, le=60)
     """ScanNet++ video gives one frame this often, in seconds, and more when it moves fast. Zero keeps them all."""
 

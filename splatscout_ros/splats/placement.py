@@ -8,19 +8,21 @@ from pydantic import BaseModel, PositiveFloat, ValidationError
 
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.splats.files import Splat, read_splat
 
 _Row = tuple[float, float, float, float]
 
 
 class _Placement(BaseModel):
-    """As nerfstudio's dataparser_transforms.json has it: splat point = scale * (transform @ capture point)."""
+    """As nerfstudio's dataparser_transforms.json has it: splat point = scale * (transform @ original point)."""
 
     transform: tuple[_Row, _Row, _Row] | tuple[_Row, _Row, _Row, _Row]
     scale: PositiveFloat = 1.0
 
 
-def read_placed_splat(path: Path, placement_file: Path | None) -> Splat:
+def read_placed_splat(path: Path, placement_file: Path | None, world_from_original: Floats) -> Splat:
+    """`world_from_original` is the capture's (4, 4) `applied_transform`, which nerfstudio folds into the placement."""
     splat = read_splat(path)
     if placement_file is None:
         return splat
@@ -34,4 +36,7 @@ def read_placed_splat(path: Path, placement_file: Path | None) -> Splat:
         raise BadInputError(f'{placement_file}: "transform" is not a rotation and a shift; a scale goes in "scale"')
     gaussians = splat.gaussians
     metric = replace(gaussians, means=gaussians.means / placement.scale, scales=gaussians.scales / placement.scale)
-    return replace(splat, gaussians=metric.transformed(pose.invert(pose.from_rotation(rotation, matrix[:3, 3]))))
+    world_from_splat = world_from_original @ pose.invert(pose.from_rotation(rotation, matrix[:3, 3]))
+    if not np.isfinite(world_from_splat).all() or abs(np.linalg.det(world_from_splat) - 1) > 0.01:
+        raise BadInputError(f"{placement_file} and the capture's applied_transform do not make a rotation and a shift")
+    return replace(splat, gaussians=metric.transformed(world_from_splat))

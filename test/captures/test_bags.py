@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from rosbags.interfaces import QosDurability
 from rosbags.rosbag2 import Reader, StoragePlugin, Writer
-from support.sensor_scene import PERIOD, START, assert_true_to_scene, frames, traffic
+from support.sensor_scene import PERIOD, START, assert_true_to_scene, body_transform, frames, traffic
 
 from splatscout_ros.captures import messages, open_capture
 from splatscout_ros.captures.bag_writer import write_bag
+from splatscout_ros.captures.sensors.tf import stamp_of
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.settings import Settings
 from splatscout_ros.settings.sensor import SensorSettings
@@ -128,6 +129,20 @@ def test_a_truncated_bag_is_refused_by_name(tmp_path, storage):
     file.write_bytes(file.read_bytes()[:500_000])
     with pytest.raises(BadInputError, match="damaged or unfinished"):
         read(bag)
+
+
+def test_a_bag_with_two_publishers_of_odometry_is_refused(tmp_path):
+    sent = []
+    for role, message in traffic(12):
+        sent.append((role, message))
+        if role == "tf":
+            stamp = stamp_of(message.transforms[0]) + 10**6
+            for tick in range(1, 5):
+                other = body_transform(stamp + tick * 2 * 10**7)
+                other.transforms[0].transform.translation.x += 0.06 * (tick % 2)
+                sent.append(("tf", other))
+    with pytest.raises(BadInputError, match="two publishers"):
+        read(record(tmp_path / "bag", on_topics(sent, names(""))))
 
 
 def test_the_command(tmp_path):

@@ -5,11 +5,10 @@ import math
 import sys
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
+from support.folders import CAMERA, K, matrix_edit, read, save, transforms
 from support.sensor_scene import (
-    INTRINSICS,
     PERIOD,
     PINHOLE,
     SECOND,
@@ -29,19 +28,6 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Intrinsics
 from splatscout_ros.settings.sensor import SensorSettings
 
-K = INTRINSICS
-CAMERA = {"w": K.width, "h": K.height, "fl_x": K.fx, "fl_y": K.fy, "cx": K.cx, "cy": K.cy}
-
-
-def save(path, pixels):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    cv2.imwrite(str(path), pixels[..., ::-1] if pixels.ndim == 3 else pixels)
-
-
-def read(path, **settings):
-    capture = open_capture(path, SensorSettings(**settings))
-    return list(capture), " ".join(capture.notes)
-
 
 def read_true(path, count=3, **settings):
     found, notes = read(path, **settings)
@@ -50,22 +36,6 @@ def read_true(path, count=3, **settings):
     for frame in found:
         assert_true_to_scene(frame)
     return notes
-
-
-def transforms(folder, sensor=PINHOLE, top=CAMERA, edit=lambda entry: entry, count=3):
-    entries = []
-    for frame in frames(count, sensor):
-        image, depth = f"images/{frame.name}.png", f"depth/{frame.name}.png"
-        save(folder / image, frame.color)
-        save(folder / depth, millimetres(frame.depth))
-        matrix = (frame.camera.world_from_camera @ np.diag([1, -1, -1, 1])).tolist()
-        entries.append(edit({"file_path": image, "depth_file_path": depth, "transform_matrix": matrix}))
-    (folder / "transforms.json").write_text(json.dumps({**top, "frames": entries}), encoding="utf-8-sig")
-    return folder
-
-
-def matrix_edit(change):
-    return lambda entry: entry | {"transform_matrix": change(np.array(entry["transform_matrix"])).tolist()}
 
 
 FORMS = {

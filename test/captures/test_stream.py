@@ -26,7 +26,7 @@ from support.sensor_scene import (
 
 from splatscout_ros.captures import MapShift, messages
 from splatscout_ros.captures.sensors.stream import SensorStream
-from splatscout_ros.captures.sensors.tf import TfBuffer, stamp_of
+from splatscout_ros.captures.sensors.tf import TfBuffer, TfError, stamp_of
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Intrinsics
@@ -226,6 +226,51 @@ def test_a_body_frame_in_the_header_is_noticed_and_can_be_overridden():
         found, stream = play(sent, **settings)
         assert_true_to_scene(found[-1])
         assert stream.problems() == []
+
+
+def fed_tf(*transforms):
+    """A buffer after a second of 50 Hz. Each of `transforms` gives a parent, a child and a pose for a tick, or None."""
+    buffer = TfBuffer(0.5)
+    for tick in range(50):
+        for delay, each in enumerate(transforms):
+            if link := each(tick):
+                buffer.add(messages.transform(START + tick * 20_000_000 + delay * 5_000_000, *link), static=False)
+    return buffer
+
+
+def driving(tick):
+    return "odom", "base", moved(0.02 * tick, yaw=0.02 * tick)
+
+
+@pytest.mark.parametrize(
+    ("transforms", "words"),
+    [
+        ([driving, lambda tick: tick % 3 == 0 and ("odom", "base", moved(0.06) @ driving(tick)[2])], "two publishers"),
+        ([driving, lambda tick: ("odom", "base", driving(tick)[2] @ moved(yaw=0.3))], "jumps back and forth"),
+        ([driving, lambda _: ("map", "base", moved())], "two parents, 'map' and 'odom'"),
+        ([lambda _: ("odom", "base", moved(np.nan))], "'odom' to 'base' are invalid"),
+        ([lambda _: ("base", "base", moved())], "its own parent"),
+        ([lambda _: ("wrist", "base", moved()), lambda _: ("base", "wrist", moved())], "wrong way round"),
+    ],
+)
+def test_a_broken_tf_tree_is_named(transforms, words):
+    with pytest.raises(TfError, match=words):
+        fed_tf(*transforms).lookup("odom", "base", None)
+
+
+@pytest.mark.parametrize(
+    "motion",
+    [
+        lambda tick: moved(0.1 * np.sin(0.3 * tick)),
+        lambda tick: moved(0.3 * (tick // 10)),
+        lambda tick: moved(np.random.default_rng(tick).normal(0, 0.003)),
+        lambda tick: moved(0.5 * (tick == 40)),
+    ],
+    ids=["shaking", "corrections", "noise", "one glitch"],
+)
+def test_one_rough_publisher_is_not_taken_for_two(motion):
+    found = fed_tf(lambda tick: ("odom", "base", motion(tick))).lookup("odom", "base", None)[0]
+    np.testing.assert_allclose(found, motion(49), atol=1e-9)
 
 
 def test_the_mask_removes_the_arm_and_no_frame_passes_without_one():

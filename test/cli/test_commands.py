@@ -5,19 +5,22 @@ import shutil
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from support import room
 from support.disk import full_disk
+from support.folders import ROOM_CAMERA, transforms
 from support.scripted import ColorSegmenter, painted
 
 from splatscout_ros import cli
+from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.mapping.store import load_map
 from splatscout_ros.scout import Scout
-from splatscout_ros.splats.files import read_splat
+from splatscout_ros.splats.files import read_splat, write_splat
 
 
 @pytest.fixture
@@ -51,6 +54,17 @@ def test_a_bag_becomes_a_map_whose_export_can_be_adopted(run, room_bag, tmp_path
     (tmp_path / "moved.json").write_text('{"transform": [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0]], "scale": 0.5}')
     status, refused = run("map", "bag", "--splat", "a.ply", "--splat-transform", "moved.json", "-o", "c.map")
     assert (status, "does not look like" in refused["message"]) == (2, True)
+
+
+def test_a_nerfstudio_splat_is_placed_through_the_applied_transform(run, room_map, tmp_path):
+    applied, centring = pose.from_quaternion((-1, 0, 0, 1), (0, 0, 0)), pose.from_rotation(np.eye(3), (0, 0.5, -0.9))
+    transforms(tmp_path, top=ROOM_CAMERA | {"applied_transform": applied[:3].tolist()}, shots=room.frames())
+    gaussians = load_map(room_map).gaussians
+    centred = gaussians.transformed(centring)
+    write_splat(replace(centred, means=2 * centred.means, scales=2 * centred.scales), tmp_path / "a.ply")
+    (tmp_path / "parser.json").write_text(json.dumps({"transform": (centring @ applied)[:3].tolist(), "scale": 2}))
+    assert run("map", ".", "--splat", "a.ply", "--splat-transform", "parser.json", "-o", "a.map", "--no-index")[0] == 0
+    np.testing.assert_allclose(load_map(tmp_path / "a.map").gaussians.means, gaussians.means, atol=1e-5)
 
 
 def test_ground_writes_its_files_and_text_stays_text(run, room_map, tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from splatscout_ros.captures import pictures
-from splatscout_ros.captures.capture import UnusableFrameError
+from splatscout_ros.captures.gate import check_frame, check_size
 from splatscout_ros.captures.lens import Lens
 from splatscout_ros.captures.sensors import decode
 from splatscout_ros.captures.sensors.inbox import Bundle
@@ -25,9 +25,9 @@ def assemble(
 ) -> tuple[Frame, Lens]:
     """The frame of a complete bundle and its colour's lens, given the (4, 4) poses of its two optical frames."""
     for role in ("color_info", "depth_info"):
-        _check_size(bundle[role].message.width, bundle[role].message.height, topics[role], settings)
-    raw_depth = decode.depth(bundle["depth"].message, settings.depth_scale, topics["depth"])
-    color = decode.color(bundle["color"].message, topics["color"])
+        check_size(bundle[role].message.width, bundle[role].message.height, topics[role], settings.max_pixels)
+    raw_depth = decode.depth(bundle["depth"].message, settings.depth_scale, topics["depth"], settings.max_pixels)
+    color = decode.color(bundle["color"].message, topics["color"], settings.max_pixels)
     color_lens = decode.lens(
         bundle["color_info"].message, color, _is_rectified("color", topics, settings), topics["color_info"]
     )
@@ -38,21 +38,16 @@ def assemble(
     measured, depth_camera = depth_lens.undistort_depth(raw_depth), Camera(depth_lens.pinhole, map_from_depth)
     depth = whole = register(measured, depth_camera, camera)
     if "mask" in bundle and _is_on_depth(bundle):
-        depth = register(_masked(measured, bundle, depth_lens, topics["mask"]), depth_camera, camera)
+        depth = register(
+            _masked(measured, bundle, depth_lens, topics["mask"], settings.max_pixels), depth_camera, camera
+        )
     elif "mask" in bundle:
-        depth = _masked(whole, bundle, color_lens, topics["mask"])
+        depth = _masked(whole, bundle, color_lens, topics["mask"], settings.max_pixels)
     robot = (whole > 0) & (depth == 0) if "mask" in bundle else None
     sensor = frame_name(bundle["color"].message.header.frame_id)
-    return Frame(
-        name, bundle["color"].stamp, camera, color_lens.undistort_color(color), depth, sensor, robot
-    ), color_lens
-
-
-def _check_size(width: int, height: int, topic: str, settings: SensorSettings) -> None:
-    if width * height > settings.max_pixels:
-        raise UnusableFrameError(
-            "picture too large", f"{topic} describes {width}x{height} pictures, more than sensor.max_pixels"
-        )
+    frame = Frame(name, bundle["color"].stamp, camera, color_lens.undistort_color(color), depth, sensor, robot)
+    check_frame(frame, settings.max_pixels)
+    return frame, color_lens
 
 
 def _is_rectified(role: Role, topics: Mapping[Role, str], settings: SensorSettings) -> bool:
@@ -67,6 +62,6 @@ def _is_on_depth(bundle: Bundle) -> bool:
     return bool(mask == depth != color)
 
 
-def _masked(depth: Floats, bundle: Bundle, lens: Lens, topic: str) -> Floats:
-    keep = decode.mask(bundle["mask"].message, topic)
+def _masked(depth: Floats, bundle: Bundle, lens: Lens, topic: str, max_pixels: int) -> Floats:
+    keep = decode.mask(bundle["mask"].message, topic, max_pixels)
     return pictures.masked(depth, lens.fitted(keep, topic).undistort_mask(keep))

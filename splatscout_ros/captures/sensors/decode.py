@@ -8,10 +8,12 @@ from rosbags.image.image import ImageError, convert_color, is_compressed, to_cvt
 
 from splatscout_ros.captures import pictures
 from splatscout_ros.captures.capture import UnusableFrameError
+from splatscout_ros.captures.gate import check_size
 from splatscout_ros.captures.lens import Lens, from_opencv
 from splatscout_ros.captures.pictures import DEPTH_HEADER
 from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
 from splatscout_ros.geometry.box import Box
+from splatscout_ros.settings.sensor import MAX_PIXELS
 
 PNG_MAGIC = b"\x89PNG"
 OPENCV_ORDER = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8", "16UC1": "mono16"}
@@ -20,14 +22,14 @@ PLANAR_ENCODINGS = ("nv12", "nv21")
 MOST_COEFFICIENTS = {"plumb_bob": 14, "rational_polynomial": 14, "equidistant": 4}
 
 
-def color(message: Any, topic: str) -> Bytes:
+def color(message: Any, topic: str, max_pixels: int = MAX_PIXELS) -> Bytes:
     """(H, W, 3) RGB."""
     if not is_compressed(message):
-        pixels, encoding = _raw(message, topic), OPENCV_ORDER.get(message.encoding, message.encoding)
+        pixels, encoding = _raw(message, topic, max_pixels), OPENCV_ORDER.get(message.encoding, message.encoding)
     elif (encoding := message.format.partition(";")[0]).startswith("bayer"):
-        pixels = pictures.decode(_bytes(message), topic)
+        pixels = pictures.decode(_bytes(message), topic, max_pixels=max_pixels)
     else:
-        pixels = pictures.decode(_bytes(message), topic, pictures.COLOR_FLAGS)
+        pixels = pictures.decode(_bytes(message), topic, pictures.COLOR_FLAGS, max_pixels)
         encoding = "rgb8" if "compressed rgb" in message.format else "bgr8"
     try:
         return np.ascontiguousarray(convert_color(pixels, encoding, "rgb8"))
@@ -35,15 +37,15 @@ def color(message: Any, topic: str) -> Bytes:
         raise UnusableFrameError("unknown encoding", f"{topic} has encoding '{encoding}', not a colour one") from None
 
 
-def depth(message: Any, scale: float, topic: str) -> Floats:
+def depth(message: Any, scale: float, topic: str, max_pixels: int = MAX_PIXELS) -> Floats:
     """(H, W) metres, 0 where unknown."""
-    raw = _compressed_depth(message, topic) if is_compressed(message) else _raw(message, topic)
+    raw = (_compressed_depth if is_compressed(message) else _raw)(message, topic, max_pixels)
     return pictures.to_metres(raw, scale, topic)
 
 
-def mask(message: Any, topic: str) -> Bools:
+def mask(message: Any, topic: str, max_pixels: int = MAX_PIXELS) -> Bools:
     """(H, W), true where the mask is zero and the frame may be used."""
-    return cv2.inRange(color(message, topic), (0, 0, 0), (0, 0, 0)) > 0
+    return cv2.inRange(color(message, topic, max_pixels), (0, 0, 0), (0, 0, 0)) > 0
 
 
 def lens(info: Any, picture: np.ndarray, rectified: bool, topic: str) -> Lens:
@@ -78,8 +80,9 @@ def _bytes(message: Any) -> Bytes:
     return np.frombuffer(message.data, np.uint8)
 
 
-def _raw(message: Any, topic: str) -> np.ndarray:
+def _raw(message: Any, topic: str, max_pixels: int) -> np.ndarray:
     """An Image's pixels in its own encoding, without the padding of its rows."""
+    check_size(message.width, message.height, topic, max_pixels)
     try:
         _, _, type_name, channels = to_cvtype(message.encoding)
     except ImageError:
@@ -98,10 +101,10 @@ def _raw(message: Any, topic: str) -> np.ndarray:
     return pixels.astype(type_name, copy=False).reshape(shape)
 
 
-def _compressed_depth(message: Any, topic: str) -> np.ndarray:
+def _compressed_depth(message: Any, topic: str, max_pixels: int) -> np.ndarray:
     data, start = _bytes(message), DEPTH_HEADER.size
     if data[: len(PNG_MAGIC)].tobytes() == PNG_MAGIC:
-        return pictures.decode(data, topic)
+        return pictures.decode(data, topic, max_pixels=max_pixels)
     if "compressedDepth" not in message.format:
         raise UnusableFrameError(
             "lossy depth", f"{topic} is '{message.format}', and JPEG destroys depth; use compressedDepth or raw images"
@@ -110,7 +113,7 @@ def _compressed_depth(message: Any, topic: str) -> np.ndarray:
         raise UnusableFrameError(
             "unknown encoding", f"{topic} is RVL; set the publisher's compressedDepth format to png"
         )
-    values = pictures.decode(data[start:], topic)
+    values = pictures.decode(data[start:], topic, max_pixels=max_pixels)
     if not message.format.startswith("32F"):
         return values
     _, gain, offset = DEPTH_HEADER.unpack(data[:start].tobytes())

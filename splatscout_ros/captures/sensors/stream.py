@@ -4,14 +4,14 @@ import math
 import re
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from splatscout_ros.captures.agreement import Disagreement, Pair, Pairing, disagreement
 from splatscout_ros.captures.capture import NANOSECONDS, MapShift, UnusableFrameError
 from splatscout_ros.captures.lens import BODY_FROM_OPTICAL, Lens
-from splatscout_ros.captures.sensors.agreement import ADVICE, Agreement
 from splatscout_ros.captures.sensors.anchor import Anchor
 from splatscout_ros.captures.sensors.assembly import assemble
 from splatscout_ros.captures.sensors.inbox import INFO_ROLES, PATIENCE, Bundle, Inbox, Letter
@@ -24,6 +24,8 @@ from splatscout_ros.settings.sensor import Role, SensorSettings
 
 SILENCE = 3.0
 """Seconds after which a silent topic, or a frame that cannot be posed, is a problem."""
+RECENT_PAIRS = 10
+"""Of frames, which are judged for their agreement."""
 
 
 class SensorStream:
@@ -38,7 +40,11 @@ class SensorStream:
         self._inboxes = {
             camera: Inbox(settings.topics(camera), settings, partial(self._drop, camera)) for camera in settings.cameras
         }
-        self._anchor, self._agreement = Anchor(self.tf, settings), Agreement()
+        self._anchor, self._pairing = Anchor(self.tf, settings), Pairing()
+        self._pairs: deque[Pair] = deque(maxlen=RECENT_PAIRS)
+        self._paired = 0
+        self.disagreement: Disagreement | None = None
+        """What is wrong with the recent frames, which were delivered all the same."""
         self._lock = threading.RLock()
         self._received = self._posed = self._lap = 0
         self._drops: Counter[str] = Counter()
@@ -111,10 +117,6 @@ class SensorStream:
         with self._lock:
             return [(reason, self._details[reason], count) for reason, count in self._drops.items()]
 
-    def warnings(self) -> list[str]:
-        """What seems wrong with frames that were delivered all the same."""
-        return [ADVICE] if self._agreement.fails else []
-
     def problems(self) -> list[str]:
         """The present faults in words."""
         now = self._clock()
@@ -126,7 +128,9 @@ class SensorStream:
                     problems.append(self._faults[camera])
                 if inbox.obstacle and inbox.pairs and now - inbox.pairs[0]["color"].arrival > SILENCE:
                     problems.append(str(inbox.obstacle))
-        return list(dict.fromkeys(problems + self.warnings()))
+        if fault := self.disagreement:
+            problems.append(fault.message)
+        return list(dict.fromkeys(problems))
 
     def _silences(self, inbox: Inbox, now: float) -> Iterator[str]:
         for role, topic in inbox.topics.items() if now - self._started > SILENCE else ():
@@ -139,7 +143,7 @@ class SensorStream:
         while taken := self._take(clock()):
             camera, bundle, shift, poses = taken
             if shift:
-                self._agreement.forget()
+                self._pairing.forget()
                 yield shift
             try:
                 name = self._name(camera, bundle["color"].stamp)
@@ -151,13 +155,19 @@ class SensorStream:
                 self._posed += 1
                 self._lenses[frame.sensor] = self._lenses[""] = lens
                 self._faults.pop(camera, None)
-            if frame.depth is not None:
-                self._agreement.add(frame.camera, frame.depth)
+            self._compare(frame)
             yield frame
         # With the camera idle, the map must still follow a loop closure, or goals would be answered in the old frame.
         if self._is_idle(clock()) and (shift := self._anchor.shift(None)):
-            self._agreement.forget()
+            self._pairing.forget()
             yield shift
+
+    def _compare(self, frame: Frame) -> None:
+        if pair := self._pairing.add(frame):
+            self._pairs.append(pair)
+            self._paired += 1
+            if self._paired < RECENT_PAIRS or self._paired % RECENT_PAIRS == 0:
+                self.disagreement = disagreement(self._pairs)
 
     def _is_idle(self, now: float) -> bool:
         with self._lock:

@@ -2,7 +2,8 @@
 
 import math
 import threading
-from bisect import bisect_left, insort
+from bisect import bisect_left
+from collections import deque
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import attrgetter
@@ -25,6 +26,12 @@ OTHER_CLOCK = 3600 * NANOSECONDS
 """Stamps this far apart are taken to come from two clocks."""
 STILL = 0.002
 """Metres and radians. A frame that moved less across a gap in its transforms is taken to have stood still."""
+LEAST_DETOUR, MOST_ACCELERATION, LEVER = 0.02, 30.0, 0.5
+"""A frame that goes out and back by more metres than the first, and turns round harder than the second in m/s^2, has
+jumped. A radian counts as the third in metres."""
+JUMPS, JUMP_MEMORY = 3, NANOSECONDS
+"""So many jumps in so long show two publishers."""
+CONTESTED = "conflict in TF"
 
 
 class TfError(GoalError):
@@ -49,6 +56,11 @@ class Sample(NamedTuple):
     def matrix(self) -> Floats:
         return pose.from_quaternion(self.xyzw, self.position)
 
+    def distance(self, other: "Sample") -> float:
+        """Metres, with a turn counted at `LEVER`."""
+        chord = min(math.dist(self.xyzw, other.xyzw), math.dist(self.xyzw, [-each for each in other.xyzw]))
+        return math.dist(self.position, other.position) + 2 * LEVER * chord
+
 
 _STAMP = attrgetter("stamp")
 
@@ -63,14 +75,29 @@ class Link:
     samples: list[Sample] = field(default_factory=list)
     last_heard: int = 0
     """The stamp that came last, which need not be the newest."""
+    jumps: deque[int] = field(default_factory=lambda: deque(maxlen=JUMPS))
+    """The stamps of the last transforms that did not fit their neighbours, or that changed the frame's parent."""
+    other_parent: str = ""
 
     def add(self, sample: Sample) -> None:
         if self.static or sample.stamp < self.last_heard - RESTART:
             self.samples.clear()
         self.last_heard = sample.stamp
-        insort(self.samples, sample, key=_STAMP)
+        index = bisect_left(self.samples, sample.stamp + 1, key=_STAMP)
+        self.samples.insert(index, sample)
+        first = max(min(index - 1, len(self.samples) - 3), 0)
+        if _is_jump(*self.samples[first : first + 3]):
+            self.jumps.append(sample.stamp)
         oldest = bisect_left(self.samples, sample.stamp - HISTORY, key=_STAMP) - 1
         del self.samples[: max(oldest, len(self.samples) - MAX_SAMPLES, 0)]
+
+    def check_publishers(self) -> None:
+        if len(self.jumps) < JUMPS or max(abs(self.last_heard - stamp) for stamp in self.jumps) > JUMP_MEMORY:
+            return
+        symptom = f"jumps back and forth in '{self.parent}'"
+        if self.other_parent not in ("", self.parent):
+            symptom = "has two parents, '{}' and '{}'".format(*sorted((self.parent, self.other_parent)))
+        raise TfError(CONTESTED, f"'{self.child}' {symptom}: stop one of its two publishers", may_arrive=False)
 
     def held(self, stamp: int) -> Floats:
         """The last pose at or before `stamp`, or else the first."""
@@ -116,6 +143,8 @@ class TfBuffer:
     def __init__(self, max_gap: float) -> None:
         self._max_gap = round(max_gap * NANOSECONDS)
         self._links: dict[str, Link] = {}
+        self._ignored: dict[str, str] = {}
+        """For a frame, what was wrong with the last transform of it that was ignored."""
         self._lock = threading.Lock()
 
     def add(self, message: Any, static: bool) -> None:
@@ -124,13 +153,14 @@ class TfBuffer:
             t, q = stamped.transform.translation, stamped.transform.rotation
             sample = Sample(stamp_of(stamped), (t.x, t.y, t.z), (q.x, q.y, q.z, q.w))
             parent, child = frame_name(stamped.header.frame_id), frame_name(stamped.child_frame_id)
-            if parent == child or not sample.is_valid:
-                continue
             with self._lock:
-                link = self._links.get(child)
-                if link is None or (link.parent, link.static) != (parent, static):
-                    link = self._links[child] = Link(parent, child, static)
-                link.add(sample)
+                if parent == child:
+                    self._ignored[child] = f"'{child}' is published as its own parent"
+                elif not sample.is_valid:
+                    fault = "are invalid: not finite, or with no unit quaternion"
+                    self._ignored[child] = f"the transforms from '{parent}' to '{child}' {fault}"
+                else:
+                    self._link(parent, child, static, sample.stamp).add(sample)
 
     def restart(self, old_stamp: int, new_stamp: int) -> None:
         """A clock has jumped back. Forget each moving frame that has not yet been heard on the new clock."""
@@ -162,15 +192,28 @@ class TfBuffer:
         with self._lock:
             return [link.child for link in reversed(self._route(target, source)[0][1:])]
 
+    def _link(self, parent: str, child: str, static: bool, stamp: int) -> Link:
+        old = self._links.get(child)
+        if old and (old.parent, old.static) == (parent, static):
+            return old
+        link = self._links[child] = Link(parent, child, static)
+        if old and not static:
+            link.jumps, link.other_parent = old.jumps, old.parent
+            link.jumps.append(stamp)
+        return link
+
     def _route(self, target: str, source: str) -> tuple[list[Link], list[Link]]:
         """The links from `source`, and from `target`, up to the frame where they meet."""
         target, source = frame_name(target), frame_name(source)
         up, down = self._ancestry(source), self._ancestry(target)
         source_root, target_root = up[-1].parent if up else source, down[-1].parent if down else target
-        if source_root != target_root:
-            raise TfError("unconnected frames", self._unconnected(target, source, source_root), may_arrive=True)
         while up and down and up[-1] is down[-1]:
             del up[-1], down[-1]
+        for link in up + down:
+            link.check_publishers()
+        if source_root != target_root:
+            cause = self._why_unconnected(target, source, target_root, source_root)
+            raise TfError("unconnected frames", f"TF does not connect '{target}' and '{source}': {cause}", True)
         return up, down
 
     def _ancestry(self, frame: str) -> list[Link]:
@@ -180,9 +223,14 @@ class TfBuffer:
             frame = links[frame].parent
         return list(links.values())
 
-    def _unconnected(self, target: str, source: str, source_root: str) -> str:
+    def _why_unconnected(self, target: str, source: str, target_root: str, source_root: str) -> str:
         known = set(self._links) | {link.parent for link in self._links.values()}
-        if not known:
+        roots = source_root, target_root
+        if ignored := next((self._ignored[root] for root in roots if root in self._ignored), None):
+            cause = ignored
+        elif looped := next((root for root in roots if root in self._links), None):
+            cause = f"the parents of '{looped}' lead back to it, so one transform is published the wrong way round"
+        elif not known:
             cause = "nothing has arrived on /tf or /tf_static"
         elif source not in known:
             cause = f"'{source}' is not in TF; is a static transform missing?"
@@ -190,7 +238,7 @@ class TfBuffer:
             cause = f"'{target}' is not in TF, and the tree of '{source}' starts at '{source_root}'"
         else:
             cause = f"the tree of '{source}' starts at '{source_root}'; is a static transform missing?"
-        return f"TF does not connect '{target}' and '{source}': {cause}"
+        return cause
 
 
 def stamp_of(message: Any) -> int:
@@ -200,6 +248,17 @@ def stamp_of(message: Any) -> int:
 
 def frame_name(frame_id: str) -> str:
     return frame_id.lstrip("/")
+
+
+def _is_jump(*samples: Sample) -> bool:
+    """Whether the middle one of three samples lies off the way between the others, by more than a robot can move."""
+    if len(samples) < 3:
+        return False
+    before, middle, after = samples
+    if (out := before.distance(middle)) < LEAST_DETOUR / 2:
+        return False
+    detour, seconds = out + middle.distance(after) - before.distance(after), (after.stamp - before.stamp) / NANOSECONDS
+    return detour > max(LEAST_DETOUR, MOST_ACCELERATION * seconds**2 / 4)
 
 
 def _joined(up: list[Floats], down: list[Floats]) -> Floats:
