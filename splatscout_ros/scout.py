@@ -1,6 +1,7 @@
 """The Python API, which the commands and the node both call."""
 
 import threading
+import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -42,6 +43,8 @@ from splatscout_ros.splats.gaussians import Gaussians
 RECENT_FRAMES = 8
 REMEMBERED_PARTS = 32
 HARMLESS_SHIFT = 0.02  # metres by which corrections during a goal may move its part, which then moves with them
+
+Parts = tuple[Part, ...]
 
 
 class Scout:
@@ -112,13 +115,14 @@ class Scout:
                 self._mapper.move(item.new_from_old)
                 self._anchor = item.new_from_old @ self._anchor
                 self._recent.clear()
-                for name, part in self._parts.items():
-                    self._parts[name] = part.transformed(item.new_from_old)
+                for name, (part, max_age) in self._parts.items():
+                    self._parts[name] = part.transformed(item.new_from_old), max_age
                 return False
             if item.depth is None:
                 raise BadInputError(f"the frame {item.name} has no depth; give Gaussians trained on it with --splat")
             is_kept = self._mapper.add(self._checked(item), item.depth)
             self._recent.append(self._mapper.newest)
+            self._added_at = time.monotonic_ns()
             return is_kept
 
     def refine(self, seconds: float, between_steps: Callable[[float], None] = lambda progress: None) -> int:
@@ -177,14 +181,22 @@ class Scout:
         budget = Budget(run.with_defaults(goal, self.settings.goal), on_progress, cancel)
         return self._pursue(budget)
 
-    def refresh(self, part_id: str) -> Outcome:
-        """Check one of the last parts that `ground` returned against the map as it is now, and follow a small move."""
+    def refresh(self, part_id: str, now: int | None = None, max_age: float = 0.0) -> Outcome:
+        """Check one of the last parts that `ground` returned against the map as it is now, and follow a small move.
+
+        The `max_age` of that goal holds, or this one if it is stricter. `now` is as in `Goal`, but None means the
+        newest frame's stamp and the time that has passed since it was added, so a camera that has died gives STALE.
+        """
         with self._map_lock:
-            part = self._parts.get(part_id)
-        if part is None:
-            return Outcome(Code.INVALID_GOAL, one_line(f"'{part_id}' is not among the last {REMEMBERED_PARTS} parts"))
-        budget = Budget(run.with_defaults(Goal(part.label), self.settings.goal), None, None)
-        return self._pursue(budget, RefreshPolicy(part), part_id)
+            if (remembered := self._parts.get(part_id)) is None:
+                return Outcome(
+                    Code.INVALID_GOAL, one_line(f"'{part_id}' is not among the last {REMEMBERED_PARTS} parts")
+                )
+            if now is None:
+                now = self.snapshot().newest_stamp + time.monotonic_ns() - self._added_at
+        part, own_max_age = remembered
+        goal = Goal(part.label, max_age=min(filter(None, (max_age, own_max_age)), default=0.0), now=now)
+        return self._pursue(Budget(run.with_defaults(goal, self.settings.goal), None, None), part_id)
 
     def _checked(self, frame: Frame) -> Frame:
         check_frame(frame, self.settings.sensor.max_pixels)
@@ -196,47 +208,56 @@ class Scout:
             self._epoch += 1
             self._anchor = np.eye(4)
             self._recent: deque[Frame] = deque(maxlen=RECENT_FRAMES)
-            self._parts: OrderedDict[str, Part] = OrderedDict()
+            self._parts: OrderedDict[str, tuple[Part, float]] = OrderedDict()
+            """Each with the `max_age` of its goal."""
+            self._added_at = time.monotonic_ns()
 
-    def _pursue(self, budget: Budget, policy: Policy | None = None, part_id: str = "") -> Outcome:
+    def _pursue(self, budget: Budget, part_id: str = "") -> Outcome:
         goal, tools = budget.goal, self.tools
 
         def work() -> tuple[Part, ...]:
             run.check_goal(goal, self.settings.goal, snapshot)
+            if part_id and not earlier:
+                raise GoalError(Code.MAP_CHANGED, "the part was forgotten while the check waited; send the goal again")
             hints = [*goal.hints, *([hint_of(goal.image_box, boxed, snapshot.keyframes)] if goal.image_box else [])]
             for hint in hints:
                 hinted_keyframe(hint, snapshot.keyframes)
             session = Session(budget, Scene(snapshot, tools.renderer), tools, self.settings.segmenter.views)
-            budget.candidates = list((policy or (OperatorPolicy(hints) if hints else tools.policy))(session))
+            policy = RefreshPolicy(earlier[0]) if earlier else OperatorPolicy(hints) if hints else tools.policy
+            budget.candidates = list(policy(session))
             parts = tuple(replace(p, id=part_id or p.id) for p in run.to_parts(budget.candidates, goal, snapshot))
             budget.check()
-            return self._confirmed(parts, epoch, anchor, snapshot)
+            return self._confirmed(parts, epoch, anchor, snapshot, goal.max_age)
 
         with self._goal_lock:
             with self._map_lock:
                 snapshot, epoch, anchor = self.snapshot(), self._epoch, self._anchor
+                earlier = self._parts.get(part_id)  # as it lies in this snapshot
                 if goal.robot is None and self._recent:
                     budget.goal = replace(goal, robot=self._recent[-1].camera.body)
                 boxed = self._mapper.log.find(goal.image_box.frame_id, goal.image_box.stamp) if goal.image_box else None
             outcome = run.conclude(work, budget, snapshot)
             return replace(outcome, trace_id=keep_trace(goal.query, outcome, self.settings.goal.trace_megabytes))
 
-    def _confirmed(self, parts: tuple[Part, ...], epoch: int, anchor: Floats, then: MapSnapshot) -> tuple[Part, ...]:
+    def _confirmed(self, parts: Parts, epoch: int, anchor: Floats, then: MapSnapshot, max_age: float) -> Parts:
         """The parts, remembered for `refresh`, unless what has happened since the goal began makes them wrong."""
         with self._map_lock:
-            shift = self._anchor @ pose.invert(anchor)
-            farthest = max(pose.separation(shift @ part.pose, part.pose)[0] for part in parts)
-            if epoch != self._epoch or farthest > HARMLESS_SHIFT:
-                raise GoalError(Code.MAP_CHANGED, "the map was replaced or re-anchored during the goal; send it again")
-            if self._anchor is not anchor:
-                parts = tuple(part.transformed(shift) for part in parts)
-            recent = list(self._recent)
+            placed, recent = self._reanchored(parts, epoch, anchor), list(self._recent)
             new = [keyframe for keyframe in self.snapshot().keyframes if keyframe.stamp > then.newest_stamp]
-            self._parts.update((part.id, part) for part in parts)
-            while len(self._parts) > REMEMBERED_PARTS:
-                self._parts.popitem(last=False)
-        for part in parts:
+        for part in placed:
             showing = [keyframe.frame() for keyframe in new if keyframe.sees(part.pose[None, :3, 3])[0]]
             if is_contradicted(part, [*showing, *recent], then.accuracy):
                 raise GoalError(Code.STALE, f"newer depth shows that '{part.label}' has moved; send the goal again")
-        return parts
+        with self._map_lock:
+            placed = self._reanchored(parts, epoch, anchor)
+            self._parts.update((part.id, (part, max_age)) for part in placed)
+            while len(self._parts) > REMEMBERED_PARTS:
+                self._parts.popitem(last=False)
+        return placed
+
+    def _reanchored(self, parts: Parts, epoch: int, anchor: Floats) -> Parts:
+        shift = self._anchor @ pose.invert(anchor)
+        farthest = max(pose.separation(shift @ part.pose, part.pose)[0] for part in parts)
+        if epoch != self._epoch or farthest > HARMLESS_SHIFT:
+            raise GoalError(Code.MAP_CHANGED, "the map was replaced or re-anchored during the goal; send it again")
+        return parts if self._anchor is anchor else tuple(part.transformed(shift) for part in parts)

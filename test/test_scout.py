@@ -1,7 +1,9 @@
 """The Python API, with scripted stand-ins for SAM and the VLM."""
 
 import threading
+import time
 from dataclasses import replace
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -59,6 +61,7 @@ def test_an_operators_box_takes_the_place_of_the_policy(scout):
     [
         (Goal(" \n"), Code.INVALID_GOAL),
         (Goal("handle " * 100), Code.INVALID_GOAL),
+        (Goal("handle\0 of the oven"), Code.INVALID_GOAL),
         (Goal("handle", timeout=-1), Code.INVALID_GOAL),
         (Goal("handle", context_radius=float("nan")), Code.INVALID_GOAL),
         (Goal("x", hints=(Hint("nowhere", Box(0, 0, 9, 9)),)), Code.INVALID_GOAL),
@@ -166,6 +169,28 @@ def test_a_fixed_camera_keeps_one_keyframe_from_before_someone_came_by():
 )
 def test_what_happens_during_a_goal(scout, event, code):
     assert scout.ground("handle", lambda progress: progress.state == State.LIFTING and event(scout)).code == code
+
+
+def test_a_refresh_uses_the_clock_and_the_goals_max_age(scout, monkeypatch):
+    part, hour = scout.ground(Goal("handle", max_age=60)).parts[0], 3600 * 10**9
+    assert scout.refresh(part.id).code == Code.NONE
+    assert scout.refresh(part.id, now=FRAMES[-1].stamp + hour).code == Code.STALE
+    later = time.monotonic_ns() + hour
+    monkeypatch.setattr(time, "monotonic_ns", lambda: later)
+    assert scout.refresh(part.id).code == Code.STALE
+
+
+def test_a_part_that_was_refused_as_stale_is_not_remembered(scout, monkeypatch):
+    ids = []
+    monkeypatch.setattr("splatscout_ros.scout.is_contradicted", lambda part, *_: ids.append(part.id) or True)
+    assert scout.ground("handle").code == Code.STALE
+    assert scout.refresh(ids[0]).code == Code.INVALID_GOAL
+
+
+def test_a_refresh_follows_a_correction_that_came_while_it_waited_for_its_turn(scout, monkeypatch):
+    part, shift = scout.ground("handle").parts[0], pose.from_rotation(np.eye(3), (1, 0, 0))
+    monkeypatch.setattr(scout, "_goal_lock", MagicMock(__enter__=lambda _: scout.add(MapShift(shift))))
+    np.testing.assert_allclose(centre(scout.refresh(part.id)), part.pose[:3, 3] + (1, 0, 0), atol=0.003)
 
 
 def test_a_map_of_another_frame_is_not_mixed_in(scout, tmp_path):

@@ -25,7 +25,8 @@ GaussianSubset gaussians
 geometry_msgs/Pose[] viewpoints
 
 # The rest is measured evidence, not probabilities.
-# Stamp of the newest keyframe that shows the part.
+# When the part was last measured: a quarter of its Gaussians have been seen at this stamp or later.
+# For a part without depth, a quarter of its supporting views.
 builtin_interfaces/Time last_seen
 uint32 supporting_views
 # Mean IoU of the rendered part with the masks of the supporting views.

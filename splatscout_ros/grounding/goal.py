@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from splatscout_ros.errors import Code
+from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry.arrays import Bytes, Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.perception.part import Part
@@ -48,6 +48,12 @@ class Goal:
     """Likewise, on a camera image."""
     robot: Floats | None = field(default=None, compare=False)
     """(4, 4) the robot's pose in the map, with x forward, for "on my left". None means that of the latest camera."""
+
+
+def check_text(*texts: str) -> None:
+    """A ROS 2 message ends a string at its first NUL, so the rest of a sentence would be dropped unseen."""
+    if any("\0" in text for text in texts):
+        raise GoalError(Code.INVALID_GOAL, "the goal's text has a NUL character in it")
 
 
 class State(IntEnum):

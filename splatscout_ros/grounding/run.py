@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from splatscout_ros.errors import Code, GoalError, SplatScoutError
-from splatscout_ros.grounding.goal import Goal, Outcome
+from splatscout_ros.errors import Code, GoalError, SplatScoutError, one_line
+from splatscout_ros.grounding.goal import Goal, Outcome, check_text
 from splatscout_ros.grounding.session import Budget
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.perception.describe import describe, geometry_fault
@@ -31,6 +31,7 @@ def check_goal(goal: Goal, settings: GoalSettings, snapshot: MapSnapshot) -> Non
     """Refuse, before any model is loaded, a goal that cannot be served."""
     if not any(character.isalnum() for character in goal.query):
         raise GoalError(Code.INVALID_GOAL, 'the query is empty; name a thing, as in "the handle of the top drawer"')
+    check_text(goal.query)
     if len(goal.query) > settings.max_query_length:
         raise GoalError(Code.INVALID_GOAL, f"the query is longer than {settings.max_query_length} characters")
     try:
@@ -94,7 +95,7 @@ def _code_of(error: Exception) -> tuple[Code, str]:
     if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":  # the second is PyTorch's
         return Code.OUT_OF_MEMORY, "out of memory; lower map.max_gaussians or the models' cache_megabytes"
     _log.error("a goal failed unexpectedly", exc_info=error)
-    return Code.UNKNOWN, f"{type(error).__name__}: {error}"
+    return Code.UNKNOWN, one_line(f"{type(error).__name__}: {error}")
 
 
 def _candidates(budget: Budget) -> tuple[Part, ...]:

@@ -39,6 +39,9 @@ class GoalServer:
             goal_callback=lambda _: GoalResponse.ACCEPT if self.pipeline else GoalResponse.REJECT,
             handle_accepted_callback=self._start,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
+            goal_service_qos_profile=topics.REQUESTS,
+            result_service_qos_profile=topics.REQUESTS,
+            cancel_service_qos_profile=topics.REQUESTS,
             result_timeout=RESULT_LIFETIME,
         )
 

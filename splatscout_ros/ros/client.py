@@ -19,7 +19,7 @@ from sensor_msgs.msg import Image, PointCloud2
 from splatscout_msgs.action import GroundPart
 from splatscout_ros.errors import BadInputError, Code, GoalError, SplatScoutError
 from splatscout_ros.geometry.arrays import Bytes
-from splatscout_ros.grounding.goal import Goal, Outcome, Progress, State
+from splatscout_ros.grounding.goal import Goal, Outcome, Progress, State, check_text
 from splatscout_ros.perception.part import Part
 from splatscout_ros.ros import conversions, topics
 from splatscout_ros.ros.session import Session
@@ -137,6 +137,7 @@ def _gist(step: Progress, stamp: int) -> tuple[object, ...]:
 def _request(goal: Goal, target_frame: str) -> GroundPart.Goal:
     if goal.hints:
         raise GoalError(Code.INVALID_GOAL, "the action takes no hints; give it an image_box")
+    check_text(goal.query, target_frame, goal.image_box.frame_id if goal.image_box else "")
     try:
         goal.query.encode()
         return GroundPart.Goal(

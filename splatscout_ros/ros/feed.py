@@ -92,6 +92,10 @@ class Feed:
         if (fault := self.stream.disagreement) and fault.has_cause:
             raise GoalError(Code.MAP_NOT_READY, fault.message)
 
+    def now(self) -> int:
+        """ROS time, in nanoseconds."""
+        return int(self._node.get_clock().now().nanoseconds)
+
     def counts(self) -> dict[str, int]:
         """The stream's counts, the keyframes kept, and the pictures that may still wait for the mapper."""
         size = self._settings.queue_size
@@ -121,7 +125,7 @@ class Feed:
         self._tf_static = node.create_subscription(
             TFMessage, topics.TF_STATIC, lambda message: add_tf(message, True), topics.STATIC_TRANSFORMS
         )
-        self._tf = Input(node, topics.TF, KINDS["tf"], TF_DEPTH, lambda message: add_tf(message, False))
+        self._tf = Input(node, topics.TF, KINDS["tf"], TF_DEPTH, lambda message: add_tf(message, False, self.now()))
         for (camera, role), topic in self._topics.items():
             deliver = partial(self._receive, camera, role)
             self._inputs[camera, role] = Input(node, topic, KINDS[role], settings.queue_size, deliver)

@@ -32,7 +32,7 @@ class SplatScoutNode(LifecycleNode):
         self._values = Parameters(self, settings, lambda: self.state != "unconfigured")
         self._display = Display(self)
         self._goals = GoalServer(self, lambda: self._values.settings.goal)
-        create_services(self, lambda: self._pipeline)
+        create_services(self, lambda: self._pipeline, lambda: self._values.settings.goal)
         status = diagnostics.Diagnostics(self)
         steady_timer(self, diagnostics.PERIOD, lambda: status.publish(self.state, self._pipeline))
         steady_timer(self, MATCH_PERIOD, self._follow_publishers)

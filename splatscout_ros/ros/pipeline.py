@@ -76,11 +76,13 @@ class Pipeline:
         """The latest (4, 4) `target_from_map` and its stamp. Raises TF_ERROR if there is none, or it is old."""
         map_frame = self.map_frame
         target_from_map, stamp = self.feed.stream.locate(target_frame or map_frame)
-        age = (self.feed.newest_stamp - stamp) / NANOSECONDS
-        if stamp and age > self._settings.max_tf_age:
-            cause = f"the transform from '{map_frame}' to '{target_frame}' is {age:.1f} s older than the newest picture"
+        now, heard = self.feed.now(), self.feed.stream.tf.last_news(target_frame or map_frame, map_frame)
+        # Stamps are compared only with stamps, since a bag may be played on the wall clock.
+        age = 0 if heard is None else max(self.feed.newest_stamp - stamp, now - heard) / NANOSECONDS
+        if age > self._settings.max_tf_age:
+            cause = f"the transform from '{map_frame}' to '{target_frame}' is {age:.1f} s old"
             raise GoalError(Code.TF_ERROR, f"{cause}, which is more than node.max_tf_age")
-        return target_from_map, stamp or self._node.get_clock().now().nanoseconds
+        return target_from_map, stamp or now
 
     def robot(self) -> Floats | None:
         """Its (4, 4) pose in the map, if TF has a current one."""

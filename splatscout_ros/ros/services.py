@@ -10,12 +10,14 @@ from std_srvs.srv import SetBool, Trigger
 
 from splatscout_msgs.srv import LoadMap, RefreshPart, SaveMap
 from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.ros import topics
 from splatscout_ros.ros.failures import explain
 from splatscout_ros.ros.pipeline import Pipeline
 from splatscout_ros.ros.threads import in_thread
+from splatscout_ros.settings.grounding import GoalSettings
 
 
-def create_services(node: Node, current: Callable[[], Pipeline | None]) -> None:
+def create_services(node: Node, current: Callable[[], Pipeline | None], defaults: Callable[[], GoalSettings]) -> None:
     """Each call runs on a thread, so that a long save delays neither goals nor pictures nor the other services."""
 
     def pipeline() -> Pipeline:
@@ -32,7 +34,7 @@ def create_services(node: Node, current: Callable[[], Pipeline | None]) -> None:
 
     def refresh(request: RefreshPart.Request, response: RefreshPart.Response) -> RefreshPart.Response:
         try:
-            return _refresh(pipeline(), request)
+            return _refresh(pipeline(), request, defaults().max_age)
         except Exception as error:
             failure = explain(node, error)
             response.error_code, response.error_msg = int(failure.code), str(failure)
@@ -49,7 +51,9 @@ def _serve(node: Node, service_type: Any, name: str, answer: Callable[[Any, Any]
     async def callback(request: Any, response: Any) -> Any:
         return await in_thread(node, partial(answer, request, response))
 
-    node.create_service(service_type, name, callback, callback_group=MutuallyExclusiveCallbackGroup())
+    node.create_service(
+        service_type, name, callback, qos_profile=topics.REQUESTS, callback_group=MutuallyExclusiveCallbackGroup()
+    )
 
 
 def _save(pipeline: Pipeline, request: SaveMap.Request) -> str:
@@ -71,9 +75,9 @@ def _pause(pipeline: Pipeline, request: SetBool.Request) -> str:
     return "mapping is paused" if request.data else "mapping is running"
 
 
-def _refresh(pipeline: Pipeline, request: RefreshPart.Request) -> RefreshPart.Response:
+def _refresh(pipeline: Pipeline, request: RefreshPart.Request, max_age: float) -> RefreshPart.Response:
     pipeline.feed.catch_up()
-    outcome = pipeline.scout.refresh(request.part_id)
+    outcome = pipeline.scout.refresh(request.part_id, pipeline.feed.now(), max_age)
     response = RefreshPart.Response(
         error_code=int(outcome.code),
         error_msg=outcome.message,

@@ -17,3 +17,5 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STATIC_TRANSFORMS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 RELIABLE = QoSProfile(depth=30)
 """Reliable and volatile, which are rclpy's defaults."""
+REQUESTS = QoSProfile(depth=1000)
+"""For services. With the default of 10, the rest of a burst of requests is dropped, and never answered."""

@@ -17,7 +17,7 @@ class NodeSettings(Section):
     robot_frame: str = Field(default="base_link", min_length=1)
     """The TF frame, with x forward, of "the robot" and "my left" in a sentence. The camera stands in if TF lacks it."""
     max_tf_age: float = Field(default=2.0, gt=0, le=86_400)
-    """A transform to `target_frame` that is this much older than the newest picture gives TF_ERROR, in seconds."""
+    """Seconds for which the transform to `target_frame` may be silent, or behind the camera, before TF_ERROR."""
     max_result_points: int = Field(default=200_000, ge=1000, le=5_000_000)
     """The most points of `scene_cloud`, and the most Gaussians, in one result. More are thinned evenly."""
     max_display_points: int = Field(default=200_000, ge=1000, le=5_000_000)

@@ -60,6 +60,11 @@ def test_frames_that_share_a_stamp_keep_their_own_poses(tmp_path):
         assert_true_to_scene(frame)
 
 
+def test_stills_taken_back_and_forth_are_not_two_publishers(tmp_path):
+    write_bag((replace(frame, stamp=START) for frame in [*frames(6)][::5] * 6), tmp_path / "bag")
+    assert len(read(tmp_path / "bag")) == 12
+
+
 def test_our_bags_follow_the_conventions(tmp_path):
     write_bag(frames(1), tmp_path / "bag")
     with Reader(tmp_path / "bag") as reader:
@@ -136,8 +141,8 @@ def test_a_bag_with_two_publishers_of_odometry_is_refused(tmp_path):
     for role, message in traffic(12):
         sent.append((role, message))
         if role == "tf":
-            stamp = stamp_of(message.transforms[0]) + 10**6
-            for tick in range(1, 5):
+            stamp = stamp_of(sent.pop()[1].transforms[0]) + 10**6
+            for tick in range(5):
                 other = body_transform(stamp + tick * 2 * 10**7)
                 other.transforms[0].transform.translation.x += 0.06 * (tick % 2)
                 sent.append(("tf", other))

@@ -32,7 +32,7 @@ class Peer(Session):
     def __init__(self, process, log):
         super().__init__("test", peer="/splatscout")
         self.process, self._log = process, log
-        self.action = ActionClient(self.node, GroundPart, topics.ACTION)
+        self.action = ActionClient(self.node, GroundPart, topics.ACTION, goal_service_qos_profile=topics.REQUESTS)
 
     @property
     def log(self):

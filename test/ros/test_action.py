@@ -1,6 +1,8 @@
 """One scripted node, fed by `splatscout play`, and asked from other processes."""
 
 import json
+import signal
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ from support import room
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
+from splatscout_msgs.action import GroundPart
 from splatscout_msgs.srv import RefreshPart
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
@@ -41,12 +44,12 @@ def tf(peer):
     publisher = peer.node.create_publisher(TFMessage, topics.TF, topics.RELIABLE)
     peer.expect(publisher.get_subscription_count)
 
-    def publish(child, stamp, x):
+    def publish(child, stamp, x, wait=True):
         transform = TransformStamped(header=conversions.header_message("map", stamp), child_frame_id=child)
         transform.transform.translation.x = x
         transform.transform.rotation.z = transform.transform.rotation.w = 0.5**0.5
         publisher.publish(TFMessage(transforms=[transform]))
-        assert publisher.wait_for_all_acked()
+        assert not wait or publisher.wait_for_all_acked()
         return pose.from_quaternion((0, 0, 1, 1), (x, 0, 0))
 
     return publish
@@ -70,9 +73,16 @@ def test_a_goal_returns_the_handle_with_feedback(peer):
 
 def test_the_answer_is_in_the_target_frame_at_its_latest_transform(peer, tf):
     tf("base", 2 * 10**9, 5.0)
-    map_from_base = tf("base", 3 * 10**9, 1.0)
-    (part,) = peer.ask("the handle", target_frame="base").parts
-    assert (part.header.frame_id, conversions.nanoseconds(part.header.stamp)) == ("base", 3 * 10**9)
+    stamps = count(3 * 10**9)
+    map_from_base = tf("base", next(stamps), 1.0)
+    timer = peer.node.create_timer(0.1, lambda: tf("base", next(stamps), 1.0, wait=False))
+    peer.spin_until(lambda: False, 0.5)
+    result = peer.ask("the handle", target_frame="base")
+    peer.node.destroy_timer(timer)
+    assert result.error_code == Code.NONE, result.error_msg
+    (part,) = result.parts
+    assert part.header.frame_id == "base"
+    assert 3 * 10**9 <= conversions.nanoseconds(part.header.stamp) < next(stamps)
     returned = conversions.part_from(part)
     for points in (returned.pose[None, :3, 3], returned.cloud.points, returned.gaussians.means):
         np.testing.assert_allclose(pose.apply(map_from_base, points).mean(axis=0), room.HANDLE_CENTRE, atol=0.03)
@@ -99,6 +109,30 @@ def test_a_transform_that_has_stopped_is_refused(peer, tf):
     result = peer.ask("the handle", target_frame="lost")
     assert result.error_code == Code.TF_ERROR
     assert "max_tf_age" in result.error_msg
+
+
+def test_a_transform_that_stopped_with_the_camera_is_refused(peer, tf):
+    tf("wrist", 2 * 10**9, 0.0)  # after the last picture
+    peer.spin_until(lambda: False, 2.5)
+    result = peer.ask("the handle", target_frame="wrist")
+    assert (result.error_code, "max_tf_age" in result.error_msg) == (Code.TF_ERROR, True)
+
+
+def test_a_frames_name_is_not_echoed_whole(peer):
+    result = peer.ask("the handle", target_frame="\x1b[2J" * 250_000)
+    assert (result.error_code, result.error_msg.isprintable()) == (Code.TF_ERROR, True)
+    assert len(result.error_msg) <= 2000
+
+
+def test_each_of_a_burst_of_goals_is_answered(peer):
+    """The node is held while they are sent, as a busy machine would hold it."""
+    peer.expect(peer.action.server_is_ready)
+    peer.process.send_signal(signal.SIGSTOP)
+    sent = [peer.action.send_goal_async(GroundPart.Goal(query="the handle")) for _ in range(50)]
+    peer.process.send_signal(signal.SIGCONT)
+    assert peer.spin_until(lambda: all(future.done() for future in sent), 30)
+    codes = [peer.result_of(future.result().get_result_async()).result.error_code for future in sent]
+    assert (set(codes[:-1]) <= {Code.PREEMPTED, Code.NONE}, codes[-1]) == (True, Code.NONE), peer.log
 
 
 def test_refresh_finds_an_earlier_part_again(peer):
@@ -133,7 +167,8 @@ def test_the_client_gives_parts_or_a_typed_error(peer):
     with Client() as client:
         assert [part.label for part in client.find("the handle and the cube")] == ["handle", "cube"]
         assert any(step.picture is not None for step in client.ground("the cube").trace)
-        for goal, code in [("NOT_FOUND", Code.NOT_FOUND), (Goal("the cube", max_steps=-1), Code.INVALID_GOAL)]:
+        invalid = [(goal, Code.INVALID_GOAL) for goal in (Goal("the cube", max_steps=-1), "the cube\0 on the left")]
+        for goal, code in [("NOT_FOUND", Code.NOT_FOUND), *invalid]:
             with pytest.raises(GoalError) as raised:
                 client.find(goal)
             assert raised.value.code == code
@@ -152,6 +187,8 @@ def test_send_writes_the_result_files(peer, tmp_path):
 def test_parameters_are_validated_before_they_apply(peer):
     assert "greater than 0" in peer.set("goal.timeout", -1.0).reason
     assert "configured" in peer.set("map.max_range", 2.0).reason
+    (part,) = peer.ask("the handle").parts
     assert peer.set("goal.max_age", 60).successful
+    assert peer.call(RefreshPart, "refresh_part", part_id=part.id).error_code == Code.STALE
     assert peer.ask("the handle").error_code == Code.STALE
     assert peer.set("goal.max_age", 0).successful

@@ -1,5 +1,7 @@
 """One scripted node, into which bags of a changing room are played."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from ros.harness import PATIENCE, running_node
@@ -65,6 +67,14 @@ def assert_is_the_handle(part, degrees=0):
     swing, placed = room.door_swing(degrees), pose_from(part.pose)
     assert np.linalg.norm(placed[:3, 3] - pose.apply(swing, room.HANDLE_BOX_CENTRE)) < 0.01
     assert placed[:3, 2] @ swing[:3, 1] > np.cos(np.radians(5))
+
+
+def test_frames_that_prove_to_be_misread_give_no_answer(tmp_path):
+    write_bag((replace(frame, depth=4 * frame.depth) for frame in room.frames()), tmp_path / "bag")
+    with running_node(tmp_path) as peer:
+        peer.play(tmp_path / "bag")
+        result = peer.ask("the handle")
+    assert (result.error_code, "sensor.depth_scale" in result.error_msg) == (Code.MAP_NOT_READY, True)
 
 
 def test_a_door_opened_mid_bag_gives_the_new_pose_and_leaves_no_ghost(peer, show, maps):

@@ -70,8 +70,8 @@ class SensorStream:
                 self.tf.restart(old_stamp, letter.stamp)
                 self._anchor.restart()
 
-    def add_tf(self, message: Any, static: bool) -> None:
-        self.tf.add(message, static)
+    def add_tf(self, message: Any, static: bool, arrival: int = 0) -> None:
+        self.tf.add(message, static, arrival)
         self._tf_heard = self._clock()
 
     def poll(self) -> Iterator[Frame | MapShift]:

@@ -75,11 +75,15 @@ class Link:
     samples: list[Sample] = field(default_factory=list)
     last_heard: int = 0
     """The stamp that came last, which need not be the newest."""
+    arrival: int = 0
+    """When that stamp first came."""
     jumps: deque[int] = field(default_factory=lambda: deque(maxlen=JUMPS))
     """The stamps of the last transforms that did not fit their neighbours, or that changed the frame's parent."""
     other_parent: str = ""
 
-    def add(self, sample: Sample) -> None:
+    def add(self, sample: Sample, arrival: int = 0) -> None:
+        if sample.stamp != self.last_heard or not self.samples:
+            self.arrival = arrival
         if self.static or sample.stamp < self.last_heard - RESTART:
             self.samples.clear()
         self.last_heard = sample.stamp
@@ -108,6 +112,7 @@ class Link:
         index = bisect_left(self.samples, stamp, key=_STAMP)
         if self.static or (index < len(self.samples) and self.samples[index].stamp == stamp):
             return self.held(stamp)
+        self.check_publishers()  # A pose with the very stamp is its own publisher's, whatever lies about it.
         if index in (0, len(self.samples)):
             raise self._out_of_range(stamp)
         before, after = self.samples[index - 1 : index + 1]
@@ -147,8 +152,11 @@ class TfBuffer:
         """For a frame, what was wrong with the last transform of it that was ignored."""
         self._lock = threading.Lock()
 
-    def add(self, message: Any, static: bool) -> None:
-        """Take in a TFMessage. As in tf2, a transform that is not finite or has no unit rotation is ignored."""
+    def add(self, message: Any, static: bool, arrival: int = 0) -> None:
+        """Take in a TFMessage. As in tf2, a transform that is not finite or has no unit rotation is ignored.
+
+        `arrival` is the receiver's time in nanoseconds, on whatever clock `last_news` is to answer in.
+        """
         for stamped in message.transforms:
             t, q = stamped.transform.translation, stamped.transform.rotation
             sample = Sample(stamp_of(stamped), (t.x, t.y, t.z), (q.x, q.y, q.z, q.w))
@@ -160,7 +168,7 @@ class TfBuffer:
                     fault = "are invalid: not finite, or with no unit quaternion"
                     self._ignored[child] = f"the transforms from '{parent}' to '{child}' {fault}"
                 else:
-                    self._link(parent, child, static, sample.stamp).add(sample)
+                    self._link(parent, child, static, sample.stamp).add(sample, arrival)
 
     def restart(self, old_stamp: int, new_stamp: int) -> None:
         """A clock has jumped back. Forget each moving frame that has not yet been heard on the new clock."""
@@ -179,6 +187,8 @@ class TfBuffer:
         with self._lock:
             up, down = self._route(target, source)
             if stamp is None:
+                for link in up + down:
+                    link.check_publishers()
                 stamp = min((link.samples[-1].stamp for link in up + down if not link.static), default=0)
             return _joined(*([link.at(stamp, self._max_gap) for link in side] for side in (up, down))), stamp
 
@@ -186,6 +196,13 @@ class TfBuffer:
         """Like `lookup`, for corrections, which hold their value from one transform to the next."""
         with self._lock:
             return _joined(*([link.held(stamp) for link in side] for side in self._route(target, source)))
+
+    def last_news(self, target: str, source: str) -> int | None:
+        """When the moving link between two frames that has been silent longest was last heard. None if none moves."""
+        with self._lock:
+            return min(
+                (link.arrival for side in self._route(target, source) for link in side if not link.static), default=None
+            )
 
     def between(self, target: str, source: str) -> list[str]:
         """The frames above `source` and below the one that joins it to `target`, highest first."""
@@ -210,7 +227,8 @@ class TfBuffer:
         while up and down and up[-1] is down[-1]:
             del up[-1], down[-1]
         for link in up + down:
-            link.check_publishers()
+            if link.other_parent:
+                link.check_publishers()
         if source_root != target_root:
             cause = self._why_unconnected(target, source, target_root, source_root)
             raise TfError("unconnected frames", f"TF does not connect '{target}' and '{source}': {cause}", True)
@@ -257,8 +275,8 @@ def _is_jump(*samples: Sample) -> bool:
     before, middle, after = samples
     if (out := before.distance(middle)) < LEAST_DETOUR / 2:
         return False
-    detour, seconds = out + middle.distance(after) - before.distance(after), (after.stamp - before.stamp) / NANOSECONDS
-    return detour > max(LEAST_DETOUR, MOST_ACCELERATION * seconds**2 / 4)
+    direct, seconds = before.distance(after), (after.stamp - before.stamp) / NANOSECONDS
+    return out + middle.distance(after) - direct > max(LEAST_DETOUR, direct, MOST_ACCELERATION * seconds**2 / 4)
 
 
 def _joined(up: list[Floats], down: list[Floats]) -> Floats:
