@@ -31,10 +31,8 @@ def _open_by_layout(path: Path, settings: SensorSettings, stream: Stream | None)
         return capture
     if stream:
         raise BadInputError(f"--stream is for ScanNet++ scenes, and {path} has no dslr or iphone folder")
-    if bag := _first_file(path, "metadata.yaml", suffixes=(".mcap", ".db3")):
-        from splatscout_ros.captures.bag_reader import open_bag
-
-        return open_bag(bag.parent if bag.name == "metadata.yaml" else bag, settings)
+    if metadata := _first_file(path, "metadata.yaml"):
+        return _open_bag(metadata.parent, settings)
     if document := _first_file(path, "transforms.json", "transforms_train.json", suffixes=(".json",)):
         return transforms_json.open_transforms(document, settings)
     if index := _first_file(path, "rgb.txt"):
@@ -43,7 +41,16 @@ def _open_by_layout(path: Path, settings: SensorSettings, stream: Stream | None)
         return scannet.open_scannet(path, settings)
     if model := colmap.find_model(path):
         return colmap.open_colmap(model, settings)
-    raise BadInputError(f"{path} is not a capture: {_advice(path)}")
+    return _open_bag(path, settings)
+
+
+def _open_bag(path: Path, settings: SensorSettings) -> Capture:
+    from splatscout_ros.captures.bags.reader import open_bag
+    from splatscout_ros.captures.bags.recording import storage_files
+
+    if not storage_files(path):
+        raise BadInputError(f"{path} is not a capture: {_advice(path)}")
+    return open_bag(path, settings)
 
 
 def _first_file(path: Path, *names: str, suffixes: tuple[str, ...] = ()) -> Path | None:
@@ -54,14 +61,12 @@ def _first_file(path: Path, *names: str, suffixes: tuple[str, ...] = ()) -> Path
 
 
 def _advice(path: Path) -> str:
-    if path.suffix == ".bag":
-        return "convert a ROS 1 bag with rosbags-convert"
+    if (path / "metadata.yaml").is_file():
+        return "it has a metadata.yaml, but no .mcap or .db3 file"
     if any(path.glob("*.sens")) or path.suffix == ".sens":
         return "export the frames of a .sens file with ScanNet's SensReader"
-    if storage := next((file for pattern in ("*.mcap", "*.db3") for file in sorted(path.glob(pattern))), None):
-        return f"this bag has no metadata.yaml; run ros2 bag reindex, or name the file {storage}"
     if scene := next(
         (s for root in ("*", "data/*") for name in ("dslr", "iphone") for s in path.glob(f"{root}/{name}")), None
     ):
         return f"name one ScanNet++ scene, such as {scene.parent}"
-    return "expected a rosbag2, a ScanNet++ scene, or a transforms.json, COLMAP, TUM RGB-D or ScanNet folder"
+    return "expected a bag, a ScanNet++ scene, or a transforms.json, COLMAP, TUM RGB-D or ScanNet folder"

@@ -82,7 +82,7 @@ def send(
 @app.command(cls=RosCommand)
 def play(
     context: typer.Context,
-    bag: Annotated[Path, typer.Argument(help="A rosbag2 folder.")],
+    bag: Annotated[Path, typer.Argument(help="A bag's folder or file.")],
     rate: Annotated[float, typer.Option(help="Speed, as a multiple of the recording's.")] = 1.0,
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end, until Ctrl-C.")] = False,
     clock: Annotated[bool, typer.Option("--clock", help="Publish the bag's time on /clock.")] = False,

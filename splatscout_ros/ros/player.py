@@ -1,4 +1,4 @@
-"""Replays a rosbag2 over topics, where `ros2 bag play` is absent or would outrun the map."""
+"""Replays a bag over topics, where `ros2 bag play` is absent or would outrun the map."""
 
 import time
 from collections import Counter
@@ -10,11 +10,10 @@ from rclpy.duration import Duration
 from rclpy.publisher import Publisher
 from rclpy.qos import QoSProfile
 from rosbags.interfaces import Connection, QosDurability
-from rosbags.rosbag2 import Reader
 from rosgraph_msgs.msg import Clock
 
-from splatscout_ros.captures.bag_reader import blamed_on, opened
-from splatscout_ros.captures.bag_topics import PICTURE_TYPES
+from splatscout_ros.captures.bags.recording import Recording
+from splatscout_ros.captures.bags.topics import PICTURE_TYPES
 from splatscout_ros.captures.capture import NANOSECONDS
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.ros import topics
@@ -37,18 +36,17 @@ class Player(Session):
     """Publishes each topic whose message type is installed. With `clock`, the bag's time goes out on /clock."""
 
     def __init__(self, path: Path, clock: bool = False, ros_args: Sequence[str] = ()) -> None:
-        path.stat()  # A missing bag is named as missing, not as damaged.
-        with opened(path) as reader:
-            connections = [each for each in reader.connections if not (clock and each.topic == CLOCK_TOPIC)]
+        with Recording(path) as bag:
+            connections = [each for each in bag.connections.values() if not (clock and each.topic == CLOCK_TOPIC)]
         super().__init__("player", ros_args=ros_args)
         self._path = path
         self._clock = self.node.create_publisher(Clock, CLOCK_TOPIC, topics.RELIABLE) if clock else None
         self._publishers: dict[str, Publisher] = {}
-        self.notes: list[str] = []
+        self.notes = bag.notes
         for connection in connections:
             self._advertise(connection)
         self._pictures = {each.topic for each in connections if each.msgtype in PICTURE_TYPES}
-        self.count = sum(each.msgcount for each in connections if each.topic in self._publishers)
+        self.count = sum(bag.counts[topic] for topic in self._publishers)
         """Messages in one pass."""
         self._sent: Counter[str] = Counter()
         self._sent_since: Status | None = None
@@ -68,14 +66,14 @@ class Player(Session):
     def play(self, rate: float = 1.0, paced: bool = True) -> Iterator[None]:
         """One pass, yielding after each message. If `paced`, it holds back while a splatscout node falls behind."""
         previous, due = None, time.monotonic()
-        with opened(self._path) as reader:
-            for connection, stamp, data in self._messages(reader):
+        with Recording(self._path) as bag:
+            for topic, stamp, data in bag.messages(self._publishers):
                 due += 0.0 if previous is None else (stamp - previous) / NANOSECONDS / rate
                 previous = stamp
                 self._wait_until(due, stamp, rate)
-                if paced and connection.topic in self._pictures:
-                    due += self._hold_back(connection.topic)
-                self._publishers[connection.topic].publish(bytes(data))
+                if paced and topic in self._pictures:
+                    due += self._hold_back(topic)
+                self._publishers[topic].publish(bytes(data))
                 yield
 
     def await_delivery(self, paced: bool = True) -> None:
@@ -95,10 +93,6 @@ class Player(Session):
             return not status or (status.arrival > asked and not int(status.values.get("backlog", 0)))
 
         self.spin_until(is_idle)
-
-    def _messages(self, reader: Reader) -> Iterator[tuple[Connection, int, bytes]]:
-        with blamed_on(self._path):
-            yield from reader.messages([each for each in reader.connections if each.topic in self._publishers])
 
     def _advertise(self, connection: Connection) -> None:
         package, _, name = connection.msgtype.rpartition("/")

@@ -8,7 +8,7 @@ from rclpy.node import Node, NodeNameNonExistentError
 from rclpy.qos import QoSCompatibility, ReliabilityPolicy, qos_check_compatible
 
 from splatscout_ros.captures import MapShift
-from splatscout_ros.captures.bag_topics import PICTURE_TYPES
+from splatscout_ros.captures.bags.topics import PICTURE_TYPES
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.ros import topics

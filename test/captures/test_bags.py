@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from rosbags.interfaces import QosDurability
-from rosbags.rosbag2 import Reader, StoragePlugin, Writer
+from rosbags.rosbag2 import Reader, StoragePlugin
+from support.bags import names, on_topics, read, record
 from support.sensor_scene import PERIOD, START, assert_true_to_scene, body_transform, frames, traffic
 
 from splatscout_ros.captures import messages, open_capture
@@ -15,31 +16,6 @@ from splatscout_ros.captures.bag_writer import write_bag
 from splatscout_ros.captures.sensors.tf import stamp_of
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.settings import Settings
-from splatscout_ros.settings.sensor import SensorSettings
-
-
-def names(prefix):
-    pictures = {"color": f"{prefix}/rgb/image_raw", "depth": f"{prefix}/stereo/depth"}
-    infos = {"color_info": f"{prefix}/rgb/camera_info", "depth_info": f"{prefix}/stereo/camera_info"}
-    return {"tf": "/tf", "tf_static": "/tf_static", **pictures, **infos}
-
-
-def record(path, sent, storage=StoragePlugin.MCAP):
-    """A bag of (topic, message) pairs, as someone else's recorder would leave it."""
-    with Writer(path, version=9, storage_plugin=storage) as writer:
-        types = {topic: message.__msgtype__ for topic, message in sent}
-        connections = {t: writer.add_connection(t, name, typestore=messages.TYPES) for t, name in types.items()}
-        for index, (topic, message) in enumerate(sent):
-            writer.write(connections[topic], START + index * 10**7, messages.TYPES.serialize_cdr(message, types[topic]))
-    return path
-
-
-def on_topics(sent, topics):
-    return [(topics[role], message) for role, message in sent if role in topics]
-
-
-def read(path, **settings):
-    return list(open_capture(path, SensorSettings(**settings)))
 
 
 @pytest.mark.parametrize("raw", [False, True])
@@ -125,15 +101,6 @@ def test_a_bag_that_gives_no_frame_says_why(tmp_path):
     write_bag((replace(frame, depth=None) for frame in frames()), tmp_path / "colour")
     with pytest.raises(BadInputError, match="no depth image topic"):
         read(tmp_path / "colour")
-
-
-@pytest.mark.parametrize("storage", list(StoragePlugin))
-def test_a_truncated_bag_is_refused_by_name(tmp_path, storage):
-    bag = record(tmp_path / "bag", on_topics(traffic(), names("")), storage)
-    file = next(file for file in bag.iterdir() if file.suffix != ".yaml")
-    file.write_bytes(file.read_bytes()[:500_000])
-    with pytest.raises(BadInputError, match="damaged or unfinished"):
-        read(bag)
 
 
 def test_a_bag_with_two_publishers_of_odometry_is_refused(tmp_path):

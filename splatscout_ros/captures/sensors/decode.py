@@ -11,6 +11,7 @@ from splatscout_ros.captures.capture import UnusableFrameError
 from splatscout_ros.captures.gate import check_size
 from splatscout_ros.captures.lens import Lens, from_opencv
 from splatscout_ros.captures.pictures import DEPTH_HEADER
+from splatscout_ros.captures.sensors.rvl import decode_rvl
 from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.settings.sensor import MAX_PIXELS
@@ -110,10 +111,9 @@ def _compressed_depth(message: Any, topic: str, max_pixels: int) -> np.ndarray:
             "lossy depth", f"{topic} is '{message.format}', and JPEG destroys depth; use compressedDepth or raw images"
         )
     if "rvl" in message.format:
-        raise UnusableFrameError(
-            "unknown encoding", f"{topic} is RVL; set the publisher's compressedDepth format to png"
-        )
-    values = pictures.decode(data[start:], topic, max_pixels=max_pixels)
+        values = decode_rvl(data[start:], topic, max_pixels)
+    else:
+        values = pictures.decode(data[start:], topic, max_pixels=max_pixels)
     if not message.format.startswith("32F"):
         return values
     _, gain, offset = DEPTH_HEADER.unpack(data[:start].tobytes())

@@ -1,0 +1,1 @@
+"""Reads bags, in whatever state a recorder left them."""
