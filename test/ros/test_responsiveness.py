@@ -13,7 +13,8 @@ from splatscout_ros.errors import Code
 PROMPT = 1.0
 """Seconds, which is what BehaviorTree.ROS2 allows."""
 ATTEMPTS = 5
-"""A starved machine can miss the limit once; a node that waits for its model misses it every time."""
+STARVED = 5.0
+"""Seconds. A busy machine may miss the limit in one attempt, but by less than the 20 s for which the model hangs."""
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +47,9 @@ def slowest_reply(peer):
 
 
 def test_accept_pre_empt_and_cancel_each_take_under_a_second(peer):
-    assert any(slowest_reply(peer) < PROMPT for _ in range(ATTEMPTS))
+    *others, slowest = sorted(slowest_reply(peer) for _ in range(ATTEMPTS))
+    assert max(others) < PROMPT
+    assert slowest < STARVED
 
 
 def test_feedback_goes_on_until_the_timeout(peer):

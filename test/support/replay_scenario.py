@@ -31,6 +31,7 @@ TEST_FOLDER = Path(__file__).parents[1]
 CODE = (*keys.GROUNDING_CODE, "ros")
 PATIENCE = 180.0  # seconds for the node to appear, or to answer a service
 ORACLE_MIOU = 0.75  # the least that true masks must give on the tiny scene
+REAL_MIOU = 0.128  # the paper's figure on PartRef with its weakest VLM
 NODE_VALUES = {
     "node.autostart": "true",
     "node.autosave_period": "0.0",
@@ -104,7 +105,7 @@ class Scenario:
         sys.stdout.write(f"{tables(result)}\nReport: {result['report']}\n")
         assert result["queries"], "no query was scored"
         assert "UNKNOWN" not in result["errors"], "a goal ended in an unexpected error"
-        assert result["miou"] >= float(variable("MIN_MIOU", 0 if self.is_full else ORACLE_MIOU))
+        assert result["miou"] >= float(variable("MIN_MIOU", REAL_MIOU if self.is_full else ORACLE_MIOU))
         if not self.is_full:
             assert (result["errors"], result["right_instance"]) == ({"NONE": 4}, 1)
 
