@@ -12,6 +12,7 @@ from setuptools import Distribution, find_packages, setup
 
 NAME = "splatscout_ros"
 MANIFEST = ElementTree.parse("package.xml")
+REQUIREMENTS = Path("requirements.txt").read_text().partition("# In a workspace only")[0]
 COMMANDS = set(sys.argv[1:])
 MISSING_MESSAGES = f"""
 splatscout_msgs has not been built: colcon does not look for one package inside another. In the workspace, run
@@ -66,7 +67,7 @@ setup(
         ),
         *(compiled_messages() if with_messages else []),
     ],
-    install_requires=[line for line in Path("requirements.txt").read_text().splitlines() if not line.startswith("#")],
+    install_requires=[line for line in REQUIREMENTS.splitlines() if not line.startswith("#")],
     extras_require={
         "ros": ["ros-jazzy-rclpy[fastrtps]==7.1.6", "ros-jazzy-common-interfaces==5.3.6"],
         "datasets": ["av", "embreex", "pycolmap", "trimesh"],

@@ -36,7 +36,7 @@ def generate_launch_description() -> LaunchDescription:
                 default_value=PathJoinSubstitution([config, "splatscout.yaml"]),
                 description="The node's settings.",
             ),
-            *(SetEnvironmentVariable(name, value) for name, value in demo.LOOPBACK_ONLY.items()),
+            *(SetEnvironmentVariable(name, value) for name, value in demo.loopback_only().items()),
             # First, because launch leaves running the processes that it has just started if a later action raises.
             rviz(PathJoinSubstitution([config, "splatscout.rviz"])),
             Node(

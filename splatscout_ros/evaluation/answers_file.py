@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, Field, Strict
+from pydantic import BaseModel, Field, Strict, field_validator
 
 from splatscout_ros.captures.datasets import read_json
 from splatscout_ros.errors import BadInputError, Code
@@ -27,7 +27,14 @@ class _Entry(BaseModel, extra="allow"):
     gaussians: list[_Listed] | None = None
     weights: dict[_Index, Annotated[float, Field(ge=0, le=1)]] | None = None
     vertices: list[_Listed] | None = None
-    blocked: bool = False
+    blocked: bool | str | None = False
+    """Or the reason for which it was."""
+
+    @field_validator("weights", mode="before")
+    @classmethod
+    def _from_pairs(cls, value: Any) -> Any:
+        is_pairs = isinstance(value, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in value)
+        return {str(index): weight for index, weight in value} if is_pairs else value
 
 
 @dataclass(frozen=True)

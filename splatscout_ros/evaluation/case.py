@@ -145,3 +145,5 @@ class Benchmark:
     by_frame: bool = False
     """The mean is over (frame, query) pairs, accuracy is strict, and missing answers are skipped."""
     has_true_masks: bool = False
+    skips_blocked: bool = False
+    """A query that a content filter blocked leaves the mean."""

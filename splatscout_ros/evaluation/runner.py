@@ -96,7 +96,10 @@ class Evaluation:
         files = keys.files_digest(case.folder, self.sources.labels)
         key = keys.digest(self.benchmark.name, case.id, files, room.key, keys.code_digest(keys.GROUNDING_CODE))
         records = list(self._records(room, queries, key))
-        if unseen := sorted({r.qid for r in records if r.iou is None and r.role != ABSENT}):
+        unscored = [record for record in records if record.iou is None and record.role != ABSENT]
+        if blocked := sorted({r.qid for r in unscored if r.error == Code.VLM_REFUSED.name}):
+            case.notes.append(f"a content filter blocked {', '.join(blocked)}, so they are not in the mean")
+        if unseen := sorted({r.qid for r in unscored if r.error != Code.VLM_REFUSED.name}):
             case.notes.append(f"no test frame shows enough of {', '.join(unseen)}, so they are not in the mean")
         return SceneResult(case.id, records, case.notes)
 
@@ -116,6 +119,8 @@ class Evaluation:
             return None
         score = room.case.score(query, answer)
         record = measure(contestant.name, room.case.id, query, answer, score)
+        if answer.code == Code.VLM_REFUSED and self.benchmark.skips_blocked:
+            record.iou, record.ious, record.right = None, {}, None
         record.depth_from_mesh = isinstance(answer.region, Selected | Weighted) and room.depth_from_mesh
         if (picture := query_picture(answer, score)) is not None:
             Image.fromarray(picture).save(data := io.BytesIO(), "JPEG", quality=88, subsampling=0)

@@ -18,7 +18,8 @@ BAG = Path(__file__).parents[1] / "demo" / "kitchen"
 QUERY = "the handle of the kettle"
 NODE_OVERRIDES = ("--set=node.autostart=true", "--set=node.map_name=", "--set=node.autosave_period=0")
 """These outrank a parameter file, so that the demo's frames never reach a robot's saved map."""
-LOOPBACK_ONLY = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""}
+CONFINABLE = "rmw_fastrtps_cpp", "rmw_fastrtps_dynamic_cpp", "rmw_cyclonedds_cpp"
+"""The middlewares that keep to the discovery range. Zenoh ignores it."""
 
 SPARE_DOMAINS = range(215, 233)
 """Seldom used, and their ports lie above those that Linux hands out."""
@@ -29,12 +30,19 @@ STOP_PATIENCE = 10.0
 """Seconds."""
 
 
+def loopback_only() -> dict[str, str]:
+    """The environment variables that keep ROS 2 on this machine."""
+    values = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""}
+    chosen = os.environ.get("RMW_IMPLEMENTATION")
+    return values | ({"RMW_IMPLEMENTATION": CONFINABLE[0]} if chosen and chosen not in CONFINABLE else {})
+
+
 def isolate() -> None:
     """Keep this process and its children on loopback, in a ROS domain that nothing else here is using."""
     for domain in random.sample(SPARE_DOMAINS, len(SPARE_DOMAINS)):
         with socket.socket(type=socket.SOCK_DGRAM) as probe, suppress(OSError):
             probe.bind(("127.0.0.1", FIRST_PORT + PORTS_PER_DOMAIN * domain))
-            os.environ.update(LOOPBACK_ONLY, ROS_DOMAIN_ID=str(domain))
+            os.environ.update(loopback_only(), ROS_DOMAIN_ID=str(domain))
             return
     raise SplatScoutError("every spare ROS domain is in use")
 

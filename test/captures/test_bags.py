@@ -9,7 +9,7 @@ import pytest
 from rosbags.interfaces import QosDurability
 from rosbags.rosbag2 import Reader, StoragePlugin
 from support.bags import names, on_topics, read, record
-from support.sensor_scene import PERIOD, START, assert_true_to_scene, body_transform, frames, traffic
+from support.sensor_scene import PERIOD, START, Sensor, assert_true_to_scene, body_transform, frames, traffic
 
 from splatscout_ros.captures import messages, open_capture
 from splatscout_ros.captures.bag_writer import write_bag
@@ -86,6 +86,13 @@ def test_several_candidates_give_a_question_that_the_settings_answer(tmp_path):
     assert len(read(bag, cameras=["left", "right"])) == 4
     with pytest.raises(BadInputError, match="'/front/image', which is not in the bag"):
         read(bag, color_topic="/front/image")
+
+
+def test_a_d405s_colour_is_undistorted_though_its_name_says_rect(tmp_path):
+    topics = names("/camera") | {"color": "/camera/rgb/image_rect_raw"}
+    barrel = Sensor(coefficients=(-0.3, 0.1, 0.01, -0.005, 0.0))
+    (frame,) = read(record(tmp_path / "bag", on_topics(traffic(1, color=barrel), topics)))
+    assert_true_to_scene(frame)
 
 
 def test_depth_borrows_the_calibration_of_its_own_frame(tmp_path):

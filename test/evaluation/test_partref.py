@@ -7,7 +7,10 @@ import pytest
 
 from splatscout_ros.captures import open_capture
 from splatscout_ros.captures.bag_writer import write_bag
-from splatscout_ros.errors import BadInputError
+from splatscout_ros.errors import BadInputError, Code
+from splatscout_ros.evaluation.answer import Answer
+from splatscout_ros.evaluation.answers_file import AnswersFile, read_answers
+from splatscout_ros.evaluation.benchmarks import BENCHMARKS
 from splatscout_ros.evaluation.benchmarks.partref import PartRefCase, box_iou
 from splatscout_ros.evaluation.case import Sources
 from splatscout_ros.evaluation.surface import Surface
@@ -74,6 +77,22 @@ def test_empty_and_missing_answers_score_zero_and_blocked_ones_leave_the_mean(ev
     assert {qid: record["iou"] for qid, record in by_qid(result).items()} == {BALL: 0, HANDLE: 0, BOTH: 1}
     assert result["miou"] == pytest.approx(1 / 3)
     assert result["roles"]["multi"]["miou"] == 1
+
+
+def test_a_query_that_a_content_filter_blocked_leaves_the_mean(evaluate, tiny, truth, monkeypatch):
+    answers = {BALL: truth[BALL], LID: {"blocked": "content_filter"}}
+    answer, refused = AnswersFile.answer, Answer(Code.VLM_REFUSED)
+    monkeypatch.setattr(AnswersFile, "answer", lambda *given: answer(*given) if given[2].qid in answers else refused)
+    result = evaluate("partref", tiny, tiny / "partref", answers=answers)
+    assert (result["queries"], result["miou"], result["errors"]["VLM_REFUSED"]) == (1, 1, 2)
+
+
+def test_weights_may_be_pairs(tmp_path):
+    (tmp_path / "a.json").write_text(
+        '{"a": {"weights": [[16, 0.9], [23, 0.4]]}, "b": {"weights": {"16": 0.9, "23": 0.4}}}'
+    )
+    (file,) = read_answers([tmp_path / "a.json"], BENCHMARKS["partref"])
+    assert file.entries["a"].weights == file.entries["b"].weights == {16: 0.9, 23: 0.4}
 
 
 def test_a_neighbouring_part_scores_near_zero(evaluate, tiny, truth):

@@ -52,6 +52,8 @@ def assemble(
 
 def _is_rectified(role: Role, topics: Mapping[Role, str], settings: SensorSettings) -> bool:
     if settings.rectified == "by_name":
+        if role == "color" and "image_rect_raw" in topics[role]:  # A RealSense D405's is distorted all the same.
+            return False
         return any(word in ("rect", "rectified") for word in topics[role].replace("/", "_").split("_"))
     return settings.rectified in (role, "both")
 

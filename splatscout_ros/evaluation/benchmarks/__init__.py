@@ -6,7 +6,7 @@ from splatscout_ros.evaluation.case import Benchmark
 BENCHMARKS = {
     benchmark.name: benchmark
     for benchmark in (
-        Benchmark("partref", partref.scene_ids, partref.PartRefCase, has_true_masks=True),
+        Benchmark("partref", partref.scene_ids, partref.PartRefCase, has_true_masks=True, skips_blocked=True),
         Benchmark("partref-boxes", partref.scene_ids, partref.BoxCase, has_true_masks=True),
         Benchmark("lounge", lounge.scene_ids, lounge.LoungeCase),
         Benchmark("sentences", sentences.scene_ids, sentences.SentencesCase),
