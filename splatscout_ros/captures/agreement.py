@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from operator import itemgetter
 from typing import NamedTuple
 
 import cv2
@@ -107,10 +106,9 @@ class _Fit(NamedTuple):
     usual: float
     """The median difference of the median pair. NaN if too few overlap."""
 
-    def beats(self, given: "_Fit", reading: _Reading) -> bool:
-        # Less travel for the depth hides any error of position, so such a reading must win by its share alone.
-        is_sharper = reading.depth_gain <= 1 <= reading.pose_unit and SHARPER * self.usual < given.usual
-        return self.share > max(LEAST_AGREEING, given.share * (1 if is_sharper else CLEARLY_BETTER))
+    def beats(self, given: "_Fit") -> bool:
+        margin = 1 if SHARPER * self.usual < given.usual else CLEARLY_BETTER
+        return self.share > max(LEAST_AGREEING, margin * given.share)
 
 
 def disagreement(pairs: Sequence[Pair]) -> Disagreement | None:
@@ -118,12 +116,21 @@ def disagreement(pairs: Sequence[Pair]) -> Disagreement | None:
     if len(pairs) < MIN_TESTS:
         return None
     given = _agreement(pairs, _Reading())
-    if given.share * CLEARLY_BETTER < 1 or given.usual > NOTABLE:
-        better = [(fit.share, each) for each in _readings() if (fit := _agreement(pairs, each)).beats(given, each)]
-        if better:
-            advice = max(better, key=itemgetter(0))[1].advice
-            return Disagreement(f"overlapping depth frames disagree, and would agree if {advice}", True, True)
+    is_doubtful = given.share * CLEARLY_BETTER < 1 or given.usual > NOTABLE
+    if is_doubtful and (advice := _better_reading(pairs, given)):
+        return Disagreement(f"overlapping depth frames disagree, and would agree if {advice}", True, True)
     return Disagreement(BLURRED, is_gross=given.usual > GROSS) if given.usual > TOLERANCE else None
+
+
+def _better_reading(pairs: Sequence[Pair], given: _Fit) -> str | None:
+    # Less travel for the depth makes views of a flat table overlap, and hides any error of position. So a reading
+    # that shortens the travel must also fit better than no travel at all.
+    unmoved, better = _agreement(pairs, _Reading(pose_unit=0)), []
+    for reading in _readings():
+        fit = _agreement(pairs, reading)
+        if fit.beats(given) and (reading.pose_unit >= reading.depth_gain or SHARPER * fit.usual < unmoved.usual):
+            better.append((fit.share, reading.advice))
+    return max(better)[1] if better else None
 
 
 def _readings() -> Iterator[_Reading]:

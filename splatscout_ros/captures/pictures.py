@@ -2,6 +2,7 @@
 
 import io
 import struct
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,6 +22,8 @@ DEPTH_HEADER = struct.Struct("<iff")
 """What compressedDepth puts before its PNG: a format, and the two numbers by which floats were quantised."""
 COLOR_FLAGS = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
 """A calibration describes the pixels as they are stored, whatever EXIF says."""
+
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # `decode` refuses such a picture, in one line.
 
 
 def decode(data: Bytes, name: str, flags: int = cv2.IMREAD_UNCHANGED, max_pixels: int = MAX_PIXELS) -> np.ndarray:

@@ -62,14 +62,6 @@ def build_map(
     as_json: JsonOption = False,
 ) -> None:
     """Build a map from a capture."""
-    from splatscout_ros.captures import open_capture
-    from splatscout_ros.captures.upright import upright_from_source
-    from splatscout_ros.geometry.frame import Frame
-    from splatscout_ros.mapping.store import check_target
-    from splatscout_ros.scout import Scout
-    from splatscout_ros.splats.backends import require_cuda
-    from splatscout_ros.splats.placement import read_placed_splat
-
     if splat_transform and not splat:
         raise BadInputError("--splat-transform goes with --splat")
     if train and splat:
@@ -77,15 +69,25 @@ def build_map(
     if not 0 <= refine <= LONGEST_REFINEMENT:
         raise BadInputError(f"--refine takes 0 to {LONGEST_REFINEMENT} seconds")
     settings = load_settings(config, assignments, {"map.keep_all_frames": keep_all_frames or None})
-    capture, scout, notes = open_capture(source, settings.sensor, stream), Scout(settings), []
+    from splatscout_ros.captures import open_capture
+
+    capture = open_capture(source, settings.sensor, stream)
+    rest = iter(capture)
+    first = next(rest)  # before the mapper is imported, so that bad input is refused at once
+    from splatscout_ros.captures.upright import upright_from_source
+    from splatscout_ros.geometry.frame import Frame
+    from splatscout_ros.mapping.store import check_target
+    from splatscout_ros.scout import Scout
+    from splatscout_ros.splats.backends import require_cuda
+    from splatscout_ros.splats.placement import read_placed_splat
+
+    scout, notes = Scout(settings), []
     check_target(output)
     context.with_resource(owning(output))
     if output.exists() and not force:
         raise BadInputError(f"{output} exists; --force replaces it")
     if refine:
         require_cuda(settings.compute.device, "--refine")
-    rest = iter(capture)
-    first = next(rest)
     items = progress_bar(chain([first], read_ahead(rest)), "Mapping", capture.count)
     if splat:
         trained = read_placed_splat(splat, splat_transform, capture.world_from_original)

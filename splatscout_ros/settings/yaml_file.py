@@ -1,6 +1,6 @@
 """YAML files, within limits that no alias or nesting can get around."""
 
-from itertools import chain, islice
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,7 @@ import yaml
 
 from splatscout_ros.errors import BadInputError
 
-MAX_BYTES, MAX_DEPTH, MAX_VALUES = 1_000_000, 32, 200_000
+MAX_BYTES, MAX_DEPTH, MAX_VALUES = 1_000_000, 32, 100_000
 
 
 def read_yaml(path: Path) -> Any:
@@ -17,22 +17,33 @@ def read_yaml(path: Path) -> Any:
     if len(data) > MAX_BYTES:
         raise BadInputError(f"{path} is larger than {MAX_BYTES:,} bytes, which is the limit for YAML")
     try:
-        if not _is_within_limits(yaml.compose(data, yaml.SafeLoader)):
-            raise RecursionError
-        return yaml.safe_load(data)
-    except RecursionError:
-        limits = f"{MAX_DEPTH} levels or {MAX_VALUES:,} values"
-        raise BadInputError(f"{path} has more than {limits}, once its aliases are written out") from None
+        if any(depth > MAX_DEPTH or values > MAX_VALUES for depth, values in _growth(data)):
+            limits = f"{MAX_DEPTH} levels or {MAX_VALUES:,} values"
+            raise BadInputError(f"{path} has more than {limits}, once its aliases are written out")
+        return yaml.load(data, yaml.CSafeLoader)
     except (yaml.YAMLError, ValueError) as error:  # the second for a date or an integer that cannot be one
         raise BadInputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
-def _is_within_limits(root: yaml.Node | None) -> bool:
-    level, room = [root], MAX_VALUES
-    for _ in range(MAX_DEPTH):
-        nodes = (node for node in level if isinstance(node, yaml.CollectionNode))
-        below = (chain.from_iterable(n.value) if isinstance(n, yaml.MappingNode) else n.value for n in nodes)
-        level = list(islice(chain.from_iterable(below), room + 1))
-        if (room := room - len(level)) < 0:
-            return False
-    return not level
+def _growth(data: bytes) -> Iterator[tuple[int, int]]:
+    """The depth reached and the values so far, at each event, as if aliases were written out. Nothing is built."""
+    anchors: dict[str | None, tuple[int, int]] = {}  # the height and the values of each
+    opened: list[tuple[str | None, int]] = []  # each collection's anchor, and the values before it
+    heights, values = [0], 0
+    for event in yaml.parse(data, yaml.CSafeLoader):
+        height = 0
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values))
+            heights.append(0)
+            anchors[event.anchor] = MAX_DEPTH, MAX_VALUES  # An alias inside it would never end.
+            values += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            (anchor, before), height = opened.pop(), heights.pop() + 1
+            anchors[anchor] = height, values - before
+        elif isinstance(event, yaml.AliasEvent):
+            height, size = anchors.get(event.anchor, (0, 1))
+            values += size
+        elif isinstance(event, yaml.ScalarEvent):
+            values += 1
+        heights[-1] = max(heights[-1], height)
+        yield len(opened) + height, values

@@ -138,8 +138,14 @@ def doubling(form):
 
 @pytest.mark.parametrize(
     "text",
-    ["map: " + "{a: " * 5000, "map: &a {b: *a}", doubling("{{a: {0}, b: {0}}}"), doubling("{{<<: [{0}, {0}]}}")],
-    ids=["deep", "loop", "aliases", "merges"],
+    [
+        "map: " + "{a: " * 5000,
+        "map: &a {b: *a}",
+        doubling("{{a: {0}, b: {0}}}"),
+        doubling("{{<<: [{0}, {0}]}}"),
+        doubling("[[[[{0}]]]]"),
+    ],
+    ids=["deep", "loop", "aliases", "merges", "deep by aliases"],
 )
 def test_yaml_that_never_ends_is_refused(tmp_path, text):
     (tmp_path / "a.yaml").write_text(text)

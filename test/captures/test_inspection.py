@@ -15,6 +15,7 @@ from splatscout_ros.captures.inspection import inspected
 from splatscout_ros.captures.upright import upright_from_source
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.settings.sensor import SensorSettings
 
 FRAMES = room.frames()
@@ -62,6 +63,14 @@ def test_a_wrong_unit_of_depth_is_named(tmp_path):
     with pytest.raises(BadInputError, match=r"sensor\.depth_scale \(0\.0001 "):
         read(tmp_path / "bag")
     assert_is_the_room(read(tmp_path / "bag", depth_scale=0.0001)[0])
+
+
+@pytest.mark.parametrize("step", [0.2, 0.5])
+def test_a_sparse_scan_of_a_flat_table_is_not_taken_for_a_wrong_unit(tmp_path, step):
+    cameras = [Camera(room.INTRINSICS, pose.from_rotation(HALF_TURN[:3, :3], (step * n, 0, 0.25))) for n in range(8)]
+    noise = np.random.default_rng(0).normal(0, 0.0005, (8, 240, 320))
+    frames = [replace(FRAMES[0], camera=camera, depth=0.25 + each) for camera, each in zip(cameras, noise, strict=True)]
+    assert len(list(inspected(tmp_path, SensorSettings(), frames, Notes()))) == 8
 
 
 def test_a_long_capture_is_refused_before_it_is_all_read(tmp_path):
