@@ -9,6 +9,8 @@ import yaml
 from splatscout_ros.errors import BadInputError
 
 MAX_BYTES, MAX_DEPTH, MAX_VALUES = 1_000_000, 32, 100_000
+INVISIBLE = {"a tab": b"\t", "a no-break space": "\N{NO-BREAK SPACE}".encode()}
+"""What looks like a space, and is none to YAML."""
 
 
 def read_yaml(path: Path) -> Any:
@@ -22,7 +24,8 @@ def read_yaml(path: Path) -> Any:
             raise BadInputError(f"{path} has more than {limits}, once its aliases are written out")
         return yaml.load(data, yaml.CSafeLoader)
     except (yaml.YAMLError, ValueError) as error:  # the second for a date or an integer that cannot be one
-        raise BadInputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        unseen = "".join(f"; it has {name} in it" for name, mark in INVISIBLE.items() if mark in data)
+        raise BadInputError(f"{path} is not valid YAML: {' '.join(str(error).split())}{unseen}") from None
 
 
 def _growth(data: bytes) -> Iterator[tuple[int, int]]:

@@ -34,7 +34,7 @@ def test_files_as_people_save_them(tmp_path, data):
         ("map: {max_range: .nan}", "map.max_range"),
         ("map:\n  max_range: 3,5", "map.max_range"),
         ("map: {min_range: 4, max_range: 3}", "min_range"),
-        ("map:\n\tmax_range: 3", "not valid YAML"),
+        ("map:\n\tmax_range: 3", "not valid YAML.*line 2.*a tab"),
         ("- 1", "mapping"),
         ("scout:\n  ros__parameters: {map.max_range: 3}", "none for 'splatscout'"),
         ("vlm: {base_url: 'http://me:secret@localhost'}", "vlm.base_url"),
