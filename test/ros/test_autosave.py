@@ -8,7 +8,6 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from ros.driver import PARAMETERS, REMAPPINGS
 from ros.harness import PATIENCE, node_arguments, running_node, script
 from support import room
 from support.disk import full_disk
@@ -79,26 +78,30 @@ def test_a_hangup_ends_the_goal_and_saves_the_map(tmp_path, room_bag):
     assert len(load_map(tmp_path / "maps/room.map").keyframes) == 8
 
 
+def await_scratch(scratch, node, exists):
+    deadline = time.monotonic() + PATIENCE
+    while scratch.exists() != exists:
+        assert node.poll() is None
+        assert time.monotonic() < deadline
+        time.sleep(0.0005)
+
+
 def test_a_node_killed_while_it_autosaves_leaves_a_whole_map(tmp_path, saved):
-    """Each node goes on from what the last one left, and is killed once its scratch file has appeared."""
-    arguments = node_arguments(tmp_path, AUTOSAVE | PARAMETERS | {"node.autosave_period": 0.05}, REMAPPINGS)
-    scratch, log, rng = saved.with_name(".room.map.saving"), tmp_path / "node.log", np.random.default_rng(0)
+    """Each node goes on from what the last one left, saves once, and is killed in a later save."""
+    arguments = node_arguments(tmp_path, AUTOSAVE | {"node.autosave_period": 0.05})
+    scratch, rng = saved.with_name(".room.map.saving"), np.random.default_rng(0)
     last, interrupted = load_map(saved), 0
-    with script("busy_camera.py", [], tmp_path / "camera.log"):
-        for _ in range(5 * KILLS):
-            scratch.unlink(missing_ok=True)
-            with script("scripted_node.py", arguments, log) as node:
-                deadline = time.monotonic() + PATIENCE
-                while not scratch.exists():
-                    assert node.poll() is None, log.read_text()
-                    assert time.monotonic() < deadline, log.read_text()
-                    time.sleep(0.0005)
-                time.sleep(rng.uniform(0, 0.003))
-                node.kill()
-            now = load_map(saved)
-            assert (now.map_id, now.revision >= last.revision) == (last.map_id, True)
-            last, interrupted = now, interrupted + scratch.exists()
-            if interrupted == KILLS:
-                break
+    for _ in range(10 * KILLS):
+        scratch.unlink(missing_ok=True)
+        with script("growing_node.py", arguments, tmp_path / "node.log") as node:
+            for exists in (True, False, True):
+                await_scratch(scratch, node, exists)
+            time.sleep(rng.uniform(0, 0.004))
+            node.kill()
+        now = load_map(saved)
+        assert (now.map_id, now.revision > last.revision) == (last.map_id, True)
+        last, interrupted = now, interrupted + scratch.exists()
+        if interrupted == KILLS:
+            break
     assert interrupted == KILLS
     assert [path.name for path in saved.parent.glob("*.map")] == ["room.map"]
