@@ -8,7 +8,7 @@ import numpy as np
 from splatscout_ros.captures.capture import Capture
 from splatscout_ros.captures.datasets import natural_order, numbers, optional_library, read_rows
 from splatscout_ros.captures.lens import Lens
-from splatscout_ros.captures.sensors.tf import Sample
+from splatscout_ros.captures.sensors.link import Sample
 from splatscout_ros.captures.shots import Shot, capture_of
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose

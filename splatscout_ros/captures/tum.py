@@ -13,7 +13,7 @@ import numpy as np
 from splatscout_ros.captures.capture import NANOSECONDS, Capture, UnusableFrameError
 from splatscout_ros.captures.datasets import numbers, read_numbers, read_rows, read_text
 from splatscout_ros.captures.lens import Lens, from_opencv
-from splatscout_ros.captures.sensors.tf import Link, Sample, TfError
+from splatscout_ros.captures.sensors.link import Link, Sample, TfError
 from splatscout_ros.captures.shots import Shot, capture_of
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.settings.sensor import SensorSettings

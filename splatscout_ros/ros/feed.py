@@ -82,13 +82,14 @@ class Feed:
             self._progress.notify_all()
 
     def catch_up(self) -> None:
-        """Wait, off the executor's thread, until the map has what the cameras have shown so far.
-
-        Raises MAP_NOT_READY if the frames prove that they are being misread, since every answer would be wrong.
-        """
+        """Wait, off the executor's thread, until the map has what the cameras have shown. Then `check_reading`."""
         received, stamp = self._received, self.newest_stamp
         with self._progress:
             self._progress.wait_for(lambda: self._settled >= received or self._fused_stamp >= stamp, CATCH_UP)
+        self.check_reading()
+
+    def check_reading(self) -> None:
+        """Raise MAP_NOT_READY if the frames prove that they are being misread, so that the map is wrong."""
         if (fault := self.stream.disagreement) and fault.has_cause:
             raise GoalError(Code.MAP_NOT_READY, fault.message)
 

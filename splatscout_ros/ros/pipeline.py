@@ -110,7 +110,10 @@ class Pipeline:
         self.display.show_map(self.scout.snapshot(), self._settings.max_display_points)
 
     def _autosave(self) -> None:
+        if not self._settings.autosave_period:
+            return
         try:
+            self.feed.check_reading()  # The saved map is the better one then.
             if aside := self.maps.autosave():
                 self._node.get_logger().info(f"the map that was saved before is now {aside}")
             self.autosave_fault = None

@@ -25,8 +25,9 @@ from support.sensor_scene import (
 )
 
 from splatscout_ros.captures import MapShift, messages
+from splatscout_ros.captures.sensors.link import TfError
 from splatscout_ros.captures.sensors.stream import SensorStream
-from splatscout_ros.captures.sensors.tf import TfBuffer, TfError, stamp_of
+from splatscout_ros.captures.sensors.tf import TfBuffer, stamp_of
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Intrinsics

@@ -69,12 +69,13 @@ def assert_is_the_handle(part, degrees=0):
     assert placed[:3, 2] @ swing[:3, 1] > np.cos(np.radians(5))
 
 
-def test_frames_that_prove_to_be_misread_give_no_answer(tmp_path):
+def test_frames_that_prove_to_be_misread_give_no_answer_and_no_autosave(tmp_path):
     write_bag((replace(frame, depth=4 * frame.depth) for frame in room.frames()), tmp_path / "bag")
-    with running_node(tmp_path) as peer:
+    with running_node(tmp_path, {"node.map_name": "room.map", "node.autosave_period": 3600}) as peer:
         peer.play(tmp_path / "bag")
         result = peer.ask("the handle")
     assert (result.error_code, "sensor.depth_scale" in result.error_msg) == (Code.MAP_NOT_READY, True)
+    assert not (tmp_path / "maps/room.map").exists()
 
 
 def test_a_door_opened_mid_bag_gives_the_new_pose_and_leaves_no_ghost(peer, show, maps):

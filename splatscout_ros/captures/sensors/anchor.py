@@ -5,7 +5,8 @@ from contextlib import suppress
 import numpy as np
 
 from splatscout_ros.captures.capture import MapShift
-from splatscout_ros.captures.sensors.tf import TfBuffer, TfError, frame_name
+from splatscout_ros.captures.sensors.link import TfError
+from splatscout_ros.captures.sensors.tf import TfBuffer, frame_name
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.settings.sensor import SensorSettings

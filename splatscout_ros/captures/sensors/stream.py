@@ -15,7 +15,8 @@ from splatscout_ros.captures.lens import BODY_FROM_OPTICAL, Lens
 from splatscout_ros.captures.sensors.anchor import Anchor
 from splatscout_ros.captures.sensors.assembly import assemble
 from splatscout_ros.captures.sensors.inbox import INFO_ROLES, PATIENCE, Bundle, Inbox, Letter
-from splatscout_ros.captures.sensors.tf import TfBuffer, TfError, stamp_of
+from splatscout_ros.captures.sensors.link import TfError
+from splatscout_ros.captures.sensors.tf import TfBuffer, stamp_of
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.box import Box
@@ -166,7 +167,7 @@ class SensorStream:
         if pair := self._pairing.add(frame):
             self._pairs.append(pair)
             self._paired += 1
-            if self._paired < RECENT_PAIRS or self._paired % RECENT_PAIRS == 0:
+            if self.disagreement or self._paired < RECENT_PAIRS or self._paired % RECENT_PAIRS == 0:
                 self.disagreement = disagreement(self._pairs)
 
     def _is_idle(self, now: float) -> bool:
