@@ -13,7 +13,7 @@ import numpy as np
 from splatscout_ros.captures.capture import NANOSECONDS, Capture, UnusableFrameError
 from splatscout_ros.captures.datasets import numbers, read_numbers, read_rows, read_text
 from splatscout_ros.captures.lens import Lens, from_opencv
-from splatscout_ros.captures.sensors.tf import Link, Sample, TfError
+from splatscout_ros.captures.sensors.link import Link, Sample, TfError
 from splatscout_ros.captures.shots import Shot, capture_of
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.settings.sensor import SensorSettings
@@ -51,7 +51,7 @@ def open_tum(folder: Path, settings: SensorSettings) -> Capture:
             world_from_depth = trajectory.at(depth_stamp, max_gap)
         scale = settings.depth_scale or DEPTH_UNIT
         shots.append(Shot(image, lens, world_from_camera, depth, scale, None, stamp, lens, world_from_depth))
-    return capture_of(folder, shots, skipped, warnings)
+    return capture_of(folder, shots, settings, skipped, warnings)
 
 
 def _calibration(folder: Path) -> tuple[Callable[[int, int], Lens], list[str]]:

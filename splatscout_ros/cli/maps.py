@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from rich.progress import Progress
 
+from splatscout_ros.atomic import owning
 from splatscout_ros.cli.common import (
     ConfigOption,
     JsonOption,
@@ -33,10 +34,12 @@ app = typer.Typer()
 
 @app.command("map")
 def build_map(
+    context: typer.Context,
     source: Annotated[
         Path, typer.Argument(help="A bag, or a ScanNet++, transforms.json, COLMAP, TUM or ScanNet folder.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MAP", help="The map file to write.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace MAP if it exists.")] = False,
     splat: Annotated[Path | None, typer.Option(metavar="FILE", help="Adopt these trained Gaussians.")] = None,
     splat_transform: Annotated[
         Path | None, typer.Option(metavar="FILE", help="nerfstudio's dataparser_transforms.json for the splat.")
@@ -59,13 +62,6 @@ def build_map(
     as_json: JsonOption = False,
 ) -> None:
     """Build a map from a capture."""
-    from splatscout_ros.captures import open_capture
-    from splatscout_ros.geometry.frame import Frame
-    from splatscout_ros.mapping.store import check_target
-    from splatscout_ros.scout import Scout
-    from splatscout_ros.splats.backends import require_cuda
-    from splatscout_ros.splats.placement import read_placed_splat
-
     if splat_transform and not splat:
         raise BadInputError("--splat-transform goes with --splat")
     if train and splat:
@@ -73,16 +69,32 @@ def build_map(
     if not 0 <= refine <= LONGEST_REFINEMENT:
         raise BadInputError(f"--refine takes 0 to {LONGEST_REFINEMENT} seconds")
     settings = load_settings(config, assignments, {"map.keep_all_frames": keep_all_frames or None})
-    capture, scout, notes = open_capture(source, settings.sensor, stream), Scout(settings), []
+    from splatscout_ros.captures import open_capture
+
+    capture = open_capture(source, settings.sensor, stream)
+    rest = iter(capture)
+    first = next(rest)  # before the mapper is imported, so that bad input is refused at once
+    from splatscout_ros.captures.upright import upright_from_source
+    from splatscout_ros.geometry.frame import Frame
+    from splatscout_ros.mapping.store import check_target
+    from splatscout_ros.scout import Scout
+    from splatscout_ros.splats.backends import require_cuda
+    from splatscout_ros.splats.placement import read_placed_splat
+
+    scout, notes = Scout(settings), []
     check_target(output)
+    context.with_resource(owning(output))
+    if output.exists() and not force:
+        raise BadInputError(f"{output} exists; --force replaces it")
     if refine:
         require_cuda(settings.compute.device, "--refine")
-    rest = iter(capture)
-    first = next(rest)
     items = progress_bar(chain([first], read_ahead(rest)), "Mapping", capture.count)
     if splat:
-        trained = read_placed_splat(splat, splat_transform)
-        scout.adopt(trained.gaussians, (item for item in items if isinstance(item, Frame)))
+        trained = read_placed_splat(splat, splat_transform, capture.world_from_original)
+        gaussians = trained.gaussians
+        if settings.sensor.up_axis:
+            gaussians = gaussians.transformed(upright_from_source(settings.sensor.up_axis))
+        scout.adopt(gaussians, (item for item in items if isinstance(item, Frame)))
         notes += trained.notes
     elif train or (isinstance(first, Frame) and first.depth is None):
         notes += _train(
@@ -98,7 +110,7 @@ def build_map(
         with _showing_share("Refining") as show:
             scout.refine(refine, show)
     snapshot, notes = scout.snapshot(), [*capture.notes, *scout.registration().faults, *notes]
-    scout.save(output)
+    scout.save(output, force)
     if index and not settings.vlm.is_chat:
         try:
             with _showing_share("Indexing") as show:
@@ -119,6 +131,8 @@ def _train(scout: "Scout", capture: "Capture", why: str) -> list[str]:
     """Make the map by training from the capture's mesh vertices or COLMAP points. Returns notes."""
     from splatscout_ros.captures.colmap import find_model
     from splatscout_ros.captures.scannetpp import ScanNetPPScene
+    from splatscout_ros.captures.upright import upright_from_source
+    from splatscout_ros.geometry import pose
     from splatscout_ros.geometry.frame import Frame
     from splatscout_ros.mapping.seeds import colmap_points, train_from_points
     from splatscout_ros.mapping.training import Course
@@ -137,6 +151,7 @@ def _train(scout: "Scout", capture: "Capture", why: str) -> list[str]:
     else:
         mesh = ScanNetPPScene(capture.source.parent).mesh
         points, colors = mesh.vertices, mesh.colors
+    points = pose.apply(upright_from_source(settings.sensor.up_axis), points)
     with _showing_share("Training") as show:
         course = Course(settings.training.seconds, settings.map.max_gaussians, show)
         gaussians = train_from_points(points, colors, frames(), course)
@@ -170,6 +185,5 @@ def export(
     if output.exists() and not force:
         raise BadInputError(f"{output} exists; --force replaces it")
     gaussians = load_map(map_file).gaussians
-    output.parent.mkdir(parents=True, exist_ok=True)
     write_splat(gaussians, output)
     emit({"file": str(output), "gaussians": len(gaussians)}, f"Wrote {output}: {len(gaussians):,} Gaussians", as_json)

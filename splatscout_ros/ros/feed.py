@@ -13,7 +13,7 @@ from tf2_msgs.msg import TFMessage
 from splatscout_ros.captures import MapShift
 from splatscout_ros.captures.sensors.stream import SensorStream
 from splatscout_ros.captures.sensors.tf import stamp_of
-from splatscout_ros.errors import BadInputError
+from splatscout_ros.errors import BadInputError, Code, GoalError
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.ros import topics
 from splatscout_ros.ros.failures import explain
@@ -31,6 +31,8 @@ class Feed:
 
     def __init__(self, node: Node, scout: Scout, settings: SensorSettings) -> None:
         self._node, self._scout, self._settings = node, scout, settings
+        if settings.up_axis not in ("", "z"):
+            raise BadInputError("sensor.up_axis is for captures; give the node a sensor.map_frame whose z is up")
         self._topics = {
             (camera, role): _checked(node, topic)
             for camera in settings.cameras
@@ -80,10 +82,20 @@ class Feed:
             self._progress.notify_all()
 
     def catch_up(self) -> None:
-        """Wait, off the executor's thread, until the map has what the cameras have shown so far."""
+        """Wait, off the executor's thread, until the map has what the cameras have shown. Then `check_reading`."""
         received, stamp = self._received, self.newest_stamp
         with self._progress:
             self._progress.wait_for(lambda: self._settled >= received or self._fused_stamp >= stamp, CATCH_UP)
+        self.check_reading()
+
+    def check_reading(self) -> None:
+        """Raise MAP_NOT_READY if the frames prove that they are being misread, so that the map is wrong."""
+        if (fault := self.stream.disagreement) and fault.has_cause:
+            raise GoalError(Code.MAP_NOT_READY, fault.message)
+
+    def now(self) -> int:
+        """ROS time, in nanoseconds."""
+        return int(self._node.get_clock().now().nanoseconds)
 
     def counts(self) -> dict[str, int]:
         """The stream's counts, the keyframes kept, and the pictures that may still wait for the mapper."""
@@ -114,7 +126,7 @@ class Feed:
         self._tf_static = node.create_subscription(
             TFMessage, topics.TF_STATIC, lambda message: add_tf(message, True), topics.STATIC_TRANSFORMS
         )
-        self._tf = Input(node, topics.TF, KINDS["tf"], TF_DEPTH, lambda message: add_tf(message, False))
+        self._tf = Input(node, topics.TF, KINDS["tf"], TF_DEPTH, lambda message: add_tf(message, False, self.now()))
         for (camera, role), topic in self._topics.items():
             deliver = partial(self._receive, camera, role)
             self._inputs[camera, role] = Input(node, topic, KINDS[role], settings.queue_size, deliver)

@@ -48,8 +48,10 @@ class Pipeline:
         self.maps = MapFolder(scout, settings.node)
         try:
             scout.prepare()
-        except GoalError as error:
-            if error.code != Code.VLM_UNAVAILABLE:  # A server that is down now may be up by the first goal.
+        except Exception as error:
+            # A server that is down now may be up by the first goal.
+            if not (isinstance(error, GoalError) and error.code == Code.VLM_UNAVAILABLE):
+                self.maps.close()
                 raise
             explain(node, error)
         self.autosave_fault: str | None = None
@@ -67,18 +69,20 @@ class Pipeline:
         self.feed.unsubscribe()
         for thread in self._threads:
             thread.stop(STOP_PATIENCE)
-        if self._settings.autosave_period:
-            self._autosave()
+        self._autosave()
+        self.maps.close()
 
     def locate(self, target_frame: str) -> tuple[Floats, int]:
         """The latest (4, 4) `target_from_map` and its stamp. Raises TF_ERROR if there is none, or it is old."""
         map_frame = self.map_frame
         target_from_map, stamp = self.feed.stream.locate(target_frame or map_frame)
-        age = (self.feed.newest_stamp - stamp) / NANOSECONDS
-        if stamp and age > self._settings.max_tf_age:
-            cause = f"the transform from '{map_frame}' to '{target_frame}' is {age:.1f} s older than the newest picture"
+        now, heard = self.feed.now(), self.feed.stream.tf.last_news(target_frame or map_frame, map_frame)
+        # Stamps are compared only with stamps, since a bag may be played on the wall clock.
+        age = 0 if heard is None else max(self.feed.newest_stamp - stamp, now - heard) / NANOSECONDS
+        if age > self._settings.max_tf_age:
+            cause = f"the transform from '{map_frame}' to '{target_frame}' is {age:.1f} s old"
             raise GoalError(Code.TF_ERROR, f"{cause}, which is more than node.max_tf_age")
-        return target_from_map, stamp or self._node.get_clock().now().nanoseconds
+        return target_from_map, stamp or now
 
     def robot(self) -> Floats | None:
         """Its (4, 4) pose in the map, if TF has a current one."""
@@ -106,8 +110,12 @@ class Pipeline:
         self.display.show_map(self.scout.snapshot(), self._settings.max_display_points)
 
     def _autosave(self) -> None:
+        if not self._settings.autosave_period:
+            return
         try:
-            self.maps.autosave()
+            self.feed.check_reading()  # The saved map is the better one then.
+            if aside := self.maps.autosave():
+                self._node.get_logger().info(f"the map that was saved before is now {aside}")
             self.autosave_fault = None
         except Exception as error:
             self.autosave_fault = f"autosave failed: {explain(self._node, error)}"

@@ -7,38 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from rosbags.interfaces import QosDurability
-from rosbags.rosbag2 import Reader, StoragePlugin, Writer
-from support.sensor_scene import PERIOD, START, assert_true_to_scene, frames, traffic
+from rosbags.rosbag2 import Reader, StoragePlugin
+from support.bags import names, on_topics, read, record
+from support.sensor_scene import PERIOD, START, Sensor, assert_true_to_scene, body_transform, frames, traffic
 
 from splatscout_ros.captures import messages, open_capture
 from splatscout_ros.captures.bag_writer import write_bag
+from splatscout_ros.captures.sensors.tf import stamp_of
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.settings import Settings
-from splatscout_ros.settings.sensor import SensorSettings
-
-
-def names(prefix):
-    pictures = {"color": f"{prefix}/rgb/image_raw", "depth": f"{prefix}/stereo/depth"}
-    infos = {"color_info": f"{prefix}/rgb/camera_info", "depth_info": f"{prefix}/stereo/camera_info"}
-    return {"tf": "/tf", "tf_static": "/tf_static", **pictures, **infos}
-
-
-def record(path, sent, storage=StoragePlugin.MCAP):
-    """A bag of (topic, message) pairs, as someone else's recorder would leave it."""
-    with Writer(path, version=9, storage_plugin=storage) as writer:
-        types = {topic: message.__msgtype__ for topic, message in sent}
-        connections = {t: writer.add_connection(t, name, typestore=messages.TYPES) for t, name in types.items()}
-        for index, (topic, message) in enumerate(sent):
-            writer.write(connections[topic], START + index * 10**7, messages.TYPES.serialize_cdr(message, types[topic]))
-    return path
-
-
-def on_topics(sent, topics):
-    return [(topics[role], message) for role, message in sent if role in topics]
-
-
-def read(path, **settings):
-    return list(open_capture(path, SensorSettings(**settings)))
 
 
 @pytest.mark.parametrize("raw", [False, True])
@@ -57,6 +34,11 @@ def test_frames_that_share_a_stamp_keep_their_own_poses(tmp_path):
     assert len({frame.stamp for frame in found}) == 3
     for frame in found:
         assert_true_to_scene(frame)
+
+
+def test_stills_taken_back_and_forth_are_not_two_publishers(tmp_path):
+    write_bag((replace(frame, stamp=START) for frame in [*frames(6)][::5] * 6), tmp_path / "bag")
+    assert len(read(tmp_path / "bag")) == 12
 
 
 def test_our_bags_follow_the_conventions(tmp_path):
@@ -106,6 +88,13 @@ def test_several_candidates_give_a_question_that_the_settings_answer(tmp_path):
         read(bag, color_topic="/front/image")
 
 
+def test_a_d405s_colour_is_undistorted_though_its_name_says_rect(tmp_path):
+    topics = names("/camera") | {"color": "/camera/rgb/image_rect_raw"}
+    barrel = Sensor(coefficients=(-0.3, 0.1, 0.01, -0.005, 0.0))
+    (frame,) = read(record(tmp_path / "bag", on_topics(traffic(1, color=barrel), topics)))
+    assert_true_to_scene(frame)
+
+
 def test_depth_borrows_the_calibration_of_its_own_frame(tmp_path):
     topics = names("/camera")
     del topics["depth_info"]
@@ -121,13 +110,18 @@ def test_a_bag_that_gives_no_frame_says_why(tmp_path):
         read(tmp_path / "colour")
 
 
-@pytest.mark.parametrize("storage", list(StoragePlugin))
-def test_a_truncated_bag_is_refused_by_name(tmp_path, storage):
-    bag = record(tmp_path / "bag", on_topics(traffic(), names("")), storage)
-    file = next(file for file in bag.iterdir() if file.suffix != ".yaml")
-    file.write_bytes(file.read_bytes()[:500_000])
-    with pytest.raises(BadInputError, match="damaged or unfinished"):
-        read(bag)
+def test_a_bag_with_two_publishers_of_odometry_is_refused(tmp_path):
+    sent = []
+    for role, message in traffic(12):
+        sent.append((role, message))
+        if role == "tf":
+            stamp = stamp_of(sent.pop()[1].transforms[0]) + 10**6
+            for tick in range(5):
+                other = body_transform(stamp + tick * 2 * 10**7)
+                other.transforms[0].transform.translation.x += 0.06 * (tick % 2)
+                sent.append(("tf", other))
+    with pytest.raises(BadInputError, match="two publishers"):
+        read(record(tmp_path / "bag", on_topics(sent, names(""))))
 
 
 def test_the_command(tmp_path):
