@@ -12,11 +12,13 @@ from splatscout_ros.perception.lifting import alignment, completion
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
 from splatscout_ros.perception.shape.planes import fit_plane
+from splatscout_ros.perception.surfaces import tree_of
 from splatscout_ros.perception.workers import each_at_once
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.renderer import render
 
 OUTLINE_POINTS = 1500
+SAME_SURFACE = 0.01  # metres by which two carvings of one thing differ
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,5 +149,7 @@ class Instance:
         return int(np.trunc(np.median(beyond)).clip(-1, 1)) if known.any() else 0
 
     def overlap(self, other: "Instance") -> float:
-        """The share of this thing's Gaussians that are also the other's."""
+        """The share of this thing's Gaussians that are also the other's or, if carved, lie on its surface."""
+        if self.is_carved or other.is_carved:
+            return float(np.mean(tree_of(other.points).query(self.points)[0] < SAME_SURFACE))
         return float(np.isin(self.selection.rows, other.selection.rows).sum() / max(len(self.selection.rows), 1))

@@ -47,6 +47,12 @@ SHAPES = {
         X,
         Z,
     ),
+    "mug handle whose hole is filled in": (
+        Cloud.concatenate([sheet(-0.015 * X + rise * Z, X, Z, 0.015) for rise in (-0.015, 0.015)]),
+        Cloud.concatenate([MUG, sheet(-0.05 * Z, X, Y)]),
+        X,
+        Z,
+    ),
     "kettle handle": (tube(0.08 * (np.sin(ARC) * X + np.cos(ARC) * Z), Y, 0.005), sheet(-0.002 * Z, X, Y), -Z, X),
     "pan handle": (
         tube(line(-0.16 * X + 0.03 * Z, 0.03 * Z), Z, 0.01),

@@ -156,6 +156,14 @@ def test_surface_strewn_behind_a_thing_makes_it_unusable(scene):
     assert "scattered" in geometry_fault(strewn)
 
 
+def test_a_carved_thing_overlaps_itself_and_nothing_else(scene):
+    cutter = Cutter(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
+    handle, cube = (cutter.lift("", masks_of(scene, color)) for color in (room.RED, room.GREEN))
+    carved = replace(handle, selection=Selection(handle.selection.gaussians, np.zeros(0, int)))
+    assert carved.overlap(carved) == carved.overlap(handle) == handle.overlap(carved) == 1
+    assert carved.overlap(cube) == 0
+
+
 def test_the_navigator_covers_the_room_and_spreads_its_views(scene):
     navigator = Navigator(scene.keyframes)
     first, coverage = navigator.overview(2)
