@@ -15,6 +15,7 @@ ELONGATED = 1.3  # long side over the next, across the approach, for a long axis
 ROD = 2.5  # long side over the next for a thing to be gripped across its length
 SHEET = 0.15  # thickness over width for a thing to be a sheet, and twice that unless it is a rod
 SLAB = 0.45  # the same for a thing with no flat carrier, such as a book or a label, to be met by its face
+BAR = 0.22  # the same for a small loop's bar
 LEAST_THICKNESS = 0.002  # metres
 STANDOFF = 0.06  # metres: the farthest a part may stand from its carrier, on posts too thin to be mapped
 CONTACT = 0.006  # metres beyond the nearest neighbour within which the carrier touches
@@ -85,8 +86,8 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float
         lowest = np.percentile((points - plane[0]) @ plane[1], 2)
         if not (by_one_end and lowest > MOST_POST):  # a pan's handle only passes over the stove
             return -plane[1], True, plane[0]
-    # A small plate that sticks out sideways is a loop whose masks have filled it in, or is gripped as one.
-    sticks_out = is_loop and extents[0] < KNOB and abs(pose.unit(towards) @ DOWN) < 0.5
+    # What sticks out sideways and is small, but thicker than a label, is a loop whose masks have filled it in.
+    sticks_out = is_loop and extents[0] < KNOB and extents[2] > BAR * extents[1] and abs(pose.unit(towards)[2]) < 0.5
     is_solid = _is_solid((points - centre) @ axes[:2].T, extents) and not sticks_out
     if is_solid and not is_rod and extents[2] < SLAB * extents[1]:
         return _upright(points, axes[2] * (np.sign(axes[2] @ sight) or 1)), True, None

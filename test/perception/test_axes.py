@@ -37,18 +37,19 @@ def line(start, end):
 
 ARC = np.linspace(-np.pi / 2, np.pi / 2, 45)[:, None]
 DRAWER, MUG = sheet(0.035 * Y, X, Z), tube(line(0.04 * X - 0.05 * Z, 0.04 * X + 0.05 * Z), X, 0.04)
+MUG_HANDLE = tube(0.03 * (np.sin(ARC) * Z - np.cos(ARC) * X), Y, 0.005)
 SHAPES = {
     "bar": (tube(line(-0.08 * X, 0.08 * X), Z, 0.006), DRAWER, Y, X),
     "upright bar": (tube(line(-0.08 * Z, 0.08 * Z), X, 0.006), DRAWER, Y, Z),
     "knob": (tube(line(0.01 * Y, 0.033 * Y), X, 0.016), DRAWER, Y, None),
     "mug handle": (
-        tube(0.03 * (np.sin(ARC) * Z - np.cos(ARC) * X), Y, 0.005),
+        MUG_HANDLE,
         Cloud.concatenate([MUG, sheet(-0.05 * Z, X, Y)]),
         X,
         Z,
     ),
     "mug handle whose hole is filled in": (
-        Cloud.concatenate([sheet(-0.015 * X + rise * Z, X, Z, 0.015) for rise in (-0.015, 0.015)]),
+        Cloud.concatenate([MUG_HANDLE, *(sheet(rise * Z - 0.012 * X, X, Z, 0.012) for rise in (-0.01, 0.01))]),
         Cloud.concatenate([MUG, sheet(-0.05 * Z, X, Y)]),
         X,
         Z,
