@@ -30,6 +30,8 @@ class Limits:
     """The same for the classifier's looks at the thing, and at what it is on."""
     usual_match: float = 12.0
     """The classifier's logit for a right name, less its bias."""
+    doubtful: tuple[float, float] = -7.0, 3.0
+    """The margins over other names between which the classifier takes a second view."""
     wholes: int = 2
     """Close crops that are searched for a part."""
     verifications: int = 10
@@ -58,6 +60,8 @@ class Limits:
     """The share of a candidate's score at which another is as likely as not to count in its row."""
     fellow: float = 0.45
     """The same for being one of the several that a plural names."""
+    unlike: float = 1.9
+    """The ratio of sizes at which a part is as likely as not to be another's fellow."""
     lifts: int = 2
     """Views that an answer is lifted from in turn, until it passes the last look."""
     least_agreement: float = 0.3
@@ -85,7 +89,7 @@ class Calibration:
     verified: Mapping[str, float] = field(default_factory=_VERIFIED.copy)
     sharpness: float = 1.25
     """The power of each candidate's odds, when they compete."""
-    absent: float = 0.015
+    absent: float = 0.03
     """The prior odds of a sentence that names more than is there."""
     surplus: float = 0.02
     """The same for one that fits more things than it names."""

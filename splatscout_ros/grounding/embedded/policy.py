@@ -21,6 +21,7 @@ from splatscout_ros.grounding.session import Session
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception import pictures
 from splatscout_ros.perception.crop import Crop
+from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.instance import Instance
 
 OFFERED = 3  # candidates that are lifted for an operator to choose from
@@ -111,17 +112,19 @@ class Inquiry:
 
     def _lift(self, thing: Description, candidate: Candidate) -> Instance:
         """From its clearest view or, if the outcome is at fault, from the next."""
+        instance, fault = None, f"the {thing.phrase} could not be segmented"
         for view in candidate.views[: LIMITS.lifts]:
-            seen, fault = self._searcher.refined(thing, view), f"the {thing.phrase} could not be segmented"
-            if seed := self._seed(thing, seen):
+            if seed := self._seed(thing, seen := self._searcher.refined(thing, view)):
                 instance = self._session.cutter.follow(seed, self._session.views)
                 note = f"Lifted the {thing.phrase} from {len(instance.masks)} views"
                 self._budget.report(State.LIFTING, note, pictures.evidence(instance, thing.phrase))
-                if instance.is_empty or not (fault := self._fault(thing, candidate, seen, instance)):
-                    self._budget.candidates.append(instance)
-                    return instance  # if it is empty, the checks on geometry say why
-        self._budget.candidates += [instance] if seed else []
-        raise _unsure(fault)
+                fault = "" if instance.is_empty else self._fault(thing, candidate, seen, instance)
+                if not (fault or geometry_fault(instance)):
+                    break
+        self._budget.candidates += [instance] if instance else []
+        if fault or not instance:
+            raise _unsure(fault)
+        return instance  # if its geometry is poor, the checks on that say why
 
     def _fault(self, thing: Description, candidate: Candidate, seen: Detection, instance: Instance) -> str:
         """The last look: why what was lifted is not what was found. Empty if it is."""

@@ -49,6 +49,9 @@ class Scorer:
     def verdict(self, thing: Description) -> Verdict:
         """The sentence is taken to name as many things as fit it, unless it is mistaken."""
         pool, (scores, grounds) = self.candidates[thing.phrase], self.belief(thing)
+        if thing.plural and vocabulary.is_part(thing.head) and pool:
+            ratios = np.log([each.size / pool[scores.argmax()].size for each in pool])
+            scores = scores * [spatial.within(abs(each), np.log(LIMITS.unlike)) for each in ratios]
         order = np.argsort(-scores)
         odds = (scores / (1 - scores))[order] ** self.calibration.sharpness
         if thing.plural and scores.any():  # like things score alike, so the best says what to expect of the rest

@@ -72,12 +72,15 @@ class Searcher:
         return candidates
 
     def verify(self, thing: Description, candidate: Candidate) -> None:
-        """Show it to the classifier, against other names. A second view shows what it is on."""
+        """Show it to the classifier, against other names: twice if the first view leaves doubt. Then what it is on."""
         seen, candidate.is_verified = candidate.clearest, True
-        candidate.evidence |= self.classified(thing, seen.keyframe, seen.box)
+        other = next((each for each in candidate.views if each.keyframe is not seen.keyframe), seen)
+        first = second = self.classified(thing, seen.keyframe, seen.box)
+        if LIMITS.doubtful[0] < first["name"] < LIMITS.doubtful[1]:
+            second = self.classified(thing, other.keyframe, other.box)
+        candidate.evidence |= {name: (first[name] + second[name]) / 2 for name in first}
         if not thing.wholes:
             return
-        other = next((each for each in candidate.views if each.keyframe is not seen.keyframe), seen)
         wide, there = _cut(other.keyframe, other.box, LIMITS.wide_context)
         ring = cv2.dilate(there.view(np.uint8), np.ones((31, 31), np.uint8)).view(bool) & ~there
         around = self._embed(wide, ~there)
