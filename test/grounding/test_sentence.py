@@ -79,6 +79,7 @@ def outline(thing):
         ("My coat's on the bed, would you fetch it?", "coat on(bed)"),
         ("The kettle has been descaled, so lift the lid.", "lid of(kettle)"),
         ("The oven's beeping; grab its handle and pull.", "handle of(oven)"),
+        ("Fancy a drink? Fetch the jug.", "jug"),
         ("Both bins need emptying.", "bin*2"),
         ("A drawer is open, close it.", "drawer"),
         ("Is there a pen on the desk? Pass it here.", "pen on(desk)"),

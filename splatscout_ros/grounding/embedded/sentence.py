@@ -90,6 +90,8 @@ class _Utterance:
                 self.refusal = error if not self.thing or _restricts(words) else self.refusal
 
     def _command(self, verb: str, words: Words) -> None:
+        if self.thing and self.thing.is_any and self.verb not in ("", *lexicon.VERBS) and words.peek(lexicon.DEFINITE):
+            self.thing, self.verb = None, ""  # "Fancy a drink? Fetch the jug."
         known, is_open = self.thing, self.verb in ("", *lexicon.GOING)
         if verb in (*lexicon.GOING, "look", "search"):
             words.take(lexicon.RELATIONS)
