@@ -57,12 +57,12 @@ def test_a_lift_that_fails_is_tried_from_another_view(scout, monkeypatch):
 
 
 def test_what_grows_into_another_thing_is_not_returned(scout, monkeypatch):
-    """A scripted lift adds a view in which the mask holds the whole image."""
+    """A scripted lift adds a view whose mask is a whole image of other things."""
     follow = Cutter.follow
 
     def overgrown(self, seed, views):
         instance = follow(self, seed, views)
-        crop = Crop.whole(instance.masks[0].crop.keyframe)
+        crop = Crop.whole(next(each for each in self.scene.keyframes if not each.sees(instance.points).any()))
         return replace(instance, masks=(*instance.masks, Mask(crop, np.ones(crop.size[::-1], bool))))
 
     monkeypatch.setattr(Cutter, "follow", overgrown)
