@@ -68,7 +68,9 @@ def test_two_nodes_cannot_own_one_file(saved):
     assert reader.save("room.map") == (saved, None)
 
 
-def test_a_hangup_ends_the_goal_and_saves_the_map(tmp_path, room_bag):
+def test_a_hangup_ends_the_goal_and_saves_the_map(tmp_path, room_bag, request):
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup, the node would inherit its being ignored
+    request.addfinalizer(lambda: signal.signal(signal.SIGHUP, before))
     with running_node(tmp_path, AUTOSAVE) as peer:
         peer.play(room_bag)
         result = peer.send("hang").get_result_async()
