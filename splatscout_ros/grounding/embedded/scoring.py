@@ -208,18 +208,11 @@ class Scorer:
                     chances[row] = ahead[places].sum() * (1 - is_alone * (1 - LIMITS.peer))
         return chances
 
-    def join(self, phrase: str, first: Candidate, second: Candidate) -> None:
-        """Take two candidates for one thing from now on."""
-        self._nested(phrase)[self.candidates[phrase].index(first), self.candidates[phrase].index(second)] = True
-
-    def _nested(self, phrase: str) -> Floats:
-        pool = self.candidates[phrase]
-        return self._measure((phrase,), lambda: [[spatial.is_same(a, b) for b in pool] for a in pool])
-
     def _once_each(self, phrase: str, scores: Floats) -> Floats:
         """Of several candidates for one thing, only the best counts."""
-        kept = scores.copy()
-        nested, order = self._nested(phrase), np.argsort(-scores)
+        pool, kept = self.candidates[phrase], scores.copy()
+        nested = self._measure((phrase,), lambda: [[spatial.is_same(a, b) for b in pool] for a in pool])
+        order = np.argsort(-scores)
         for place, row in enumerate(order):
             if kept[row]:
                 lesser = order[place + 1 :]
