@@ -50,16 +50,24 @@ def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        return kind.from_pretrained(name, local_files_only=True, **options)
+        return _with_vocabulary(kind.from_pretrained(name, local_files_only=True, **options))
     except (OSError, ValueError):
         transformers.logging.enable_progress_bar()
     try:
-        return kind.from_pretrained(name, **options)
+        return _with_vocabulary(kind.from_pretrained(name, **options))
     except (OSError, ValueError) as error:
         raise BadInputError(
             f"cannot load the model {name}: {str(error).splitlines()[0]} If it is gated, as SAM 3 is, accept its terms "
             f"at https://huggingface.co/{name} and run `hf auth login`. A local folder can stand in for the name."
         ) from None
+
+
+def _with_vocabulary(loaded: Any) -> Any:
+    """Where it finds only a model's config, transformers makes a tokenizer that knows no word, and goes on."""
+    tokenizer = getattr(loaded, "tokenizer", loaded)
+    if hasattr(tokenizer, "all_special_tokens") and len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise OSError("its tokenizer's files are missing.")
+    return loaded
 
 
 def load_weights(kind: Any, name: str, **options: Any) -> Any:
