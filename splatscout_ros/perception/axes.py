@@ -29,6 +29,7 @@ BACKWARDS = -0.5  # cosine with the line of sight, below which an approach comes
 UPRIGHT_VOLUME = 1.15  # how much larger an upright box may be, and still be taken
 LEVEL_AREA = 1.05  # the same for a level rectangle
 KNOB = 0.15  # metres: a smaller thing with no long side has no corners worth following
+STRAYS = 2, 98  # percentiles between which the points give an extent
 EDGE = 0.5  # percent of the points at each end that do not count towards the box
 
 
@@ -179,17 +180,21 @@ def _long_axis(points: Floats, approach: Floats) -> tuple[Floats, float]:
         # Principal axes run askew in what is nearly square, or seen on two sides. The tightest rectangle does not.
         turns = np.radians(np.arange(180))
         units = np.array([np.cos(turns), np.sin(turns)])
-        spans = _extents(flat[:: len(flat) // PLANE_POINTS + 1] @ units).reshape(2, 90)
-        areas = spans.prod(axis=0)
-        areas[0] /= LEVEL_AREA if abs(approach[2]) < 0.9 else 1
-        best = areas.argmin()
+        along = flat[:: len(flat) // PLANE_POINTS + 1] @ units
+        ends = np.percentile(along, STRAYS, axis=0)
+        spans = np.ptp(ends, axis=0).reshape(2, 90)
+        # Two sides of a cupboard fit as small a rectangle along their diagonal, but do not lie on its edges.
+        gaps = np.abs(along - ends[:, None]).reshape(2, -1, 2, 90).min(axis=(0, 2)).mean(axis=0)
+        costs = spans.prod(axis=0) * (gaps + PLANE_TOLERANCE) ** 0.25
+        costs[0] /= LEVEL_AREA if abs(approach[2]) < 0.9 else 1
+        best = costs.argmin()
         (width, length), directions = np.sort(spans[:, best]), units[:, best + 90 * np.argsort(spans[:, best])]
     return basis @ directions[:, 1], float(length / max(width, LEAST_THICKNESS))
 
 
 def _extents(coordinates: Floats) -> Floats:
     """(K,) of (N, K) coordinates, less stray points."""
-    return np.ptp(np.percentile(coordinates, [2, 98], axis=0), axis=0)
+    return np.ptp(np.percentile(coordinates, STRAYS, axis=0), axis=0)
 
 
 def _principal(points: Floats, extents: bool = True) -> tuple[Floats, Floats, Floats]:

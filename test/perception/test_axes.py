@@ -100,6 +100,16 @@ def test_a_cupboard_seen_on_two_sides_gets_an_upright_box(heading):
     assert np.abs(turn[:3, :3].T @ box.pose[:3, :3]).max(axis=0).min() > np.cos(np.radians(2))
 
 
+@settings(max_examples=6)
+@given(heading=st.floats(0, 360))
+def test_two_equal_sides_of_a_fridge_are_not_boxed_along_their_diagonal(heading):
+    sides = [sheet(centre + z * Z, u, Z, 0.3) for centre, u in ((-0.3 * Y, X), (0.3 * X, Y)) for z in (0, 0.6)]
+    turn = pose.from_rotation(Rotation.from_euler("z", heading, degrees=True).as_matrix(), (0, 0, 0))
+    part = Cloud.concatenate(sides)[::7].transformed(turn)
+    box = fit_box(part, part[:0], pose.apply(turn, np.array([2, -1.8, 0.6])))
+    assert np.abs(turn[:3, :3].T @ box.pose[:3, :3]).max(axis=0).min() > np.cos(np.radians(2))
+
+
 def test_a_label_beside_an_edge_is_met_by_its_face():
     label = sheet(0 * X, X, Z, 0.02)
     box = fit_box(label, tube(line(0.035 * X - 0.05 * Z, 0.035 * X + 0.05 * Z), X, 0.012), -Y)
