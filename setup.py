@@ -56,7 +56,7 @@ setup(
     license=MANIFEST.findtext("license"),
     python_requires=">=3.12",  # the Python of ROS 2 Jazzy
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "viz/*.html", "demo/*.*", "demo/kitchen/*"]},
+    package_data={NAME: ["py.typed", "grounding/embedded/*.safetensors", "viz/*.html", "demo/*.*", "demo/kitchen/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

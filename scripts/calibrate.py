@@ -37,7 +37,8 @@ from splatscout_ros.settings import Settings
 VERIFIED = 4  # candidates of each sentence, whatever the policy would spend
 RIDGE = 1.0
 GENERATED_WEIGHT = 0.25
-PRIORS = {"sharpness": (1.0, 1.25, 1.5, 2.0), "absent": (0.03, 0.06, 0.12, 0.2), "surplus": (0.02, 0.1, 0.3)}
+PRIORS = {"sharpness": (1.0, 1.25, 1.5, 2.0), "absent": (0.03, 0.06, 0.12, 0.2), "surplus": (0.05, 0.1, 0.3)}
+"""Labelled sentences are never ambiguous, as users' are, so `surplus` may not go as low as they would take it."""
 WRONG_SHARE = 0.05
 LEAST_THRESHOLD = 0.6  # an arm is not sent at about even odds, whatever a few dozen sentences allow
 
@@ -83,7 +84,7 @@ def examples(benchmark: str, sources: Sources, maps: Path, tools: Toolkit) -> It
         room.index()
         for query in case.queries:
             try:
-                thing = parse(query.text)
+                thing = parse(query.text, policy.tagger)
             except GoalError:
                 continue
             budget = Budget(Goal(query.text, timeout=3600, max_steps=100), None, None)

@@ -24,7 +24,7 @@ def check_machine(settings: Settings) -> Iterator[Finding]:
     if settings.vlm.is_chat:
         yield check_chat(settings)
     else:
-        for setting in ("model", "index_model", "detector"):
+        for setting in ("model", "text_model", "index_model", "detector"):
             if name := getattr(settings.embedded, setting):
                 yield check_model(f"embedded.{setting}", name, ["config.json", "tokenizer_config.json"])
         yield Finding("vlm", "ok", "the embedded policy answers, so no picture leaves this machine")

@@ -69,11 +69,14 @@ class Toolkit:
             return ChatPolicy(self._settings.vlm)
         from splatscout_ros.grounding.embedded.policy import EmbeddedPolicy
         from splatscout_ros.grounding.embedded.search import Searcher
+        from splatscout_ros.grounding.embedded.sentence import TAGGER_WEIGHTS
         from splatscout_ros.models.siglip import Siglip
+        from splatscout_ros.models.tagger import Tagger, WordEncoder
 
         settings, device = self._settings.embedded, torch_device(self._settings.compute.device)
         return EmbeddedPolicy(
-            Searcher(self.index, self.detector, Siglip.load(settings.model, device, settings.cache_megabytes))
+            Tagger(WordEncoder(settings.text_model), TAGGER_WEIGHTS),
+            Searcher(self.index, self.detector, Siglip.load(settings.model, device, settings.cache_megabytes)),
         )
 
 

@@ -94,7 +94,7 @@ class Cutter:
             if count <= 0 or not (chosen := navigator.views(instance.points, count, tried, beside)):
                 break
             tried += [view.keyframe for view in chosen]
-            context = WIDE_CONTEXT if _may_go_on(instance) else CONTEXT
+            context = WIDE_CONTEXT if instance.may_go_on else CONTEXT
             crops = [Crop.around(view.keyframe, view.box, context) for view in chosen]
             instance = self._extended(instance, crops, parent)
         return self._reconciled(instance)
@@ -155,7 +155,7 @@ class Cutter:
             known = self.scene.sight(crop.decoded()).shares(judged)[0]
             return self.scene.draw(instance.selection, crop.camera), unknown + (1 - unknown) * known
 
-        masks, refused, power = list(instance.masks), instance.refused, SIZE_WORTH * _may_go_on(instance)
+        masks, refused, power = list(instance.masks), instance.refused, SIZE_WORTH * instance.may_go_on
         for crop, (expected, cost) in zip(crops, each_at_once(look, crops), strict=True):
             self.check()
             if np.count_nonzero(expected) < LEAST_PIXELS:
@@ -250,10 +250,6 @@ def _brought_forward(instance: Instance) -> Instance:
         mask.slid(*np.rint(slide).astype(int).tolist()) for mask, slide in zip(instance.masks, slides, strict=True)
     )
     return replace(instance, masks=masks, standoff=standoff, selection=Selection(skin, np.zeros(0, int)))
-
-
-def _may_go_on(instance: Instance) -> bool:
-    return all(mask.leaves_the_picture for mask in instance.masks)
 
 
 def _fit(mask: Mask, expected: Bools, cost: Floats) -> float:

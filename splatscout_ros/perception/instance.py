@@ -39,6 +39,11 @@ class Instance:
         return not len(self.selection.gaussians)
 
     @property
+    def may_go_on(self) -> bool:
+        """Whether it runs out of every photograph that it was segmented in."""
+        return all(mask.leaves_the_picture for mask in self.masks)
+
+    @property
     def is_carved(self) -> bool:
         """Whether its surface comes from its outlines, not from the map."""
         return not self.is_empty and not len(self.selection.rows)

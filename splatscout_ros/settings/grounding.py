@@ -36,6 +36,8 @@ class SegmenterSettings(Section):
 class EmbeddedSettings(Section):
     model: str = Field(default="google/siglip2-base-patch16-224", min_length=1)
     """The embedded policy's SigLIP checkpoint: its name on Hugging Face, or a local folder."""
+    text_model: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", min_length=1)
+    """The text encoder that reads requests. The tagger is trained on this one, so name only a local copy of it."""
     detector: str = ""
     """Finds things in close crops: any zero-shot detector of transformers, or SAM 3. Empty means `index_model`."""
     index_model: str = Field(default="google/owlvit-base-patch32", min_length=1)

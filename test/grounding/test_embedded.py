@@ -76,6 +76,12 @@ def test_absent_things_are_not_found(scout, query):
     assert scout.ground(query).code == Code.NOT_FOUND
 
 
+def test_a_piece_of_what_no_image_shows_whole_is_not_returned(scout):
+    outcome = scout.ground("the countertop")
+    assert outcome.code == Code.AMBIGUOUS
+    assert outcome.candidates
+
+
 def test_one_of_many_is_not_guessed(scout):
     outcome = scout.ground("the drawer handle")
     assert outcome.code in (Code.AMBIGUOUS, Code.UNSURE)

@@ -1,8 +1,11 @@
 """Whole readings, on a scripted detector's boxes of things whose places are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import logit
+from support.tagging import described
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
@@ -10,7 +13,6 @@ from splatscout_ros.geometry.camera import Camera, Intrinsics
 from splatscout_ros.grounding.embedded.calibration import Calibration
 from splatscout_ros.grounding.embedded.candidates import Candidate, Detection
 from splatscout_ros.grounding.embedded.scoring import Scorer
-from splatscout_ros.grounding.embedded.sentence import parse
 from splatscout_ros.mapping.keyframe import Keyframe
 
 CAMERA = Camera(Intrinsics(640, 480, 200, 200, 320, 240), pose.look_at((0, -2.5, 1.2), (0, 0, 0.8)))
@@ -18,9 +20,13 @@ KEYFRAME = Keyframe.encode("", 0, CAMERA, np.zeros((480, 640, 3), np.uint8), np.
 CALIBRATION = Calibration(unverified={"logit": 1.0})
 
 
-def block(place, size=(0.1, 0.1, 0.1), probability=0.9):
+def keyframe(eye, target):
+    return replace(KEYFRAME, camera=Camera(CAMERA.intrinsics, pose.look_at(eye, target)))
+
+
+def block(place, size=(0.1, 0.1, 0.1), probability=0.9, view=KEYFRAME):
     points = place + np.random.default_rng(0).uniform(-0.5, 0.5, (150, 3)) * size
-    seen = Detection(KEYFRAME, Box.around_points(CAMERA.project(points)[0]), 0, points, np.linalg.norm(size))
+    seen = Detection(view, Box.around_points(view.camera.project(points)[0]), 0, points, np.linalg.norm(size))
     return Candidate([seen], {"logit": logit(probability)})
 
 
@@ -45,7 +51,7 @@ ROOM = {
 
 
 def verdict(sentence, robot=CAMERA.body, **others):
-    return Scorer(CALIBRATION, robot, lambda place, candidate: 0.0, ROOM | others).verdict(parse(sentence))
+    return Scorer(CALIBRATION, robot, lambda place, candidate: 0.0, ROOM | others).verdict(described(sentence))
 
 
 def answer(sentence, **options):
@@ -113,6 +119,38 @@ def test_the_robot_is_where_the_goal_says():
 
 def test_two_boxes_of_one_thing_are_one_answer():
     assert answer("the mug", mug=[MUGS["left"], block((-0.24, 0, 0.78), (0.12, 0.1, 0.12), 0.8)]) == "left"
+
+
+def test_a_box_at_the_depth_of_what_stands_before_it_is_no_second_thing():
+    mug = block((0, 0.4, 0.74), probability=0.88, view=keyframe((0.8, 0.4, 1.2), (0, 0.4, 0.74)))
+    on_its_ray, aside = block((0, 0, 0.8)), block((0.5, 0, 0.8))
+    found = verdict("the mug", mug=[on_its_ray, mug])
+    assert found.answer == [mug]
+    assert found.probability > CALIBRATION.threshold > verdict("the mug", mug=[aside, mug]).probability
+
+
+def test_a_condition_that_many_parts_of_the_whole_meet_is_taken_to_be_about_the_part():
+    handles = [block((x, -0.02, 0.5), (0.12, 0.02, 0.02)) for x in (-1.2, -0.6, 0, 0.6, 1.2)]
+    found = verdict(
+        "the handle of the cabinet under the sink", handle=handles, cabinet=[block((0, 0, 0.4), (3, 0.01, 0.7))]
+    )
+    assert found.answer == [handles[2]]
+    assert found.probability > CALIBRATION.threshold
+
+
+def test_the_handles_of_other_things_do_not_outweigh_that_of_a_sure_whole():
+    others = [block((x, 1, 1.5), (0.1, 0.02, 0.02)) for x in np.arange(-2, 2, 0.4)]
+    own = block((0.03, 0, 0.8), (0.02, 0.02, 0.06), 0.7)
+    found = verdict("the handle of the mug", handle=[own, *others], mug=[block((0, 0, 0.8), probability=0.98)])
+    assert found.answer == [own]
+    assert found.probability > CALIBRATION.threshold
+
+
+def test_things_on_opposite_sides_of_a_room_have_no_left_and_right():
+    places = (1, 1.5, 0.8), (0, -1.5, 0.8)
+    mugs = [block(place, view=keyframe((0, 0, 1.2), place)) for place in places]
+    assert verdict("the right mug", mug=mugs).probability < CALIBRATION.threshold
+    assert verdict("the left mug", mug=mugs).probability < CALIBRATION.threshold
 
 
 def test_a_mug_in_another_room_is_not_the_nearest():

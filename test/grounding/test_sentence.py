@@ -1,12 +1,22 @@
+"""Reading requests, with the real tagger. Its text encoder downloads on first use."""
+
 import re
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.tagging import described
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.grounding.embedded import lexicon
-from splatscout_ros.grounding.embedded.sentence import parse
+from splatscout_ros.grounding.embedded.sentence import TAGGER_WEIGHTS, parse
+from splatscout_ros.models.tagger import Tagger, WordEncoder
+from splatscout_ros.settings import Settings
+
+
+@pytest.fixture(scope="module")
+def tagger():
+    return Tagger(WordEncoder(Settings().embedded.text_model), TAGGER_WEIGHTS)
 
 
 def outline(thing):
@@ -81,7 +91,7 @@ def outline(thing):
         ("The oven's beeping; grab its handle and pull.", "handle of(oven)"),
         ("Fancy a drink? Fetch the jug.", "jug"),
         ("Both bins need emptying.", "bin*2"),
-        ("A drawer is open, close it.", "drawer"),
+        ("A drawer is open, close it.", "open drawer"),
         ("Is there a pen on the desk? Pass it here.", "pen on(desk)"),
         ("Step 2: Locate the crate.", "crate"),
         ("Next item: one tin of beans.", "tin of beans (any)"),
@@ -106,11 +116,18 @@ def outline(thing):
         ("grasp(object=mug, part=handle, arm=left)", "handle of(mug)"),
         ("grasp(kettle, lid)", "lid of(kettle)"),
         ('{"action": "pick", "object": "mug", "color": "red"}', "red mug"),
+        ("action=open object=oven part=handle", "handle of(oven)"),
+        ("Locate the oven's keypad and enter ten minutes.", "keypad of(oven)"),
+        ("Bring me the coat, it has started snowing.", "coat"),
+        ("where did my pen go", "pen"),
+        ("the mug right beside the sink", "mug near(sink)"),
+        ("scan the label on the back of the jar", "label back(jar)"),
+        ("Don't forget to fetch the spanner.", "spanner"),
         ("the half-empty sparkling water bottle", "half empty sparkling water bottle"),
     ],
 )
-def test_sentences(sentence, expected):
-    assert outline(parse(sentence)) == expected
+def test_sentences(tagger, sentence, expected):
+    assert outline(parse(sentence, tagger)) == expected
 
 
 @pytest.mark.parametrize(
@@ -133,6 +150,8 @@ def test_sentences(sentence, expected):
         "Get the mug. It's the one I used yesterday.",
         "The mug I used yesterday is dirty, wash it.",
         "Don't touch the vase.",
+        "Please do not open the top drawer.",
+        "Avoid the red cable.",
         "close the door to the cellar",
         "pick(object=mug, size=large)",
         "bring it here",
@@ -143,10 +162,23 @@ def test_sentences(sentence, expected):
         "the a of " * 30 + "the mug",
     ],
 )
-def test_what_cannot_be_checked_asks_for_the_chat_policy(sentence):
+def test_what_cannot_be_checked_asks_for_the_chat_policy(tagger, sentence):
     with pytest.raises(GoalError, match="use the chat policy") as caught:
-        parse(sentence)
+        parse(sentence, tagger)
     assert caught.value.code == Code.UNSUPPORTED_QUERY
+
+
+def test_what_was_read_can_be_shown():
+    read = described("both knobs of the second drawer from the top next to a chair")
+    assert str(read) == "2 knob (of: top #2 drawer (near: any chair))"
+
+
+@pytest.mark.parametrize("command", ["{}", "Pick up {}.", "Could you find {}, please?", "I'm late. Wipe {} and go."])
+@pytest.mark.parametrize("thing", ["the green bottle", "the lid of the tin", "the left knob"])
+def test_a_command_drops_no_condition(tagger, command, thing):
+    conditions = ["next to the lamp", "under the desk", "nearest the door", "behind the red box", "on the top shelf"]
+    for phrase in (f"{thing} {condition}" for condition in conditions):
+        assert parse(command.format(phrase), tagger) == described(phrase)
 
 
 GRAMMAR = [*lexicon.RELATIONS, *lexicon.RANKS, *lexicon.COUNTS, "the", "of", "and", "'s", "second", "from the top"]
@@ -155,10 +187,9 @@ GRAMMAR = [*lexicon.RELATIONS, *lexicon.RANKS, *lexicon.COUNTS, "the", "of", "an
 @settings(max_examples=600)
 @given(st.lists(st.sampled_from(GRAMMAR) | st.sampled_from(["the", "of", "mug", "handle", "zork", "red"]), max_size=9))
 def test_any_words_are_either_refused_or_all_kept(words):
-    assume(words[:1] != ["zork"])  # it would be a command's verb
     sentence = " ".join(words)
     try:
-        read = outline(parse(sentence))
+        read = outline(described(sentence))
     except GoalError:
         return
     for word in ("mug", "handle", "zork", "red"):

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 class Limits:
     """Set by hand, and not fitted."""
 
+    sure_talk: float = 0.7
+    """The tagger's probability above which a word is taken to say nothing of which thing is meant."""
     least_logit: float = -6.0
     """A box that the detector scores lower is ignored."""
     same_box: float = 0.4
@@ -16,6 +18,8 @@ class Limits:
     """The IoU above which a box and the projection of another view's box show one thing."""
     misfit: float = 0.02
     """Radians by which such boxes may be off."""
+    wrong_depth: float = 0.2
+    """The share of its range by which a box may be placed too near or too far."""
     boxes_per_image: int = 16
     boxes: int = 600
     """The most that are placed for one noun."""
@@ -56,6 +60,8 @@ class Limits:
     """What a less literal reading of the sentence is worth."""
     unboxed_whole: float = 0.3
     """What it is worth that a part's surroundings look like its whole, where the detector gives no box for that."""
+    only_whole: float = 0.8
+    """The share of that which is lost once another whole has surely been boxed, where the sentence names one."""
     peer: float = 0.3
     """The share of a candidate's score at which another is as likely as not to count in its row."""
     fellow: float = 0.45
@@ -72,8 +78,8 @@ class Limits:
     """Likewise for `colors.fit` of its mask."""
 
 
-_UNVERIFIED = {"bias": 1.38, "part": 0.46, "views": 0.48, "lead": 0.95, "local_lead": 1.68, "rivals": 0.89}
-_VERIFIED = {"bias": 1.95, "part": 0.31, "views": 0.22, "lead": 0.09, "local_lead": 1.36, "name": 0.29, "match": 0.16}
+_UNVERIFIED = {"bias": 0.94, "part": 0.69, "views": 0.36, "lead": 1.13, "local_lead": 1.54, "rivals": 0.72}
+_VERIFIED = {"bias": 1.74, "part": 0.38, "views": 0.14, "lead": 0.17, "local_lead": 0.99, "name": 0.29, "match": 0.21}
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,7 @@ class Calibration:
     """The power of each candidate's odds, when they compete."""
     absent: float = 0.03
     """The prior odds of a sentence that names more than is there."""
-    surplus: float = 0.02
+    surplus: float = 0.05
     """The same for one that fits more things than it names."""
     threshold: float = 0.6
     """The least probability of an answer that is returned."""

@@ -23,6 +23,10 @@ class Relation:
     side: str = ""
     """A value of `lexicon.SIDES`, as in "at the back of the shelf"."""
 
+    def __str__(self) -> str:
+        kind = f"at the {self.side} of" if self.side else self.kind
+        return f"{kind}: {' and '.join(map(str, self.landmarks)) or 'the robot'}"
+
     @property
     def is_attachment(self) -> bool:
         return self.kind in ("of", "on") and bool(self.landmarks) and not self.place and not self.side
@@ -48,6 +52,16 @@ class Description:
     relations: tuple[Relation, ...] = ()
 
     @property
+    def least(self) -> int:
+        """How many things must fit it."""
+        return self.count or 1 + self.plural
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether more than `least` may."""
+        return self.is_any or (self.plural and not self.count)
+
+    @property
     def head(self) -> str:
         return self.phrase.partition(" of ")[0].split()[-1]
 
@@ -65,6 +79,12 @@ class Description:
         """What it is a part of, or fixed to, and what those are parts of in turn."""
         named = [each.landmarks[0] for each in self.relations if each.is_attachment]
         return [*named, *(further for whole in named if whole.parent for further in whole.wholes)]
+
+    def __str__(self) -> str:
+        """For an operator: "handle (of: top drawer)"."""
+        amount = "any" if self.is_any else str(self.count or "") or "every" * self.plural
+        ranks = [f"{each.order} #{each.place + 1}" if each.place else each.order for each in self.ranks]
+        return " ".join(filter(None, [amount, *ranks, self.phrase, *(f"({each})" for each in self.relations)]))
 
     def related(self, *relations: Relation) -> "Description":
         return replace(self, relations=(*self.relations, *relations))

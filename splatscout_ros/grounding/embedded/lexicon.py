@@ -11,10 +11,10 @@ def _table(**groups: str) -> dict[str, str]:
     return dict(sorted(pairs, key=lambda pair: -len(pair[0])))
 
 
-DEFINITE = phrases("the, my, our, your, this, that, these, those")
+DEFINITE = phrases("the, my, our, your, his, her, their, this, that, these, those")
 INDEFINITE = phrases("any one of, either of, one of, any of, a, an, any, some, either")
 EVERY = phrases("all of, each of, both of, all, every, each, both")
-DETERMINERS = (*DEFINITE, *INDEFINITE, *EVERY, "its", "their")
+DETERMINERS = (*DEFINITE, *INDEFINITE, *EVERY, "its")
 COUNTS = dict(zip(phrases("two, three, four, five, six, seven, eight"), range(2, 9), strict=True))
 COUNTS |= {str(count): count for count in range(2, 9)} | {"both": 2, "both of": 2, "pair of": 2}
 ORDINALS = {
@@ -35,7 +35,7 @@ RANKS = _table(
     tallest="taller, tallest",
     shortest="shorter, shortest",
     nearest="nearest, nearer, closest, closer",
-    farthest="farthest, farther",
+    farthest="farthest, farther, far",
 )
 SIZES = _table(largest="large, big, huge, long", smallest="small, little, tiny", tallest="tall", shortest="short")
 """They go to the models with the noun."""
@@ -69,7 +69,9 @@ ON_IT = phrases(
 ROBOT = phrases("the robot 's, the robot, the camera 's, me, my, you, your, us")
 """Whoever faces the scene, as a landmark or in "on my left"."""
 
-LINKS = phrases("that, which, who, is, are, s, and, just, directly, immediately, currently, up, down")
+LINKS = phrases(
+    "that, which, who, is, are, s, and, just, directly, immediately, currently, somewhere, anywhere, up, down"
+)
 """With participles, what may stand before a relation without adding to it."""
 
 POSTURES = phrases(
@@ -80,93 +82,8 @@ POSTURES = phrases(
 NAMINGS = phrases("labelled, labeled, titled, marked, called, says, made of")
 """What follows one of these goes to the models with the noun."""
 
-COURTESIES = phrases(
-    """please, kindly, now, robot, hey, hi, hello, ok, okay, alright, um, uh, er, oh, well, sorry, excuse me, just,
-    also, yeah, first of all, finally, can you, could you, would you mind, would you, will you, do you mind, can we,
-    can i, could i, go and, go ahead and, go ahead, try to, try and, let s, time to, help me, make sure to,
-    make sure you, be sure to, remember to, dont forget to, you need to, you should, you can, you ll need to,
-    the robot should, the agent should, the robot must, the agent must, robot should, should, must, i will, i ll,
-    if you can, if you could, if you would, for me, for us, thanks, thank you, cheers, mate, carefully, gently, slowly,
-    quickly, firmly"""
-)
-WISHES = phrases(
-    """i want, i need, we need, i would like, i d like, i am looking for, i m looking for, looking for, i cant find,
-    where is, where are, where s, wheres, where did i leave, where did i put, where can i find, have you seen,
-    do you see, do you know where, tell me where, any idea where, where do we keep, which is, which one is"""
-)
-INTRODUCTIONS = phrases(
-    """there is, there s, theres, there are, there should be, is there, are there, is that, is this, if there is,
-    if there s, if you see, check if, check whether, check that, see if, tell me if, do we have, do we still have,
-    do you have, it is, it s, make sure, is, are"""
-)
-SUBJECTS = phrases("i, we, you, he, she, it, they, someone, somebody, there")
-AUXILIARIES = phrases(
-    """is, are, was, were, should, must, might, be, has been, have been, been, still, probably, somewhere,
-    just, right, got"""
-)
-PREDICATES = phrases(
-    """is, are, was, were, needs, need, should, must, will, keeps, keep, looks, seems, feels, goes, belongs, fell,
-        came, broke, has been, have been, hasnt, isnt, arent, wont, doesnt, could"""
-)
-STATES = phrases("again, open, ajar, shut, stuck, loose, broken, empty, full, dirty, wet, hot, cold, ready, done")
-AFTER_IT_IS = phrases("the, a, on, in, by, under, next, near, not, too, been, plugged, hot, cold, empty, dirty")
-"""After "its", these show that an apostrophe was left out."""
-
-CONJUNCTIONS = (
-    ",",
-    *phrases("and then, then, so that, so, because, before, after, while, when, once, until, since, but"),
-)
-RESTRICTIONS = phrases("not, only, except, unless, if, or, other, instead, whichever, without")
-"""A clause that begins so may say which thing is meant."""
-
-ASIDES = phrases(
-    """dont, do not, never, be careful, careful, watch out, avoid, leave, forget, ignore, wait, stop there, meet me,
-    let me know, to"""
-)
-"""A clause that begins so asks for nothing."""
-
-GOING = phrases("go, navigate, drive, walk, approach, head, come")
-FINDING = phrases("find, locate, detect, identify, look, search, see, spot")
-"""After one of these, or of `GOING`, a second command may name a part of the thing."""
-
-STAYING = (*FINDING, "open", "close", "shut")
-"""These take a thing nowhere, so "the door to the hall" says which door."""
-
-PLACING = phrases("put, place, set, drop, move, throw, toss, carry, hang, insert, slide, pour, plug, stick, align")
-"""After these, the last phrase says where the thing is to go."""
-
-_OTHER_VERBS = phrases(
-    """show, segment, grasp, grab, grip, pick, pickup, take, get, fetch, bring, hand, give, pass, hold, lift, reach,
-    point, push, pull, press, turn, touch, wipe, inspect, check, knock, sit, tap, click, switch, lock, latch, label,
-    dial, brush, microwave, tape, hammer, drill, open, close, twist, rotate, retrieve, remove, highlight, flip, hit,
-    use, shut, step, tell, have, lower, clean, empty, bin, box, wheel, sponge"""
-)
-VERBS = (*GOING, *FINDING, *PLACING, *_OTHER_VERBS)
-"""Verbs that are known for such with no article after them, as in "pick red mug" and "go to the door"."""
-
-PARTICLES = phrases(
-    """me, us, up, down, out, away, off, open, over, back, to, towards, toward, at, for, on, onto, into, hold of,
-    a hold of, rid of, a look at, a peek at, a picture of, a photo of, where, here"""
-)
-DESTINATIONS = phrases(
-    """on top of, next to, closer to, nearer to, on, in, inside, under, over, into, onto, to, beside, against, behind,
-    with"""
-)
-IN_HAND = phrases("this, these, it, them, some, your, the gripper, the end effector")
-GRIPS = tuple(
-    f"{lead} {owner}"
-    for lead in phrases("by, with, using, at, from, via, by pulling, by turning, by pressing, by holding")
-    for owner in ("its", "the", "their")
-)
-HELD_BY = phrases("handle, handles, knob, rim, neck, strap, base, lid, stem, shaft, blade, spine, cap, backrest")
-PURPOSES = phrases(
-    """in order to, to, into, onto, towards, toward, for, open, shut, closed, clean, dry, here, there, again, aside,
-    anywhere, somewhere, a bit, a little, a quarter, a half, a wipe, a push, a pull, a turn, a twist, all the way,
-    halfway, forward, forwards, backwards, upwards, downwards, clockwise, anticlockwise, counterclockwise,
-    counter clockwise, twice, tight, straight, through, outside, upstairs, downstairs, around, back under, back into,
-    over to, over here, over there, down to, up to, is, are"""
-)
-"""What comes after one of these in a command is what to do with the thing, and says nothing of which it is."""
+PROHIBITION = r"\b(dont|do not|must not|mustnt|never|avoid)\b(?! (forget|mind|know|remember|see|suppose|you)\b)"
+"""A pattern. Whatever the tagger says, a thing in the rest of its clause is not asked for."""
 
 SLOTS = _table(
     thing="object, obj, target, item, name, parent, of, category", part="part, link", color="color, colour",
@@ -178,7 +95,7 @@ UNCHECKABLE = frozenset(
     """not no without except other another but or nor than what which who whose whom where when why how that it its
     they them their i me you we is are was were be could would should will do does did to for as into onto if used use
     using same different similar opposite across along facing toward towards only most least more less last next neither
-    former latter far something anything everything""".split()  # noqa: SIM905
+    former latter something anything everything before after until while unless because""".split()  # noqa: SIM905
 )
 """Inside a noun phrase, each of these is a condition that this policy cannot check."""
 
@@ -189,9 +106,7 @@ SPELLINGS = {
     "gray": "grey",
     "thats": "that s",
     "the the": "the",
-    "whats": "what s",
     "first aid": "firstaid",
-    "should first": "should",
     "one 's": "one is",
     "furthest": "farthest",
     "further": "farther",
@@ -204,7 +119,6 @@ SPELLINGS = {
     "far right": "right",
     "whatever is": "the thing",
     "on / off": "power",
-    "out of the way": "",
     "in the room": "",
     "in this room": "",
     "doorknob": "door knob",

@@ -9,7 +9,7 @@ from splatscout_ros.grounding.embedded.description import Description, Rank, Rel
 from splatscout_ros.grounding.embedded.words import Words, singular, unsupported
 
 MAX_NOUNS = 6
-ADJECTIVES = (*COLORS, *lexicon.RANKS, *lexicon.SIZES)
+_ADJECTIVES = (*COLORS, *lexicon.RANKS, *lexicon.SIZES)
 _FROM_THE_ROBOT = {"left": "left of", "right": "right of"}
 _ABOUT_THE_ROBOT = "nearest", "farthest", "near", "left of", "right of", "in front of", "behind"
 
@@ -21,6 +21,21 @@ class NounPhrase:
         self.words, self.peek, self.take = words, words.peek, words.take
         self._nouns: list[str] = []
 
+    def whole(self) -> Description:
+        if self._starts_article(1):
+            self.take(lexicon.LINKS)  # "just the lid"
+        return self._finished(self.description())
+
+    def said_of(self, thing: Description) -> Description:
+        """For "on the desk" or "the white one", said apart from the thing's own phrase."""
+        self.words.insert(0, "is")
+        return self._finished(self.conditions(thing))
+
+    def _finished(self, thing: Description) -> Description:
+        if self.words:
+            raise unsupported(self.words)
+        return thing
+
     def description(self) -> Description:
         thing = self._noun_phrase()
         while self.take(["'s"]):
@@ -31,7 +46,7 @@ class NounPhrase:
         """A room or the floor takes none: in "the box on the floor by the door", it is the box that is by the door."""
         while self.words and thing.phrase not in vocabulary.PLACES:
             before, links = list(self.words), []
-            while not self.peek(lexicon.RELATIONS) and (link := self.take((*lexicon.LINKS, *lexicon.POSTURES, "("))):
+            while not self.peek(lexicon.RELATIONS) and (link := self.take((*lexicon.LINKS, *lexicon.POSTURES, *"(,"))):
                 links.append(link)
             if not (more := self._condition(thing, links)):
                 self.words[:] = before
@@ -41,9 +56,7 @@ class NounPhrase:
 
     def _condition(self, thing: Description, links: list[str]) -> Description | None:
         """The thing with what the next phrase says of it."""
-        if self.peek(["by its", "with its", "by their", "at its"]) or self._is_grip() or self._is_on_it():
-            return None
-        if self.peek(["over here", "over there", "over to", "by pulling", "by turning", "by pressing", "by holding"]):
+        if self._is_on_it():
             return None
         if vocabulary.is_part(thing.head) and self.take(["on top of"]):
             return self._on_side(thing, "top")
@@ -58,8 +71,6 @@ class NounPhrase:
                     is_last = self._ends_noun(at := len(words.split())) and not self.peek(["of"], at)
                     if order != "edge" and is_last and self.take([words]):
                         return replace(thing, ranks=(*thing.ranks, Rank(order)))
-        if self.words in (["on"], ["off"]):  # "turn the lamp off"
-            return None
         if self.take(["the nearest", "the closest"]):
             self.words.insert(0, "nearest")
         if phrase := self.take(lexicon.RELATIONS):
@@ -80,7 +91,7 @@ class NounPhrase:
             return thing.related(Relation(kind, landmarks))
         if self.take(lexicon.NAMINGS):
             return replace(thing, phrase=" ".join([*self._noun(), thing.phrase]))
-        if {"is", "are", "s", "("} & set(links):  # "that is open", "(the blue one)", "(top drawer)"
+        if {"is", "are", "s", "(", ","} & set(links):  # "that is open", "(the blue one)", "(top drawer)"
             self._nouns.append(thing.phrase)
             said = self._noun_phrase(thing if "(" not in links or self._is_all_adjectives() else None)
             if "(" in links and not said.phrase.endswith(thing.phrase):
@@ -95,13 +106,9 @@ class NounPhrase:
             Relation("of" if vocabulary.is_part(thing.head) and not thing.parent else "on", landmarks, side)
         )
 
-    def _is_grip(self) -> bool:
-        """Whether "by the handle" comes next, which is no place."""
-        return bool(self.peek(["by the"]) and self.peek(lexicon.HELD_BY, 2))
-
     def _is_all_adjectives(self) -> bool:
-        end = next(at for at in range(len(self.words) + 1) if self._ends_noun(at) and at)
-        return all(word in (*ADJECTIVES, "the", "one") for word in self.words[:end])
+        end = next(at for at in range(1, len(self.words) + 2) if self._ends_noun(at))
+        return all(word in (*_ADJECTIVES, "the", "one") for word in self.words[:end])
 
     def _landmarks(self, is_had: bool = False) -> tuple[Description, ...]:
         if self._ends_noun(len((who := self.peek(lexicon.ROBOT[1:2] + lexicon.ROBOT[3:])).split())) and self.take(
@@ -121,12 +128,8 @@ class NounPhrase:
         )
 
     def _ends_noun(self, at: int) -> bool:
-        stops = ("'s", "(", *lexicon.RELATIONS, *lexicon.LINKS, *lexicon.POSTURES, *lexicon.COURTESIES, "using")
-        return at >= len(self.words) or bool(
-            self.peek(
-                (*stops, *lexicon.NAMINGS, *lexicon.PURPOSES, "and", "back to", "back in", "back on", "away", "out"), at
-            )
-        )
+        stops = ("'s", "(", ",", "to", *lexicon.RELATIONS, *lexicon.LINKS, *lexicon.POSTURES, *lexicon.NAMINGS)
+        return at >= len(self.words) or bool(self.peek(stops, at))
 
     def _noun_phrase(self, said_of: Description | None = None) -> Description:
         if len(self._nouns) >= MAX_NOUNS:
@@ -147,7 +150,11 @@ class NounPhrase:
             words[-1] = self._nouns[-1].split()[-1] if not said_of else said_of.phrase
         elif words[-1] == "one" and self.words:
             words[-1] = "thing"
+        elif said_of and words == [said_of.head]:
+            words = [said_of.phrase]
         elif said_of:
+            if singular(words[-1]) in vocabulary.NOUNS - vocabulary.MATERIALS:
+                raise unsupported(words)  # "the book, top shelf" names no kind of book
             words.append(said_of.phrase)
         orders = [lexicon.RANKS[word] for word in words[:-1] if word in lexicon.RANKS]
         ends = (f"{way}from the {side}" for side in ("top", "bottom", "left", "right") for way in ("", "down ", "up "))
@@ -170,13 +177,15 @@ class NounPhrase:
             word, after, last = self.words[0], "".join(self.words[1:2]), "".join(words[-1:])
             joins = word == "and" and last in COLORS and (after in COLORS or not self._ends_noun(3))
             contains = word == "of" and not vocabulary.is_part(singular(last)) and not self.peek(lexicon.DETERMINERS, 1)
-            qualifies = not self._ends_noun(1) and (last in ADJECTIVES or not words) and not self._starts_article(1)
+            qualifies = not self._ends_noun(1) and (last in _ADJECTIVES or not words) and not self._starts_article(1)
             qualifies |= last in vocabulary.PLACES and not self._ends_noun(1)  # "wall mounted phone"
-            is_adjective = qualifies and word in (*lexicon.POSTURES, *lexicon.RANKS, "open", "closed", "shut")
-            is_adjective |= not words and word in ("open", "closed", "shut", "robot", "clean", "dry", "straight")
-            if self._ends_noun(0) and not (joins or (contains and words and after) or is_adjective):
+            is_adjective = qualifies and word in (*lexicon.POSTURES, *lexicon.RANKS)
+            if word == "," and last in _ADJECTIVES and qualifies:  # "the tall, white jug"
+                del self.words[0]
+            elif not self._ends_noun(0) or joins or (contains and words and after) or is_adjective:
+                words.append(self.words.pop(0))
+            else:
                 break
-            words.append(self.words.pop(0))
         odd = (*lexicon.UNCHECKABLE, *lexicon.DETERMINERS, *lexicon.COUNTS, *lexicon.ORDINALS)
         if not words or any(word in odd or not re.fullmatch(r"[a-z]\w*|\d+[a-z]+", word, re.A) for word in words):
             raise unsupported(words or self.words or ["the end of it"])

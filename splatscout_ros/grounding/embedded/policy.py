@@ -15,7 +15,7 @@ from splatscout_ros.grounding.embedded.candidates import Candidate, Detection
 from splatscout_ros.grounding.embedded.description import Description
 from splatscout_ros.grounding.embedded.scoring import Scorer, Verdict
 from splatscout_ros.grounding.embedded.search import Searcher
-from splatscout_ros.grounding.embedded.sentence import parse
+from splatscout_ros.grounding.embedded.sentence import Tagger, parse
 from splatscout_ros.grounding.goal import State
 from splatscout_ros.grounding.session import Session
 from splatscout_ros.mapping.keyframe import Keyframe
@@ -23,19 +23,21 @@ from splatscout_ros.perception import pictures
 from splatscout_ros.perception.crop import Crop
 from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.instance import Instance
+from splatscout_ros.perception.surfaces import tree_of
 
 OFFERED = 3  # candidates that are lifted for an operator to choose from
 
 
 class EmbeddedPolicy:
-    def __init__(self, searcher: Searcher, calibration: Calibration | None = None) -> None:
-        self.searcher, self.calibration = searcher, calibration or Calibration()
+    def __init__(self, tagger: Tagger, searcher: Searcher, calibration: Calibration | None = None) -> None:
+        self.tagger, self.searcher, self.calibration = tagger, searcher, calibration or Calibration()
 
     def prepare(self) -> None:
         self.searcher.prepare()
 
     def __call__(self, session: Session) -> Sequence[Instance]:
-        thing, before = parse(session.query), self.searcher.encodings
+        thing, before = parse(session.query, self.tagger), self.searcher.encodings
+        session.budget.report(State.EXPLORING, f"Looking for: {thing}")
         try:
             inquiry = Inquiry(session, self.searcher, self.calibration)
             return inquiry.answer(thing, inquiry.weigh(thing))
@@ -124,6 +126,10 @@ class Inquiry:
         self._budget.candidates += [instance] if instance else []
         if fault or not instance:
             raise _unsure(fault)
+        if self._goes_on(thing, candidate, instance):
+            raise GoalError(
+                Code.AMBIGUOUS, f"no image shows all of the {thing.phrase}; say which stretch of it is meant"
+            )
         return instance  # if its geometry is poor, the checks on that say why
 
     def _fault(self, thing: Description, candidate: Candidate, seen: Detection, instance: Instance) -> str:
@@ -141,6 +147,15 @@ class Inquiry:
             if self.scorer.probability(whole) < min(LIMITS.convincing, self.scorer.probability(candidate) / 2):
                 return f"seen whole, what was lifted does not look like a {thing.phrase}"
         return ""
+
+    def _goes_on(self, thing: Description, candidate: Candidate, instance: Instance) -> bool:
+        """Whether it runs out of every image, and more of the same adjoins what was lifted."""
+        if not instance.may_go_on:
+            return False
+        lifted, pool = tree_of(instance.points), self.scorer.candidates[thing.phrase]
+        others = [each for each in pool if each is not candidate and self.scorer.probability(each) > LIMITS.peer]
+        gaps = (lifted.query(each.points)[0] for each in others)
+        return any(each.min() < LIMITS.contact and np.median(each) > LIMITS.beside for each in gaps)
 
     def _likely(self, landmark: Description) -> list[Candidate]:
         ranking = self.scorer.verdict(landmark).ranking
@@ -161,7 +176,7 @@ class Inquiry:
             if not candidate.is_verified:
                 self.verify(candidate)
         plausible = sum(score > LIMITS.plausible for score in self.scorer.verdict(thing).ranking.values())
-        if plausible >= (thing.count or 1 + thing.plural):
+        if plausible >= thing.least:
             return ""
         conditions = " that fits the rest of the sentence" if thing.relations or thing.ranks else ""
         amount = "too few of" if thing.plural else "no"

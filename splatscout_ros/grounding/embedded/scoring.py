@@ -1,12 +1,13 @@
 """Scores whole readings of a sentence: a candidate's own evidence, times the support of its landmarks and rank."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
@@ -56,12 +57,9 @@ class Scorer:
         odds = (scores / (1 - scores))[order] ** self.calibration.sharpness
         if thing.plural and scores.any():  # like things score alike, so the best says what to expect of the rest
             odds[1:] = np.minimum((scores[order[1:]] / (LIMITS.fellow * scores.max())) ** 5, 10 * odds[0])
-        worlds = np.atleast_1d(np.poly(-odds))  # by how many things fit
-        least = thing.count or 1 + thing.plural
-        most = len(odds) if thing.is_any or (thing.plural and not thing.count) else least
-        count = max(least, 1 + int((odds[1:] > 1).sum())) if thing.plural and not thing.count else least
-        absence = self.calibration.absent * worlds[:least].sum()
-        total = absence + worlds[least : most + 1].sum() + self.calibration.surplus * worlds[most + 1 :].sum()
+        total, count = self._fit(thing, np.atleast_1d(np.poly(-odds))), thing.least
+        if thing.plural and not thing.count:
+            count = max(count, 1 + int((odds[1:] > 1).sum()))
         chosen = odds[:count].prod() if count <= len(odds) else 0.0
         if thing.is_any and len(odds):
             chosen *= (1 + odds[1:]).prod()
@@ -75,10 +73,19 @@ class Scorer:
         return Verdict([*ranking][:count], chosen / total, ranking, influence)
 
     def belief(self, thing: Description) -> Belief:
-        first, *others = (self._read(each) for each in readings(thing))
-        scores = np.array([first.scores, *(LIMITS.other_reading * each.scores for each in others)])
-        grounds = [[first, *others][reading].grounds[row] for row, reading in enumerate(scores.argmax(axis=0))]
-        return Belief(self._once_each(thing.phrase, scores.max(axis=0)), grounds)
+        """A reading counts for less if it is less literal, or if more or fewer things fit it than it names."""
+        beliefs = [self._read(each) for each in readings(thing)]
+        scores = np.array([self._once_each(thing.phrase, each.scores) for each in beliefs])
+        weights = np.array([1.0, *[LIMITS.other_reading] * (len(beliefs) - 1)])
+        weights *= [self._fit(thing, _counts(each)) for each in scores]
+        scores *= weights[:, None] / weights.sum()
+        grounds = [beliefs[reading].grounds[row] for row, reading in enumerate(scores.argmax(axis=0))]
+        return Belief(self._once_each(thing.phrase, scores.sum(axis=0)), grounds)
+
+    def _fit(self, thing: Description, worlds: Floats) -> float:
+        """The weight of the sentence, from that of each number of things that may fit it."""
+        fewer, meant, more = np.split(worlds, [thing.least, len(worlds) if thing.is_open_ended else thing.least + 1])
+        return float(self.calibration.absent * fewer.sum() + meant.sum() + self.calibration.surplus * more.sum())
 
     def landmarks(self, thing: Description) -> Belief:
         """As `belief`, given that whoever names a landmark is seldom wrong that there is one."""
@@ -102,7 +109,9 @@ class Scorer:
         scores, grounds = self.supported(thing)
         if vocabulary.is_part(thing.head) and any(each.order in ("top", "bottom", "middle") for each in thing.ranks):
             scores = (spatial.stacked(pool) * scores).max(axis=1)  # a missed drawer must not make the next one the top
-        scores = scores * [self.probability(each) for each in pool]
+        own = np.array([self.probability(each) for each in pool])
+        elsewhere = (self._measure((thing.phrase, "misplaced"), partial(spatial.misplaced, pool)) * own).max(axis=1)
+        scores = scores * own * [spatial.within(each, LIMITS.peer) for each in elsewhere]
         peers = self._once_each(thing.phrase, scores)
         for relation in thing.relations:
             if relation.kind in ("nearest", "farthest"):
@@ -130,8 +139,9 @@ class Scorer:
         table = self._table(phrase, relation, relation.side)
         if side := next((each.order for each in landmark.ranks if each in (Rank("left"), Rank("right"))), ""):
             # One box with nothing like it in sight is probably about both of two cabinets that stand together.
-            doubts = 1 - self.belief(replace(landmark, ranks=())).scores
-            alone = doubts.prod() / doubts * (kind == "of")
+            peers = self.belief(replace(landmark, ranks=())).scores
+            doubts = 1 - peers * spatial.in_view(self.candidates[landmark.phrase])
+            alone = doubts.prod(axis=1) / doubts.diagonal() * (kind == "of")
             table = table * (1 - alone) + self._table(phrase, relation, side) * alone
         table = table * belief.scores
         for row in np.flatnonzero(table.any(axis=1)):
@@ -143,6 +153,7 @@ class Scorer:
             return support
         color, name = np.array([each.surroundings.get(landmark.phrase, (1, 0.5)) for each in pool]).T
         unboxed = LIMITS.unboxed_whole * name * color * (not landmark.relations and not landmark.ranks)
+        unboxed *= 1 if landmark.plural else 1 - LIMITS.only_whole * belief.scores.max(initial=0)
         return np.maximum(support * (color if kind == "of" else 1) ** 0.5, unboxed)
 
     def _table(self, phrase: str, relation: Relation, side: str) -> Floats:
@@ -198,6 +209,7 @@ class Scorer:
             before = spatial.precedes(order, pool, distances)
             is_lined = vocabulary.is_part(thing.head) and order in ("top", "bottom", "left", "right")
             counted = real * (spatial.in_line(order, pool) if is_lined else 1)
+            counted *= spatial.in_view(pool) if order in ("left", "right") else 1
             for row in np.flatnonzero(peers > 1e-4):
                 ahead, behind = _counts(counted[:, row] * before[:, row]), _counts(counted[:, row] * before[row])
                 if rank.order == "middle":
@@ -219,7 +231,7 @@ class Scorer:
                 kept[lesser[nested[row, lesser] | nested[lesser, row]]] = 0
         return kept
 
-    def _measure(self, key: tuple[object, ...], measure: Callable[[], Sequence[object]]) -> Floats:
+    def _measure(self, key: tuple[object, ...], measure: Callable[[], ArrayLike]) -> Floats:
         if key not in self._measured:
             self._measured[key] = np.array(measure())
         return self._measured[key]

@@ -7,7 +7,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.arrays import Bools, Floats
+from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.embedded.calibration import LIMITS
 from splatscout_ros.grounding.embedded.candidates import Candidate
 from splatscout_ros.perception.relations import UP, rightwards
@@ -51,12 +52,42 @@ def is_same(a: Candidate, b: Candidate) -> bool:
     """Whether `a` lies in `b`, or is near it and no image clearly shows them side by side."""
     if (apart := np.linalg.norm(a.centre - b.centre)) > LIMITS.beside + b.size:
         return False
-    first, second = ([x for x in each.detections if x.logit > each.detections[0].logit - 1.5] for each in (a, b))
-    pairs = [(x.box, y.box) for x in first for y in second if x.keyframe is y.keyframe]
+    pairs = _seen_together(a, b)
     if enclosed(a, b) > 0.6 or 2 * sum(x.iou(y) > LIMITS.same_box for x, y in pairs) > len(pairs):
         return True
-    is_near = apart < LIMITS.contact + 0.8 * min(a.size, b.size)
-    return bool(is_near and 4 * sum(x.intersection(y).area < 0.3 * min(x.area, y.area) for x, y in pairs) <= len(pairs))
+    return bool(apart < LIMITS.contact + 0.8 * min(a.size, b.size)) and not _are_side_by_side(pairs)
+
+
+def misplaced(candidates: Sequence[Candidate]) -> Bools:
+    """(N, N) whether the row's candidate is the column's, at a wrong depth.
+
+    A box takes the depth of whatever stands before its thing or, if that has none, around it. The thing is then a
+    little nearer or farther along the same ray, where more or closer views put it.
+    """
+    centres, sizes = np.array([each.centre for each in candidates]), np.array([each.size for each in candidates])
+    rays = centres - [each.detections[0].keyframe.camera.position for each in candidates]
+    ranges, offsets = np.linalg.norm(rays, axis=1), centres - centres[:, None]
+    slides = np.einsum("ijk,ik->ij", offsets, rays) / ranges[:, None] ** 2
+    misses = offsets - slides.clip(-LIMITS.wrong_depth, LIMITS.wrong_depth)[..., None] * rays[:, None]
+    smaller, larger = np.minimum(sizes, sizes[:, None]), np.maximum(sizes, sizes[:, None])
+    weights = [len(each.detections) for each in candidates] / ranges**2
+    table = (np.linalg.norm(misses, axis=2) < smaller / 2 + LIMITS.misfit * ranges[:, None]) & (
+        (larger < 1.7 * smaller) & (weights > weights[:, None])
+    )
+    for row, column in np.argwhere(table):
+        a, b = candidates[row], candidates[column]
+        table[row, column] = not (_are_side_by_side(_seen_together(a, b)) or is_same(a, b) or is_same(b, a))
+    return table
+
+
+def _seen_together(a: Candidate, b: Candidate) -> list[tuple[Box, Box]]:
+    """Their surer boxes, in the images that have both."""
+    first, second = ([x for x in each.detections if x.logit > each.detections[0].logit - 1.5] for each in (a, b))
+    return [(x.box, y.box) for x in first for y in second if x.keyframe is y.keyframe]
+
+
+def _are_side_by_side(pairs: Sequence[tuple[Box, Box]]) -> bool:
+    return 4 * sum(x.intersection(y).area < 0.3 * min(x.area, y.area) for x, y in pairs) > len(pairs)
 
 
 def holds(kind: str, a: Candidate, b: Candidate, side: str = "") -> float:
@@ -153,6 +184,12 @@ def in_line(order: str, candidates: Sequence[Candidate]) -> Floats:
     centres, sizes = np.array([each.centre for each in candidates]), np.array([each.size for each in candidates])
     across = centres[:, :2] if order in ("top", "bottom") else centres[:, 2:]
     return 1 / (1 + (cdist(across, across) / (LIMITS.contact + 0.4 * np.minimum(sizes, sizes[:, None]))) ** 4)
+
+
+def in_view(candidates: Sequence[Candidate]) -> Floats:
+    """(N, N) which are seen facing the same way. Of two things on different sides of a room, neither is the left."""
+    headings = pose.unit(np.reshape([each.centre - each.eye for each in candidates], (-1, 3)) * (1, 1, 0))
+    return expit(headings @ headings.T / 0.1)
 
 
 def stacked(candidates: Sequence[Candidate]) -> Floats:

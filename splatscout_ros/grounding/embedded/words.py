@@ -21,7 +21,7 @@ def tokens(sentence: str) -> list[str]:
     text = re.sub(r"(?<=s)'(?= \w)|'s\b", " 's ", re.sub(r"(?<!\w)'([^']*)'(?!\w)", r"\1", text))
     text = " ".join(re.findall(r"'s|\w+|[^\s.;:!?\"'`“”)\]}>]", text))
     text = re.sub(rf"\b({'|'.join(lexicon.SPELLINGS)})\b", lambda word: lexicon.SPELLINGS[word[0]], text)
-    text = re.sub(rf"\bits(?= ({'|'.join(lexicon.AFTER_IT_IS)})\b)", "it s", text)
+    text = re.sub(r"(?<!the )(?<!my )\bright (?=next|beside|by|behind|under|below|above|in front|on top)", "", text)
     return re.sub(r"[\[{<]", "(", text).strip("(, ").split()
 
 
@@ -29,11 +29,13 @@ def _from_call(text: str) -> str:
     """A task planner's `grasp(mug, handle)` or `{"object": "mug", "part": "handle"}`, in words."""
     call = re.fullmatch(r"\w+\((.*)\)\W*|[({\[](.*)[)}\]]|(.*=.*)", text, re.S)
     slots: dict[str, str] = {}
-    for argument in "".join(call.groups("")).split(",") if call else ():
+    for argument in re.split(r",|(?<=\w) (?=\w+=)", "".join(call.groups(""))) if call else ():
         key, _, value = (each.strip(" \n\"'") for each in argument.replace(":", "=").rpartition("="))
         is_part = vocabulary.is_part(re.split("[ _]", value)[-1])
         slot = lexicon.SLOTS.get(key) if key else "thing" if "thing" not in slots else "part" if is_part else "place"
-        if slot is None or slot in slots.keys() - {"other"}:
+        if slot is None:
+            raise unsupported([argument.strip()])
+        if slot in slots.keys() - {"other"}:
             return text
         slots[slot] = value
     if not slots.keys() & {"thing", "part"}:
