@@ -24,6 +24,7 @@ PLANE_SUPPORT = 0.4  # share of the nearby surface that makes a flat carrier
 PLANE_POINTS = 2000  # that are enough to fit a carrier
 LOOP_SUPPORT = 0.6  # the same for a loop, which has a plane of its own to go by
 PARENT_SUPPORT = 0.7  # the same where the depth is too rough to show how the two meet
+ASKEW = 0.35  # sine between a loop and a plane, beyond which that is only the side of a pot by one of its ends
 MOST_POST = 0.035  # metres under a rod that is held by one end, beyond which the plane there does not carry it
 BACKWARDS = -0.5  # cosine with the line of sight, below which an approach comes from a side that was not seen
 UPRIGHT_VOLUME = 1.15  # how much larger an upright box may be, and still be taken
@@ -83,13 +84,15 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float
     plane = plane or _parents_plane(
         points, surroundings.points[np.isfinite(gaps) & (gaps > 2 * tolerance)], eye, tolerance
     )
-    if plane is not None and not (is_rod and abs(plane[1] @ axes[0]) > 0.5):
-        lowest = np.percentile((points - plane[0]) @ plane[1], 2)
-        if not (by_one_end and lowest > MOST_POST):  # a pan's handle only passes over the stove
-            return -plane[1], True, plane[0]
     # What sticks out sideways and is small, but thicker than a label, is a loop whose masks have filled it in.
     sticks_out = is_loop and extents[0] < KNOB and extents[2] > BAR * extents[1] and abs(pose.unit(towards)[2]) < 0.5
     is_solid = _is_solid((points - centre) @ axes[:2].T, extents) and not sticks_out
+    sides = _sides(points, axes[2])
+    is_askew = plane is not None and is_loop and not is_solid and np.abs(sides @ plane[1]).min() > ASKEW
+    if plane is not None and not (is_askew or (is_rod and abs(plane[1] @ axes[0]) > 0.5)):
+        lowest = np.percentile((points - plane[0]) @ plane[1], 2)
+        if not (by_one_end and lowest > MOST_POST):  # a pan's handle only passes over the stove
+            return -plane[1], True, plane[0]
     if is_solid and not is_rod and extents[2] < SLAB * extents[1]:
         return _upright(points, axes[2] * (np.sign(axes[2] @ sight) or 1)), True, None
     if by_one_end:
@@ -101,11 +104,18 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float
         normal = axes[2]
         ends = _principal(surroundings.points[touching].astype(float))
         chord = _across(ends[1][0], normal) if ends[2][0] > 0.5 * extents[0] else axes[0]
-        direction = np.cross(normal, chord)
+        side = sides[np.abs(sides @ chord).argmax()]
+        direction = np.cross(normal, side if is_askew else chord)
         return direction * np.sign(direction @ towards), True, None
     direction = _across(towards, axes[0]) if extents[0] > ELONGATED * extents[1] else pose.unit(towards)
     is_one_sided = bool(abs(direction @ towards) > 0.1 * extents[2])
     return _upright(points, direction if is_one_sided else _across(sight, axes[0])), is_one_sided, None
+
+
+def _sides(points: Floats, normal: Floats) -> Floats:
+    """(2, 3) the directions of the sides of the rectangle about them, across `normal`."""
+    along = _long_axis(points, normal)[0]
+    return np.array([along, np.cross(normal, along)])
 
 
 def _is_solid(flat: Floats, extents: Floats) -> bool:
@@ -185,7 +195,7 @@ def _long_axis(points: Floats, approach: Floats) -> tuple[Floats, float]:
         spans = np.ptp(ends, axis=0).reshape(2, 90)
         # Two sides of a cupboard fit as small a rectangle along their diagonal, but do not lie on its edges.
         gaps = np.abs(along - ends[:, None]).reshape(2, -1, 2, 90).min(axis=(0, 2)).mean(axis=0)
-        costs = spans.prod(axis=0) * (gaps + PLANE_TOLERANCE) ** 0.25
+        costs = spans.prod(axis=0) * (gaps + PLANE_TOLERANCE) ** 0.5
         costs[0] /= LEVEL_AREA if abs(approach[2]) < 0.9 else 1
         best = costs.argmin()
         (width, length), directions = np.sort(spans[:, best]), units[:, best + 90 * np.argsort(spans[:, best])]

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -38,6 +40,8 @@ def line(start, end):
 ARC = np.linspace(-np.pi / 2, np.pi / 2, 45)[:, None]
 DRAWER, MUG = sheet(0.035 * Y, X, Z), tube(line(0.04 * X - 0.05 * Z, 0.04 * X + 0.05 * Z), X, 0.04)
 MUG_HANDLE = tube(0.03 * (np.sin(ARC) * Z - np.cos(ARC) * X), Y, 0.005)
+POT = tube(line(0.1 * X - 0.1 * Z, 0.1 * X + 0.02 * Z), X, 0.1)
+LOOP = np.array([(0.008, -0.04, 0), (-0.03, -0.04, 0), (-0.03, 0.04, 0), (-0.005, 0.04, 0)])
 SHAPES = {
     "bar": (tube(line(-0.08 * X, 0.08 * X), Z, 0.006), DRAWER, Y, X),
     "upright bar": (tube(line(-0.08 * Z, 0.08 * Z), X, 0.006), DRAWER, Y, Z),
@@ -53,6 +57,12 @@ SHAPES = {
         Cloud.concatenate([MUG, sheet(-0.05 * Z, X, Y)]),
         X,
         Z,
+    ),
+    "loop on a pot that is seen from one side": (
+        Cloud.concatenate([tube(line(a, b), Z, 0.005) for a, b in pairwise(LOOP)]),
+        POT[POT.points[:, 1] < -0.015],
+        X,
+        Y,
     ),
     "kettle handle": (tube(0.08 * (np.sin(ARC) * X + np.cos(ARC) * Z), Y, 0.005), sheet(-0.002 * Z, X, Y), -Z, X),
     "pan handle": (

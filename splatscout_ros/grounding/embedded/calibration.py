@@ -74,8 +74,10 @@ class Limits:
     """The IoU of the lifted thing's box with the detector's, under which it is something else."""
     most_growth: float = 1.5
     """The lifted thing's size over the detected one, beyond which the classifier has to look at it again."""
+    overlap: float = 0.2
+    """The share of another candidate, both on the lifted thing and beyond it, which shows that the thing goes on."""
     least_color: float = 0.6
-    """Likewise for `colors.fit` of its mask."""
+    """`colors.fit` of the lifted thing's mask, under which it is something else."""
 
 
 _UNVERIFIED = {"bias": 0.94, "part": 0.69, "views": 0.36, "lead": 1.13, "local_lead": 1.54, "rivals": 0.72}

@@ -149,13 +149,13 @@ class Inquiry:
         return ""
 
     def _goes_on(self, thing: Description, candidate: Candidate, instance: Instance) -> bool:
-        """Whether it runs out of every image, and more of the same adjoins what was lifted."""
+        """Whether it runs out of every image, and another candidate lies partly on what was lifted and partly beyond."""
         if not instance.may_go_on:
             return False
         lifted, pool = tree_of(instance.points), self.scorer.candidates[thing.phrase]
         others = [each for each in pool if each is not candidate and self.scorer.probability(each) > LIMITS.peer]
         gaps = (lifted.query(each.points)[0] for each in others)
-        return any(each.min() < LIMITS.contact and np.median(each) > LIMITS.beside for each in gaps)
+        return any(min(np.mean(each < LIMITS.contact), np.mean(each > LIMITS.beside)) > LIMITS.overlap for each in gaps)
 
     def _likely(self, landmark: Description) -> list[Candidate]:
         ranking = self.scorer.verdict(landmark).ranking
