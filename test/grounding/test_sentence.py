@@ -123,6 +123,8 @@ def outline(thing):
         ("the mug right beside the sink", "mug near(sink)"),
         ("scan the label on the back of the jar", "label back(jar)"),
         ("Don't forget to fetch the spanner.", "spanner"),
+        ("the knife whose handle is red", "knife has(red handle)"),
+        ("the rug that was rolled up behind the door", "rug behind(door)"),
         ("the half-empty sparkling water bottle", "half empty sparkling water bottle"),
     ],
 )

@@ -60,7 +60,8 @@ RELATIONS = _table(
     in_front_of="in front of, ahead of",
     behind="behind",
     between="between, in between",
-    has="with, has, have, having, holds, holding, contains, containing, shows, showing, full of, filled with",
+    has="""with, has, have, having, holds, holding, contains, containing, shows, showing, full of, filled with,
+        marked with, whose""",
 )
 ON_IT = phrases(
     """on top of it, on top, on its, on it, in it, inside it, inside, on them, in them, on the cover, on the side,
@@ -70,14 +71,16 @@ ROBOT = phrases("the robot 's, the robot, the camera 's, me, my, you, your, us")
 """Whoever faces the scene, as a landmark or in "on my left"."""
 
 LINKS = phrases(
-    "that, which, who, is, are, s, and, just, directly, immediately, currently, somewhere, anywhere, up, down"
+    """that, which, who, is, are, was, were, s, and, just, directly, immediately, currently, somewhere, anywhere, up,
+    down"""
 )
 """With participles, what may stand before a relation without adding to it."""
 
 POSTURES = phrases(
     """standing, sitting, lying, laying, hanging, resting, leaning, stands, sits, lies, hangs, rests, located, placed,
     mounted, stuck, parked, stored, kept, positioned, situated, pinned, hung, fixed, attached, taped, printed,
-    stacked"""
+    stacked, piled, propped, tucked, wedged, rolled, folded, draped, clipped, clamped, bolted, screwed, sticking,
+    poking, half hidden, hidden, fell, leans"""
 )
 NAMINGS = phrases("labelled, labeled, titled, marked, called, says, made of")
 """What follows one of these goes to the models with the noun."""

@@ -24,6 +24,7 @@ class NounPhrase:
     def whole(self) -> Description:
         if self._starts_article(1):
             self.take(lexicon.LINKS)  # "just the lid"
+        self.take(["'s"])  # of an owner, who is passed over as "my" is
         return self._finished(self.description())
 
     def said_of(self, thing: Description) -> Description:

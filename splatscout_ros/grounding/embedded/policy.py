@@ -149,7 +149,7 @@ class Inquiry:
         return ""
 
     def _goes_on(self, thing: Description, candidate: Candidate, instance: Instance) -> bool:
-        """Whether it runs out of every image, and another candidate lies partly on what was lifted and partly beyond."""
+        """Whether it runs out of every image, and another candidate lies partly on it and partly beyond."""
         if not instance.may_go_on:
             return False
         lifted, pool = tree_of(instance.points), self.scorer.candidates[thing.phrase]
