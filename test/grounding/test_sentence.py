@@ -161,6 +161,7 @@ def test_sentences(tagger, sentence, expected):
         "the mug on the back of the robot",
         "the left side of the table",
         "杯子",
+        "각" * 400,
         "the a of " * 30 + "the mug",
     ],
 )

@@ -19,7 +19,7 @@ from splatscout_ros.grounding.embedded.noun_phrase import NounPhrase
 from splatscout_ros.grounding.embedded.words import Words, tokens, unsupported
 
 TAGGER_WEIGHTS = Path(__file__).with_name("tagger.safetensors")
-MAX_WORDS = 120
+MAX_LETTERS = 500  # so that its tokens fit the text encoder
 _UNFINISHED = "the", "a", "its", "of", "on", "in"
 
 type Tagger = Callable[[Sequence[str]], Floats]
@@ -38,7 +38,7 @@ class Role(IntEnum):
 
 def parse(sentence: str, tagger: Tagger) -> Description:
     words = tokens(sentence)
-    phrases = [*_phrases(words, tagger)] if 0 < len(words) <= MAX_WORDS else []
+    phrases = [*_phrases(words, tagger)] if 0 < len("".join(words)) <= MAX_LETTERS else []
     if not phrases:
         raise unsupported(words)
     main, _ = max(phrases, key=lambda each: each[1][Role.THING])
