@@ -125,6 +125,7 @@ def outline(thing):
         ("Don't forget to fetch the spanner.", "spanner"),
         ("the knife whose handle is red", "knife has(red handle)"),
         ("the rug that was rolled up behind the door", "rug behind(door)"),
+        ("\N{ZERO WIDTH NO-BREAK SPACE}the mug\N{ZERO WIDTH SPACE}", "mug"),
         ("the half-empty sparkling water bottle", "half empty sparkling water bottle"),
     ],
 )
@@ -161,6 +162,7 @@ def test_sentences(tagger, sentence, expected):
         "the mug on the back of the robot",
         "the left side of the table",
         "杯子",
+        "Get the mug, please. 红色的",
         "각" * 400,
         "the a of " * 30 + "the mug",
     ],

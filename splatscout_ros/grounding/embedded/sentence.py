@@ -67,7 +67,8 @@ def _phrases(words: list[str], tagger: Tagger) -> Iterator[tuple[Words, Floats]]
     None ends on an article or a preposition, or before "of". "On the" joins two.
     """
     phrase, weights, chances = Words(), np.zeros(len(Role)), tagger(words)
-    is_kept = chances[:, Role.TALK] < LIMITS.sure_talk
+    is_foreign = [word.isalpha() and not word.isascii() for word in words]  # the tagger knows only English
+    is_kept = (chances[:, Role.TALK] < LIMITS.sure_talk) | is_foreign
     for at, word in enumerate(words):
         joins = word == "of" or (words[at : at + 2] == ["on", "the"] and is_kept[at + 1])
         if is_kept[at] or (phrase and word != "," and (joins or phrase[-1] in _UNFINISHED)):

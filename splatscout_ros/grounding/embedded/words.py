@@ -12,7 +12,8 @@ from splatscout_ros.grounding.embedded import lexicon, vocabulary
 
 def tokens(sentence: str) -> list[str]:
     """Every pause becomes a comma, and every opening bracket a round one."""
-    sentence = "".join(each for each in unicodedata.normalize("NFKD", sentence) if not unicodedata.combining(each))
+    decomposed = unicodedata.normalize("NFKD", sentence)
+    sentence = "".join(each for each in decomposed if unicodedata.category(each) not in ("Mn", "Cf"))
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", sentence).lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     text = re.sub(r"(^|(?<=[:,.] ))\W*(step |task )?\d+[.):]\s", "", _from_call(text.strip()))
     text = re.sub(r"[.;:!?](?!\w)|[\n\N{EM DASH}\N{EN DASH}]| -+ ", ",", text)
