@@ -87,9 +87,8 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float
     # What sticks out sideways and is small, but thicker than a label, is a loop whose masks have filled it in.
     sticks_out = is_loop and extents[0] < KNOB and extents[2] > BAR * extents[1] and abs(pose.unit(towards)[2]) < 0.5
     is_solid = _is_solid((points - centre) @ axes[:2].T, extents) and not sticks_out
-    sides = _sides(points, axes[2])
-    is_askew = plane is not None and is_loop and not is_solid and np.abs(sides @ plane[1]).min() > ASKEW
-    if plane is not None and not (is_askew or (is_rod and abs(plane[1] @ axes[0]) > 0.5)):
+    sides = _sides_if_askew(points, axes[2], plane[1]) if plane is not None and is_loop and not is_solid else None
+    if plane is not None and sides is None and not (is_rod and abs(plane[1] @ axes[0]) > 0.5):
         lowest = np.percentile((points - plane[0]) @ plane[1], 2)
         if not (by_one_end and lowest > MOST_POST):  # a pan's handle only passes over the stove
             return -plane[1], True, plane[0]
@@ -104,18 +103,18 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float
         normal = axes[2]
         ends = _principal(surroundings.points[touching].astype(float))
         chord = _across(ends[1][0], normal) if ends[2][0] > 0.5 * extents[0] else axes[0]
-        side = sides[np.abs(sides @ chord).argmax()]
-        direction = np.cross(normal, side if is_askew else chord)
+        direction = np.cross(normal, chord if sides is None else sides[np.abs(sides @ chord).argmax()])
         return direction * np.sign(direction @ towards), True, None
     direction = _across(towards, axes[0]) if extents[0] > ELONGATED * extents[1] else pose.unit(towards)
     is_one_sided = bool(abs(direction @ towards) > 0.1 * extents[2])
     return _upright(points, direction if is_one_sided else _across(sight, axes[0])), is_one_sided, None
 
 
-def _sides(points: Floats, normal: Floats) -> Floats:
-    """(2, 3) the directions of the sides of the rectangle about them, across `normal`."""
-    along = _long_axis(points, normal)[0]
-    return np.array([along, np.cross(normal, along)])
+def _sides_if_askew(loop: Floats, normal: Floats, plane_normal: Floats) -> Floats | None:
+    """(2, 3) the sides of the rectangle about a loop, across its `normal`, if neither runs along the plane."""
+    along = _long_axis(loop, normal)[0]
+    sides = np.array([along, np.cross(normal, along)])
+    return sides if np.abs(sides @ plane_normal).min() > ASKEW else None
 
 
 def _is_solid(flat: Floats, extents: Floats) -> bool:

@@ -140,7 +140,7 @@ class Scorer:
         if side := next((each.order for each in landmark.ranks if each in (Rank("left"), Rank("right"))), ""):
             # One box with nothing like it in sight is probably about both of two cabinets that stand together.
             peers = self.belief(replace(landmark, ranks=())).scores
-            doubts = 1 - peers * spatial.in_view(self.candidates[landmark.phrase])
+            doubts = 1 - peers * self._in_view(landmark.phrase)
             alone = doubts.prod(axis=1) / doubts.diagonal() * (kind == "of")
             table = table * (1 - alone) + self._table(phrase, relation, side) * alone
         table = table * belief.scores
@@ -209,7 +209,7 @@ class Scorer:
             before = spatial.precedes(order, pool, distances)
             is_lined = vocabulary.is_part(thing.head) and order in ("top", "bottom", "left", "right")
             counted = real * (spatial.in_line(order, pool) if is_lined else 1)
-            counted *= spatial.in_view(pool) if order in ("left", "right") else 1
+            counted *= self._in_view(thing.phrase) if order in ("left", "right") else 1
             for row in np.flatnonzero(peers > 1e-4):
                 ahead, behind = _counts(counted[:, row] * before[:, row]), _counts(counted[:, row] * before[row])
                 if rank.order == "middle":
@@ -219,6 +219,9 @@ class Scorer:
                     is_alone = behind[0] * (not rank.place and order not in ("nearest", "farthest"))
                     chances[row] = ahead[places].sum() * (1 - is_alone * (1 - LIMITS.peer))
         return chances
+
+    def _in_view(self, phrase: str) -> Floats:
+        return self._measure((phrase, "in view"), partial(spatial.in_view, self.candidates[phrase]))
 
     def _once_each(self, phrase: str, scores: Floats) -> Floats:
         """Of several candidates for one thing, only the best counts."""
