@@ -52,8 +52,9 @@ class Siglip:
         name = hashlib.sha256(repr([TEMPLATE, *phrases]).encode() + self._fingerprint).hexdigest()[:16]
         path = user_cache_path("splatscout") / f"words-{name}.safetensors"
         with suppress(OSError, SafetensorError):
-            return load_file(path)["vectors"]
-        vectors = self._encode_texts(phrases)
+            self._texts.update(zip(phrases, load_file(path)["vectors"], strict=True))
+            return self.texts(phrases)
+        vectors = self.texts(phrases)
         with suppress(OSError, SafetensorError):  # a read-only home costs only time
             path.parent.mkdir(parents=True, exist_ok=True)
             save_file({"vectors": vectors}, path)

@@ -25,7 +25,7 @@ class GoalSettings(Section):
 class SegmenterSettings(Section):
     model: str = Field(default="facebook/sam2.1-hiera-tiny", min_length=1)
     """A SAM 2.1 or SAM 3 checkpoint: its name on Hugging Face, or a local folder."""
-    side: int = Field(default=512, ge=256, le=1024, multiple_of=128)
+    side: int = Field(default=512, ge=224, le=1024, multiple_of=32)
     """The size at which SAM 2.1 sees a crop, in pixels. SAM 3 has its own."""
     views: int = Field(default=6, ge=1, le=48)
     """Keyframes in which each answer is segmented."""

@@ -52,6 +52,8 @@ class Limits:
     """Metres within which boxes may be of things that touch."""
     beside: float = 0.25
     """Metres within which small things are next to each other."""
+    wall: float = 0.4
+    """Square metres of upright surface near a thing that are as likely as not to be one side of a corner."""
     room: float = 4.5
     """Metres beyond which things have nothing to do with each other."""
     missing: float = 0.25

@@ -80,6 +80,13 @@ class Candidate:
         return np.median(self.points, axis=0)
 
     @cached_property
+    def frames(self) -> tuple[Floats, Floats]:
+        """For its best views, (V, 3, 4) projections onto images that span 0 to 1, and (V, 4) its loose box in them."""
+        views = self.detections[:5]
+        boxes = [v.box.padded(0.04 * v.box.diagonal).mapped(v.keyframe.camera.intrinsics.box, UNIT) for v in views]
+        return np.array([each.keyframe.unit_projection for each in views]), np.array(boxes)
+
+    @cached_property
     def eye(self) -> Floats:
         """(3,) where it is usually seen from."""
         return np.mean([each.keyframe.camera.position for each in self.detections], axis=0)
@@ -92,26 +99,30 @@ def best_rows(found: Detections) -> list[int]:
     return rows[kept.numpy()][: LIMITS.boxes_per_image].tolist()
 
 
-def placed(crop: Crop, unit_box: Floats, logit: float, embedding: np.ndarray | None = None) -> Detection | None:
-    """A box of an upright crop, in the world. None if what it shows has gone, or no depth is near."""
-    keyframe, box = crop.keyframe, Box(*unit_box.tolist()).turned(-crop.turns).mapped(UNIT, crop.box)
-    camera, thumbnail = keyframe.camera, keyframe.thumbnail
+def placed(crop: Crop, found: Detections, rows: Sequence[int], embeddings: np.ndarray | None = None) -> list[Detection]:
+    """Those boxes of an upright crop, in the world. Not one whose thing has gone, or that has no depth near it."""
+    keyframe, camera = crop.keyframe, crop.keyframe.camera
+    boxes = [Box(*each).turned(-crop.turns).mapped(UNIT, crop.box) for each in found.boxes[rows].tolist()]
+    low, high = np.reshape(boxes, (-1, 2, 1, 2)).swapaxes(0, 1)
+    diagonals = np.linalg.norm(high - low, axis=2, keepdims=True)
 
-    def sample(image: np.ndarray, where: Box) -> np.ndarray:
-        cells = (_GRID * (where.width, where.height) + where[:2]) * image.shape[1] / camera.intrinsics.width
-        return image[tuple(cells.astype(int).clip(0, np.subtract(image.shape[::-1], 1)).T[::-1])]
+    def sample(image: np.ndarray, margin: Floats | float = 0) -> np.ndarray:
+        cells = (low - margin + _GRID * (high - low + 2 * margin)) * image.shape[1] / camera.intrinsics.width
+        return image[*np.moveaxis(cells.astype(int)[..., ::-1].clip(0, np.subtract(image.shape, 1)), 2, 0)]
 
-    if min(box.width, box.height) < 2 or sample(keyframe.changed, box)[_CORE].mean() > 0.5:
-        return None
-    depths = sample(thumbnail, box)
-    known = depths[_CORE] if depths[_CORE].any() else sample(thumbnail, box.padded(box.diagonal / 4 + 8))
-    if not (known := np.sort(known[known > 0])).size:
-        return None
-    near = known[len(known) // 3]
-    size = float(near * box.diagonal / camera.intrinsics.fx)
-    depths = np.where(np.abs(depths - near) < size / 2, depths, near)
-    points = camera.unproject(_GRID * (box.width, box.height) + box[:2], depths)
-    return Detection(keyframe, box, float(logit), points, size, embedding)
+    depths = sample(keyframe.thumbnail)
+    has_own = depths[:, _CORE].any(axis=1, keepdims=True)
+    known = np.where(has_own, depths * _CORE, sample(keyframe.thumbnail, diagonals / 4 + 8))
+    counts = np.count_nonzero(known, axis=1, keepdims=True)
+    near = np.take_along_axis(np.sort(np.where(known > 0, known, np.nan)), counts // 3, axis=1)
+    sizes = near * diagonals[:, 0] / camera.intrinsics.fx
+    points = camera.unproject(low + _GRID * (high - low), np.where(np.abs(depths - near) < sizes / 2, depths, near))
+    is_there = (sample(keyframe.changed)[:, _CORE].mean(axis=1) <= 0.5) & (counts[:, 0] > 0)
+    return [
+        Detection(keyframe, box, float(found.logits[row]), grid, size, None if embeddings is None else embeddings[row])
+        for row, box, grid, size, is_kept in zip(rows, boxes, points, sizes[:, 0].tolist(), is_there, strict=True)
+        if is_kept and min(box.width, box.height) >= 2
+    ]
 
 
 def gathered(detections: Sequence[Detection]) -> list[Candidate]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import product
 
 from splatscout_ros.grounding.embedded import lexicon, vocabulary
 from splatscout_ros.grounding.embedded.colors import COLORS
@@ -12,6 +13,12 @@ MAX_NOUNS = 6
 _ADJECTIVES = (*COLORS, *lexicon.RANKS, *lexicon.SIZES)
 _FROM_THE_ROBOT = {"left": "left of", "right": "right of"}
 _ABOUT_THE_ROBOT = "nearest", "farthest", "near", "left of", "right of", "in front of", "behind"
+_PLACINGS = {
+    f"{the}{ordinal}{one}": place
+    for (ordinal, place), (the, one) in product(lexicon.ORDINALS.items(), [("the ", " one"), ("the ", ""), ("", "")])
+}
+_STOPS = "'s", "(", ",", "to", "where", *lexicon.RELATIONS, *lexicon.LINKS, *lexicon.POSTURES, *lexicon.NAMINGS
+_STOPS += tuple(f"{ordinal} from" for ordinal in lexicon.ORDINALS)
 
 
 class NounPhrase:
@@ -46,24 +53,41 @@ class NounPhrase:
     def conditions(self, thing: Description) -> Description:
         """A room or the floor takes none: in "the box on the floor by the door", it is the box that is by the door."""
         while self.words and thing.phrase not in vocabulary.PLACES:
-            before, links = list(self.words), []
-            while not self.peek(lexicon.RELATIONS) and (link := self.take((*lexicon.LINKS, *lexicon.POSTURES, *"(,"))):
-                links.append(link)
-            if not (more := self._condition(thing, links)):
+            before = list(self.words)
+            if not (more := self._condition(thing, self._links())):
                 self.words[:] = before
                 break
             thing = more
         return thing
 
-    def _condition(self, thing: Description, links: list[str]) -> Description | None:
+    def _links(self) -> set[str]:
+        links = set()
+        while not self.peek(lexicon.RELATIONS) and (link := self.take((*lexicon.LINKS, *lexicon.POSTURES, *"(,"))):
+            links.add(link)
+        return links
+
+    def _condition(self, thing: Description, links: set[str]) -> Description | None:
         """The thing with what the next phrase says of it."""
-        if self._is_on_it():
+        is_said_of_it = bool({"is", "are", "s", "(", ","} & links)  # "that is open", "(the blue one)", "(top drawer)"
+        if fronted := self.take(lexicon.FRONTED):
+            subject, _ = self.description(), self._links()
+            return thing.related(Relation(lexicon.FRONTED[fronted], (subject,)))
+        if self._starts_article(0) and links <= {"that", "which"}:
+            subject = self.description()
+            if not (kind := self._stranded()):
+                raise unsupported([subject.phrase, *self.words])
+            return thing.related(Relation(kind, (subject,)))
+        if not self.words or self._is_stranded():
             return None
+        if ordinal := self.take(_PLACINGS):
+            return replace(thing, ranks=(*thing.ranks, self._counted(_PLACINGS[ordinal])))
+        if self._ends_noun(3) and not self.peek(["of"], 3) and self.take(["in the corner", "in a corner"]):
+            return thing.related(Relation("inside", (Description("corner"),)))
         if vocabulary.is_part(thing.head) and self.take(["on top of"]):
             return self._on_side(thing, "top")
         for lead in ("on", "at", "in", "to", "near"):
             for side, order in lexicon.SIDES.items():
-                for tail in (f"{side} side", side):
+                for tail in (f"{side} side", f"{side} end", side):
                     if order in _FROM_THE_ROBOT and self.take(f"{lead} {who} {tail}" for who in lexicon.ROBOT):
                         return thing.related(Relation(_FROM_THE_ROBOT[order]))
                     if not self.peek(lexicon.RELATIONS).endswith(" of") and self.take([f"{lead} the {tail} of"]):
@@ -75,7 +99,9 @@ class NounPhrase:
         if self.take(["the nearest", "the closest"]):
             self.words.insert(0, "nearest")
         if phrase := self.take(lexicon.RELATIONS):
-            kind, landmarks = lexicon.RELATIONS[phrase], self._landmarks(lexicon.RELATIONS[phrase] == "has")
+            kind, landmarks = lexicon.RELATIONS[phrase], self._landmarks()
+            if kind == "has":
+                kind = self._stranded() or kind
             if kind == "between" and not (landmarks and landmarks[0].plural and not self.peek(["and the"])):
                 landmarks += self._landmarks() if self.take(["and"]) else ()
                 if len(landmarks) < 2:
@@ -92,7 +118,7 @@ class NounPhrase:
             return thing.related(Relation(kind, landmarks))
         if self.take(lexicon.NAMINGS):
             return replace(thing, phrase=" ".join([*self._noun(), thing.phrase]))
-        if {"is", "are", "s", "(", ","} & set(links):  # "that is open", "(the blue one)", "(top drawer)"
+        if is_said_of_it:
             self._nouns.append(thing.phrase)
             said = self._noun_phrase(thing if "(" not in links or self._is_all_adjectives() else None)
             if "(" in links and not said.phrase.endswith(thing.phrase):
@@ -111,35 +137,46 @@ class NounPhrase:
         end = next(at for at in range(1, len(self.words) + 2) if self._ends_noun(at))
         return all(word in (*_ADJECTIVES, "the", "one") for word in self.words[:end])
 
-    def _landmarks(self, is_had: bool = False) -> tuple[Description, ...]:
-        if self._ends_noun(len((who := self.peek(lexicon.ROBOT[1:2] + lexicon.ROBOT[3:])).split())) and self.take(
-            [who]
-        ):
-            return ()
-        landmark = self.description()
-        if is_had and self._is_on_it() and self.take(lexicon.ON_IT) == "on its":
-            self._noun()
-        return (landmark,)
+    def _landmarks(self) -> tuple[Description, ...]:
+        who = self.peek(lexicon.ROBOT[1:2] + lexicon.ROBOT[3:])
+        return () if self._ends_noun(len(who.split())) and self.take([who]) else (self.description(),)
 
-    def _is_on_it(self) -> bool:
-        """Whether the end of "with a button on top" or "with a rabbit on its cover" comes next."""
-        words = self.peek(lexicon.ON_IT).split()
-        return bool(
-            words and (words[-1] == "its" or (self._ends_noun(len(words)) and not self.peek(["of"], len(words))))
-        )
+    def _counted(self, place: int) -> Rank:
+        if not (end := self.take(lexicon.ENDS)):
+            raise unsupported(self.words or ["an ordinal with no end to count from"])
+        return Rank(lexicon.ENDS[end], place)
+
+    def _stranded(self) -> str:
+        """The relation that the end of a clause gives, if one of `lexicon.STRANDED` comes next."""
+        before, _ = list(self.words), self._links()
+        if not self._is_stranded():
+            self.words[:] = before
+            return ""
+        if (phrase := self.take(lexicon.STRANDED)) == "on its":
+            self._noun()
+        return lexicon.STRANDED[phrase]
+
+    def _is_stranded(self) -> bool:
+        length = len((phrase := self.peek(lexicon.STRANDED)).split())
+        if length < len(self.peek(lexicon.RELATIONS).split()) or self.peek(["of", "round", "that"], length):
+            return False
+        return phrase == "on its" or (length > 0 and self._ends_noun(length))
 
     def _ends_noun(self, at: int) -> bool:
-        stops = ("'s", "(", ",", "to", *lexicon.RELATIONS, *lexicon.LINKS, *lexicon.POSTURES, *lexicon.NAMINGS)
-        return at >= len(self.words) or bool(self.peek(stops, at))
+        return at >= len(self.words) or bool(self.peek(_STOPS, at))
 
     def _noun_phrase(self, said_of: Description | None = None) -> Description:
         if len(self._nouns) >= MAX_NOUNS:
             raise unsupported([f"more than {MAX_NOUNS} things"])
+        if self.peek(["the one"]) and not self._ends_noun(2) and not self._starts_article(2):  # "the one full jar"
+            del self.words[1]
         if self.peek(["one"]) and not self._ends_noun(1):
             self.words[0] = "a"
         is_any, every = bool(self.take(lexicon.INDEFINITE)), self.take(lexicon.EVERY)
         self.take(lexicon.DEFINITE)
-        if self.peek(lexicon.COUNTS).isdigit() and not self._is_plural(1):  # "the 2 litre bottle"
+        if (
+            "".join(self.words[:1]).isdigit() and not self._ends_noun(2) and not self._is_plural(1)
+        ):  # "the 2 litre bottle"
             self.words[:2] = ["".join(self.words[:2])]
         count = lexicon.COUNTS.get(self.take(lexicon.COUNTS) or every, 0)
         ordinal, words = self.take(lexicon.ORDINALS), self._noun()
@@ -158,11 +195,10 @@ class NounPhrase:
                 raise unsupported(words)  # "the book, top shelf" names no kind of book
             words.append(said_of.phrase)
         orders = [lexicon.RANKS[word] for word in words[:-1] if word in lexicon.RANKS]
-        ends = (f"{way}from the {side}" for side in ("top", "bottom", "left", "right") for way in ("", "down ", "up "))
-        if ordinal and (end := self.take(ends)):
-            orders.insert(0, end.split()[-1])
-        elif ordinal and self.take(["down"]):
-            orders.insert(0, "top")
+        if ordinal and (end := self.take(lexicon.ENDS)):
+            orders.insert(0, lexicon.ENDS[end])
+        elif orders[:1] in (["nearest"], ["farthest"]) and self.peek(["to" if orders[0] == "nearest" else "from"]):
+            self.words.insert(0, orders.pop(0))  # "the closest chair to the door"
         if ordinal and (len(orders) != 1 or orders == ["middle"]):
             raise unsupported([ordinal, *words])
         ranks = tuple(Rank(order, lexicon.ORDINALS.get(ordinal, 0)) for order in orders)
@@ -180,7 +216,9 @@ class NounPhrase:
             contains = word == "of" and not vocabulary.is_part(singular(last)) and not self.peek(lexicon.DETERMINERS, 1)
             qualifies = not self._ends_noun(1) and (last in _ADJECTIVES or not words) and not self._starts_article(1)
             qualifies |= last in vocabulary.PLACES and not self._ends_noun(1)  # "wall mounted phone"
-            is_adjective = qualifies and word in (*lexicon.POSTURES, *lexicon.RANKS)
+            is_adjective = qualifies and word in (*lexicon.POSTURES, *lexicon.RANKS, "up", "down", "on", "off", "round")
+            if word == "the" and words and last != "of":  # "the table the lamp stands on"
+                break
             if word == "," and last in _ADJECTIVES and qualifies:  # "the tall, white jug"
                 del self.words[0]
             elif not self._ends_noun(0) or joins or (contains and words and after) or is_adjective:

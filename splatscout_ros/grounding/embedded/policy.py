@@ -186,7 +186,7 @@ class Inquiry:
         self._budget.check()
         if place in vocabulary.ROOM_NUMBERS:
             return self._searcher.is_in_room(place, candidate)
-        return spatial.on_surface(place, candidate, self._session.scene.heights)
+        return spatial.is_at(place, candidate, self._session.scene)
 
     def _indexing(self, done: int, total: int) -> None:
         self._budget.check()

@@ -1,8 +1,11 @@
 """Finds the candidates for a phrase, and puts the evidence for each to the models."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nlargest
+from itertools import groupby
 
 import cv2
 import numpy as np
@@ -20,6 +23,7 @@ from splatscout_ros.models.detector import Detections, Detector
 from splatscout_ros.models.siglip import Siglip
 from splatscout_ros.perception.crop import Crop
 from splatscout_ros.perception.index import RegionIndex
+from splatscout_ros.perception.workers import each_at_once
 
 
 @dataclass(eq=False)
@@ -39,17 +43,21 @@ class Searcher:
         """From the index of `keyframes`, and close crops of the `wholes` that it may be a part of, likeliest first."""
         names = _names(thing)
         query = torch.from_numpy(self.index.encoder.queries(names).mean(axis=0))
-        boxes = []
+        indexed = []
         for keyframe in keyframes:
             if (regions := self.index.regions(keyframe)) is not None:
                 found = Detections(regions[:, :4], (torch.tensor(regions[:, 4:]).float() @ query).numpy())
-                boxes += [(found.logits[row], keyframe, regions[row]) for row in best_rows(found)]
-        boxes = sorted(boxes, key=lambda each: -each[0])[: LIMITS.boxes]
-        detections = [placed(Crop.whole(keyframe), region[:4], logit, region[4:]) for logit, keyframe, region in boxes]
-        for crop in _close_crops(wholes):
-            found = self._detect(crop, thing)
-            detections += [placed(crop, found.boxes[row], found.logits[row]) for row in best_rows(found)]
-        everywhere = gathered([each for each in detections if each])
+                indexed.append((Crop.whole(keyframe), found, best_rows(found), regions[:, 4:]))
+        least = min(
+            nlargest(LIMITS.boxes, (found.logits[row] for _, found, rows, _ in indexed for row in rows)), default=0
+        )
+        detections = []
+        for crop, found, rows, embeddings in indexed:
+            if best := [row for row in rows if found.logits[row] >= least]:
+                detections += placed(crop, found, best, embeddings)
+        everywhere = gathered(
+            detections + [seen for crop in _close_crops(wholes) for seen in self._detect(crop, thing)]
+        )
         local = [each for each in everywhere if any(spatial.holds("of", each, whole) > 0.5 for whole in wholes)]
         kept = [*dict.fromkeys([*local, *everywhere])][: LIMITS.candidates]
         candidates = [each for each in everywhere if each in kept]
@@ -59,8 +67,6 @@ class Searcher:
             logits = list({each.keyframe: each.logit for each in reversed(candidate.detections)}.values())
             logits = sorted([*logits, *[LIMITS.least_logit] * int(views)], reverse=True)[: np.clip(views, 1, 4)]
             margins = [d.logit - (rivals @ d.embedding).max() for d in candidate.detections if d.embedding is not None]
-            if colors.named_in(thing.phrase):
-                candidate.color = float(np.median([_color(thing, seen) for seen in candidate.detections[:3]]))
             candidate.evidence = {
                 "bias": 1.0,
                 "part": float(bool(wholes)),
@@ -69,6 +75,8 @@ class Searcher:
                 "local_lead": min(logits[0] - (local or everywhere)[0].detections[0].logit, 0),
                 "rivals": float(np.clip(np.mean(margins[:3] or 0), -4, 2)),
             }
+        if colors.named_in(thing.phrase):
+            _measure_colors(thing, candidates)
         return candidates
 
     def verify(self, thing: Description, candidate: Candidate) -> None:
@@ -102,9 +110,7 @@ class Searcher:
         crop = Crop.around(seen.keyframe, seen.box, LIMITS.detector_context)
         if seen.embedding is None or not _is_close(crop):
             return seen
-        found = self._detect(crop, thing)
-        again = (placed(crop, found.boxes[row], found.logits[row]) for row in best_rows(found))
-        return next((each for each in again if each and each.box.iou(seen.box) > LIMITS.same_box), seen)
+        return next((each for each in self._detect(crop, thing) if each.box.iou(seen.box) > LIMITS.same_box), seen)
 
     def _embed(self, image: Bytes, region: Bools) -> Floats:
         self.encodings += 1
@@ -128,9 +134,10 @@ class Searcher:
     def _queries(self) -> Floats:
         return self.index.encoder.queries(vocabulary.WORDS)
 
-    def _detect(self, crop: Crop, thing: Description) -> Detections:
+    def _detect(self, crop: Crop, thing: Description) -> list[Detection]:
         self.encodings += 1
-        return self.detector.detect(crop.color((int(crop.sides[0]), int(crop.sides[1]))), thing.phrase)
+        found = self.detector.detect(crop.color((int(crop.sides[0]), int(crop.sides[1]))), thing.phrase)
+        return placed(crop, found, best_rows(found))
 
 
 def _close_crops(wholes: Sequence[Candidate]) -> list[Crop]:
@@ -148,6 +155,15 @@ def _cut(keyframe: Keyframe, box: Box, context: float) -> tuple[Bytes, Bools]:
     inside = np.zeros(crop.size[::-1], bool)
     inside[crop.from_keyframe(box).intersection(crop.camera.intrinsics.box).whole_pixels().slices] = True
     return crop.color(), inside
+
+
+def _measure_colors(thing: Description, candidates: Sequence[Candidate]) -> None:
+    """A keyframe at a time, so that each is decoded once."""
+    views = sorted((seen for each in candidates for seen in each.detections[:3]), key=lambda seen: id(seen.keyframe))
+    shares = [[*alike] for _, alike in groupby(views, lambda seen: seen.keyframe)]
+    fits = ChainMap(*each_at_once(lambda share: {seen: _color(thing, seen) for seen in share}, shares))
+    for candidate in candidates:
+        candidate.color = float(np.median([fits[seen] for seen in candidate.detections[:3]]))
 
 
 def _color(thing: Description, seen: Detection) -> float:

@@ -54,7 +54,7 @@ def parse(sentence: str, tagger: Tagger) -> Description:
             is_its = vocabulary.is_part(thing.head) and not thing.parent and place.phrase not in vocabulary.PLACES
             thing = thing.within(place) if is_its else thing.related(Relation("around", (place,)))
         elif role == Role.PART:
-            phrase.take(["its"])
+            phrase[:] = ["the" if word in ("its", "their") else word for word in phrase]
             thing = NounPhrase(phrase).whole().within(thing)
         else:
             raise unsupported(phrase)

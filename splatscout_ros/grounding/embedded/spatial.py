@@ -1,5 +1,6 @@
 """How well candidates meet a relation or an order, from 0 to 1. Boxes place a thing roughly, so none is a hard test."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +13,10 @@ from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.embedded.calibration import LIMITS
 from splatscout_ros.grounding.embedded.candidates import Candidate
 from splatscout_ros.perception.relations import UP, rightwards
+from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.shape.planes import fit_plane
+from splatscout_ros.splats.cloud import cell_keys
+from splatscout_ros.splats.gaussians import Gaussians
 
 SIDEWAYS = {"left of": "left", "right of": "right", "in front of": "front", "behind": "back"}
 
@@ -35,27 +39,28 @@ def gap(a: Candidate, b: Candidate) -> float:
 
 def enclosed(a: Candidate, b: Candidate) -> float:
     """Whether `a` lies in the boxes of `b`, and at its depth."""
-    if np.linalg.norm(a.centre - b.centre) > 0.1 + b.size:
+    if math.dist(a.centre, b.centre) > 0.1 + b.size:
         return 0.0
     if (depth := within(cdist(a.centre[None], b.points).min(), LIMITS.contact + 0.2 * b.size)) < 0.01:
         return 0.0
-    shares = []
-    for view in b.detections[:5]:
-        camera, box = view.keyframe.camera, view.box.padded(0.04 * view.box.diagonal)
-        pixels = camera.project(a.points)[0]
-        if (shown := ((pixels > 0) & (pixels < camera.intrinsics.box[2:])).all(axis=1)).mean() > 0.5:
-            shares.append(((pixels > box[:2]) & (pixels < box[2:])).all(axis=1)[shown].mean())
+    projections, boxes = b.frames
+    projected = projections[..., :3] @ a.points.T + projections[..., 3:]
+    places = projected[:, :2] / np.maximum(projected[:, 2:], 1e-6)
+    shown = ((places > 0) & (places < 1)).all(axis=1)
+    inside = ((places > boxes[:, :2, None]) & (places < boxes[:, 2:, None])).all(axis=1) & shown
+    counts = zip(inside.sum(axis=1).tolist(), shown.sum(axis=1).tolist(), strict=True)
+    shares = [some / all_shown for some, all_shown in counts if all_shown > len(a.points) / 2]
     return within(1 - sum(shares) / len(shares), 0.4) * depth if shares else 0.0
 
 
 def is_same(a: Candidate, b: Candidate) -> bool:
     """Whether `a` lies in `b`, or is near it and no image clearly shows them side by side."""
-    if (apart := np.linalg.norm(a.centre - b.centre)) > LIMITS.beside + b.size:
+    if (apart := math.dist(a.centre, b.centre)) > LIMITS.beside + b.size:
         return False
     pairs = _seen_together(a, b)
-    if enclosed(a, b) > 0.6 or 2 * sum(x.iou(y) > LIMITS.same_box for x, y in pairs) > len(pairs):
+    if 2 * sum(x.iou(y) > LIMITS.same_box for x, y in pairs) > len(pairs) or enclosed(a, b) > 0.6:
         return True
-    return bool(apart < LIMITS.contact + 0.8 * min(a.size, b.size)) and not _are_side_by_side(pairs)
+    return apart < LIMITS.contact + 0.8 * min(a.size, b.size) and not _are_side_by_side(pairs)
 
 
 def misplaced(candidates: Sequence[Candidate]) -> Bools:
@@ -154,15 +159,28 @@ def from_robot(kind: str, a: Candidate, robot: Floats) -> float:
     return float(expit(pose.unit(offset * (1, 1, 0)) @ direction(side, robot[:3, 0], np.zeros(3)) / 0.05))
 
 
-def on_surface(surface: str, a: Candidate, heights: Floats) -> float:
-    """On the floor, the ceiling or a wall, which have no box. `heights` are the map's lowest and highest."""
-    if surface != "wall":
-        return within(np.abs(a.points[:, 2] - heights[int(surface == "ceiling")]).min(), LIMITS.beside)
+def is_at(place: str, a: Candidate, scene: Scene) -> float:
+    """On the floor, the ceiling or a wall, or in a corner, which have no box."""
+    if place in ("floor", "ceiling"):
+        return within(np.abs(a.points[:, 2] - scene.heights[int(place == "ceiling")]).min(), LIMITS.beside)
+    if place == "corner":
+        return _cornered(a, scene.gaussians[scene.near(a.points, 3 * LIMITS.beside)])
     camera, depth = a.clearest.keyframe.depth_camera, a.clearest.keyframe.thumbnail
     around = camera.surface(depth)
     around = around[np.linalg.norm(around - a.centre, axis=1) < a.size + LIMITS.beside]
     plane = fit_plane(around, LIMITS.contact / 2, camera.position)
     return within(abs(plane.normal[2]), 0.4) * within(1 - plane.support, 0.7) if plane else 0.0
+
+
+def _cornered(a: Candidate, around: Gaussians) -> float:
+    """Whether upright surfaces face it from two directions at a right angle."""
+    normals, sides = around.normals, np.radians(np.arange(0, 360, 15))
+    is_facing = np.einsum("ij,ij->i", normals, a.centre - around.means) > LIMITS.contact
+    areas = [
+        len(np.unique(cell_keys(around.means[is_facing & (normals[:, :2] @ way > 0.95)], LIMITS.contact)))
+        for way in np.column_stack([np.cos(sides), np.sin(sides)])
+    ]
+    return 1 - within(np.minimum(areas, np.roll(areas, 6)).max() * LIMITS.contact**2, LIMITS.wall)
 
 
 def precedes(order: str, candidates: Sequence[Candidate], distances: Floats) -> Floats:

@@ -51,7 +51,7 @@ MATERIALS = frozenset(phrases("glass, paper, wire, cloth, orange, tin, top"))
 """Nouns that say what a part is like, not whose it is: "glass door"."""
 ROOM_WORDS = tuple(group.split("/")[0] for group in ROOMS)
 ROOM_NUMBERS = {name: number for number, group in enumerate(ROOMS) for name in group.split("/")}
-PLACES = frozenset({*ROOM_NUMBERS, "wall", "floor", "ceiling"})
+PLACES = frozenset({*ROOM_NUMBERS, "wall", "floor", "ceiling", "corner"})
 """Landmarks that no box holds. What is on or in one of these is no part of it."""
 
 
