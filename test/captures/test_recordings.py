@@ -125,21 +125,56 @@ def as_ros_1(value, store):
     return store.types[value.__msgtype__](*own)
 
 
-def test_a_ros_1_bag(tmp_path):
+def ros_1_writer(path, compression):
+    """Still open, with all of SENT written."""
     store = get_typestore(Stores.ROS1_NOETIC)
     store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage"))
-    writer = rosbag1.Writer(tmp_path / "old.bag")
-    writer.set_compression(writer.CompressionFormat.LZ4)
-    with writer:
-        types = {topic: message.__msgtype__ for topic, message in SENT}
-        connections = {t: writer.add_connection(t.lstrip("/"), name, typestore=store) for t, name in types.items()}
-        for index, (topic, message) in enumerate(SENT):
-            data = store.serialize_ros1(as_ros_1(message, store), types[topic])
-            writer.write(connections[topic], START + index * 10**7, data)
+    writer = rosbag1.Writer(path)
+    writer.chunk_threshold = 20_000
+    if compression:
+        writer.set_compression(writer.CompressionFormat[compression])
+    writer.open()
+    types = {topic: message.__msgtype__ for topic, message in SENT}
+    connections = {t: writer.add_connection(t.lstrip("/"), name, typestore=store) for t, name in types.items()}
+    for index, (topic, message) in enumerate(SENT):
+        data = store.serialize_ros1(as_ros_1(message, store), types[topic])
+        writer.write(connections[topic], START + index * 10**7, data)
+    return writer
+
+
+def test_a_ros_1_bag(tmp_path):
+    ros_1_writer(tmp_path / "old.bag", "LZ4").close()
     assert_whole(tmp_path / "old.bag")
-    (tmp_path / "cut.bag").write_bytes((tmp_path / "old.bag").read_bytes()[:100_000])
-    with pytest.raises(BadInputError, match="rosbag reindex"):
-        read(tmp_path / "cut.bag")
+
+
+@pytest.mark.parametrize("compression", ["", "LZ4", "BZ2"])
+def test_a_ros_1_bag_whose_recorder_was_killed_loses_only_its_open_chunk(tmp_path, compression):
+    file = tmp_path / "old.bag.active"
+    writer = ros_1_writer(file, compression)
+    writer.write_chunk(writer.chunks[-1])
+    header = rosbag1.writer.Header(compression=(compression.lower() or "none").encode(), size=bytes(4))
+    header.write(writer.bio, rosbag1.reader.RecordType.CHUNK)
+    writer.bio.write(bytes(4) + b"the start of its data")  # `rosbag record` fills in both lengths later
+    writer.bio.close()
+    left = file.read_bytes()
+    assert_whole(file)
+    assert "is unfinished" in open_capture(file, SensorSettings()).notes[-1]
+    assert file.read_bytes() == left
+
+
+@pytest.mark.parametrize("compression", ["", "LZ4"])
+def test_a_ros_1_bag_cut_anywhere_gives_its_first_frames(tmp_path, compression):
+    ros_1_writer(file := tmp_path / "old.bag", compression).close()
+    whole = file.read_bytes()
+    for length in (5, 40, 5000):
+        file.write_bytes(whole[:length])
+        with pytest.raises(BadInputError, match=r"old\.bag"):
+            read(file)
+    for share in (0.3, 0.55, 0.8, 0.99999):
+        file.write_bytes(whole[: int(share * len(whole))])
+        found = read(file)
+        assert share * COUNT - 2 <= len(found) <= COUNT
+        assert_true_to_scene(found[-1])
 
 
 def rvl(pixels):

@@ -14,7 +14,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Connection
 
 from splatscout_ros.captures.bags.topics import INFO_TYPE, PICTURE_TYPES
-from splatscout_ros.captures.bags.unfinished import UnfinishedMcap, salvaged_database
+from splatscout_ros.captures.bags.unfinished import UnfinishedMcap, UnfinishedRos1, salvaged_database
 from splatscout_ros.captures.capture import NANOSECONDS
 from splatscout_ros.captures.messages import TYPES
 from splatscout_ros.errors import BadInputError
@@ -104,7 +104,10 @@ class Recording(ExitStack):
             self.notes.append(f"{file.name} is empty")
             return None
         if plain.suffix not in (".mcap", ".db3"):
-            return self.enter_context(rosbag1.Reader(plain))
+            with suppress(rosbag1.ReaderError):
+                return self.enter_context(rosbag1.Reader(plain))
+            self.notes.append(unfinished)
+            return self.enter_context(UnfinishedRos1(plain))
         log = plain.with_name(f"{plain.name}-wal")
         if not (log.is_file() and log.stat().st_size):  # rosbags would pass over what is still in SQLite's log.
             with suppress(rosbag2.ReaderError, OSError):

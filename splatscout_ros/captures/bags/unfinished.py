@@ -1,16 +1,21 @@
-"""What can still be read of a rosbag2 file whose recorder died, or whose copy was cut short. It is never changed."""
+"""What can still be read of a bag file whose recorder died, or whose copy was cut short. It is never changed."""
 
 import shutil
 import sqlite3
 import struct
+from collections import defaultdict
 from collections.abc import Collection, Generator
 from contextlib import closing, suppress
+from io import SEEK_CUR, BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
 from rosbags.interfaces import Connection
+from rosbags.rosbag1 import reader as ros1
 from rosbags.rosbag2.storage_mcap import McapReader
 
 MCAP_MAGIC = b"\x89MCAP0\r\n"
+ROS1_MAGIC = b"#ROSBAG V2.0\n"
 RECORD_HEAD = struct.Struct("<BQ")
 """An MCAP record's opcode, and the length of the rest."""
 NOT_DATA = 0x00, 0x02, 0x0F
@@ -46,6 +51,50 @@ class UnfinishedMcap(McapReader):
     ) -> Generator[tuple[Connection, int, bytes], None, None]:
         """In the order of writing, which is nearly that of time."""
         return self.messages_scan(connections, start, stop)
+
+
+class UnfinishedRos1(ros1.Reader):
+    """A reader of the whole chunks of a ROS 1 bag that has no index."""
+
+    def open(self) -> None:
+        self.indexes = defaultdict(list)
+        with self.path.open("rb") as file:
+            if file.read(len(ROS1_MAGIC)) != ROS1_MAGIC or ros1.Header.read(file).get("encryptor"):
+                raise ValueError("it is not an unencrypted ROS 1 bag of version 2.0")
+            with suppress(ros1.ReaderError):
+                file.seek(ros1.read_uint32(file), SEEK_CUR)
+                while self._scan_record(file):
+                    pass
+        for index in self.indexes.values():
+            index.sort()
+        self.connections = [each._replace(msgcount=len(self.indexes[each.id])) for each in self.connections]
+        if times := [entry.time for index in self.indexes.values() for entry in index]:
+            self.chunk_infos = [ros1.ChunkInfo(0, min(times), max(times) + 1, {})]
+        self.bio = self.path.open("rb")
+
+    def _scan_record(self, file: BinaryIO) -> bool:
+        """Index the next record if it is a chunk. False at the open chunk, whose length a recorder leaves at zero."""
+        position, header, length = file.tell(), ros1.Header.read(file), ros1.read_uint32(file)
+        if header.get_uint8("op") != ros1.RecordType.CHUNK:
+            file.seek(length, SEEK_CUR)
+        elif length:
+            chunk = ros1.Chunk(length, file.tell(), ros1.decompressors[header.get_string("compression")])
+            self.chunks[position] = chunk
+            self._scan_chunk(position, chunk.decompressor(ros1.read_bytes(file, length)))
+        return length > 0
+
+    def _scan_chunk(self, position: int, data: bytes) -> None:
+        self.bio = records = BytesIO(data)  # where read_connection reads
+        while (offset := records.tell()) < len(data):
+            header = ros1.Header.read(records)
+            if header.get_uint8("op") == ros1.RecordType.CONNECTION:
+                records.seek(offset)
+                self.connections.append(self.read_connection())
+            else:
+                records.seek(ros1.read_uint32(records), SEEK_CUR)
+                self.indexes[header.get_uint32("conn")].append(
+                    ros1.IndexData(header.get_time("time"), position, offset)
+                )
 
 
 def salvaged_database(path: Path, scratch: Path) -> Path:
