@@ -28,10 +28,17 @@ NOTABLE, SHARPER = 0.005, 2.0
 """Or if the usual difference is above the first, and it makes that so many times smaller."""
 DEPTH_GAINS = 0.1, 0.2, 0.25, 4.0, 5.0, 10.0
 """Among units of 1 mm, 0.1 mm (RealSense D405), 0.2 mm (TUM) and 0.25 mm (RealSense L515)."""
+SAME_WAY, WIDEST_BASELINE = np.cos(np.radians(25)), 1 / 3
+"""Two cameras see much the same within this angle, and this share of their depth apart."""
+FEWER_CONFLICTS, CHANCE_CONFLICTS = 3.0, 0.003
+"""The right unit has so many times fewer samples that another frame sees through. Edges alone give the second share."""
+LONG_RANGE, OUT_OF_RANGE, HIGHEST_MOUNT = 5.0, 20.0, 3.0
+"""Metres: where depth cameras grow poor, where they measure nothing, and the top of a tripod or a robot."""
 POSE_UNITS = {"centimetres": 0.01, "millimetres": 0.001}
 HALF_TURN = np.diag([1.0, -1, -1, 1])
 """Between OpenGL's camera axes and OpenCV's."""
 
+WOULD_AGREE = "overlapping depth frames disagree, and would agree if"
 BLURRED = (
     "overlapping depth frames disagree. Check sensor.depth_scale, the camera's intrinsics, its mounting transform and "
     "the clocks"
@@ -118,8 +125,59 @@ def disagreement(pairs: Sequence[Pair]) -> Disagreement | None:
     given = _agreement(pairs, _Reading())
     is_doubtful = given.share * CLEARLY_BETTER < 1 or given.usual > NOTABLE
     if is_doubtful and (advice := _better_reading(pairs, given)):
-        return Disagreement(f"overlapping depth frames disagree, and would agree if {advice}", True, True)
+        return Disagreement(f"{WOULD_AGREE} {advice}", True, True)
     return Disagreement(BLURRED, is_gross=given.usual > GROSS) if given.usual > TOLERANCE else None
+
+
+def wrong_depth_unit(views: Sequence[View]) -> str | None:
+    """What shows that depth is in another unit, where `disagreement` has too little travel or relief to tell."""
+    views = [view for view in views if view.depth[::STRIDE, ::STRIDE].any()]
+    if not views:
+        return None
+    merit, gain = max((_merit(views, gain), gain) for gain in DEPTH_GAINS)
+    if merit > FEWER_CONFLICTS:
+        return f"{WOULD_AGREE} {_depth_reading(gain).advice}"
+    positions = np.array([view.camera.position for view in views])
+    middle, far = np.quantile(np.concatenate([view.depth[view.depth > 0] for view in views]), [0.5, 0.9])
+    if np.ptp(positions, axis=0).max() > BASELINE or middle < LONG_RANGE or far < OUT_OF_RANGE:
+        return None
+    floor = np.quantile(np.concatenate([view.camera.surface(view.depth)[:, 2] for view in views]), 0.02)
+    if (height := positions[0, 2] - floor) < HIGHEST_MOUNT:
+        return None
+    return (
+        f"its camera would be {height:.0f} m above the floor, with a tenth of its depth beyond {far:.0f} m. Set "
+        "sensor.depth_scale to the metres in one unit of depth, which is 0.001 if that is a millimetre after all"
+    )
+
+
+def _merit(views: Sequence[View], gain: float) -> float:
+    """How many times fewer conflicts there are with depth `gain` times as far, than as given or with no travel."""
+    pairs = list(_widest_pairs(views, gain))
+    if len(pairs) < MIN_TESTS:
+        return 0
+    conflicts, share = _conflicts(pairs, _Reading(depth_gain=gain))
+    if share < LEAST_AGREEING:
+        return 0
+    return min(_conflicts(pairs, rival)[0] for rival in (_Reading(), _Reading(pose_unit=0))) / conflicts
+
+
+def _widest_pairs(views: Sequence[View], gain: float) -> Iterator[Pair]:
+    """Each view with the farthest one that would see much the same, if depth were `gain` times as far."""
+    positions, forwards = np.array([(view.camera.position, view.camera.forward) for view in views]).swapaxes(0, 1)
+    for view in views:
+        travel = np.linalg.norm(positions - view.camera.position, axis=1)
+        widest = WIDEST_BASELINE * gain * np.median(view.depth[view.depth > 0])
+        travel *= (forwards @ view.camera.forward > SAME_WAY) & (travel < widest)
+        if travel.any():
+            yield view, views[travel.argmax()]
+
+
+def _conflicts(pairs: Sequence[Pair], reading: _Reading) -> tuple[float, float]:
+    """The share of unhidden samples that the other frame sees through, and that of all samples which it confirms."""
+    differences = np.concatenate([_differences(reading(first), reading(second)) for first, second in pairs])
+    confirmed, through = np.sum(np.abs(differences) < 2 * TOLERANCE), np.sum(differences > 2 * TOLERANCE)
+    samples = sum(np.count_nonzero(first.depth[::STRIDE, ::STRIDE]) for first, _ in pairs)
+    return float((through + 1) / (confirmed + through + 1)) + CHANCE_CONFLICTS, float(confirmed / samples)
 
 
 def _better_reading(pairs: Sequence[Pair], given: _Fit) -> str | None:
@@ -149,16 +207,20 @@ def _readings() -> Iterator[_Reading]:
     yield _Reading(inverted, inverted=True)
     yield _Reading(inverted, inverted=True, opengl=True)
     for gain in DEPTH_GAINS:
-        advice = f"depth were {gain:g} times as far: set sensor.depth_scale ({gain / 1000:g} in place of millimetres)"
-        yield _Reading(advice, depth_gain=gain)
+        yield _depth_reading(gain)
     for name, unit in POSE_UNITS.items():
         yield _Reading(f"the poses were in {name}: give them in metres", pose_unit=unit)
+
+
+def _depth_reading(gain: float) -> _Reading:
+    advice = f"depth were {gain:g} times as far: set sensor.depth_scale ({gain / 1000:g} in place of millimetres)"
+    return _Reading(advice, depth_gain=gain)
 
 
 def _agreement(pairs: Sequence[Pair], reading: _Reading) -> _Fit:
     agreeing, samples, medians = 0, 0, []
     for first, second in pairs:
-        differences = _differences(reading(first), reading(second))
+        differences = np.abs(_differences(reading(first), reading(second)))
         agreeing += int(np.count_nonzero(differences < TOLERANCE))
         samples += int(np.count_nonzero(first.depth[::STRIDE, ::STRIDE]))
         if len(differences) >= MIN_OVERLAP:
@@ -167,8 +229,8 @@ def _agreement(pairs: Sequence[Pair], reading: _Reading) -> _Fit:
 
 
 def _differences(view: View, other: View) -> Floats:
-    """The (N,) relative differences in depth at the samples that both frames measured."""
+    """The (N,) relative differences in depth where both frames measured it: positive if `other` sees past."""
     rows, columns = (STRIDE * index for index in np.nonzero(view.depth[::STRIDE, ::STRIDE]))
     points = view.camera.unproject(np.column_stack([columns, rows]) + 0.5, view.depth[rows, columns])
     measured, expected, _ = other.camera.sample(other.depth, points)
-    return np.abs(measured[measured > 0] / expected[measured > 0] - 1)
+    return measured[measured > 0] / expected[measured > 0] - 1

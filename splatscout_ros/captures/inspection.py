@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from splatscout_ros.captures.agreement import Pair, Pairing, disagreement
+from splatscout_ros.captures.agreement import Pair, Pairing, View, disagreement, wrong_depth_unit
 from splatscout_ros.captures.capture import MapShift, Notes, UnusableFrameError
 from splatscout_ros.captures.gate import check_frame
 from splatscout_ros.captures.upright import other_up_axis, upright_from_source
@@ -13,8 +13,23 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.settings.sensor import SensorSettings
 
-MOST_PAIRS = 48
-"""Kept, evenly from the whole capture. The first so many are judged at once, so that a long capture fails early."""
+MOST_KEPT = 48
+"""Views, and pairs of them. The first so many pairs are judged at once, so that a long capture fails early."""
+
+
+class _Sample[T]:
+    """At most MOST_KEPT items, evenly from all that were added."""
+
+    def __init__(self) -> None:
+        self.kept: list[T] = []
+        self.count, self._stride = 0, 1
+
+    def add(self, item: T) -> None:
+        self.count += 1
+        if self.count % self._stride == 0 and len(self.kept) == MOST_KEPT:
+            self.kept, self._stride = self.kept[1::2], 2 * self._stride
+        if self.count % self._stride == 0:
+            self.kept.append(item)
 
 
 def inspected(
@@ -22,12 +37,13 @@ def inspected(
 ) -> Iterator[Frame | MapShift]:
     """The usable items, with `sensor.up_axis` turned to +Z. Raises BadInputError if they would make a wrong map."""
     turn, pairing = upright_from_source(settings.up_axis), Pairing()
-    pairs: list[Pair] = []
-    count, stride = 0, 1
+    pairs, views = _Sample[Pair](), _Sample[View]()
     for item in items:
         if isinstance(item, MapShift):
             pairing.forget()
-            yield MapShift(turn @ item.new_from_old @ pose.invert(turn))
+            shift = turn @ item.new_from_old @ pose.invert(turn)
+            views.kept = [View(camera.moved(shift), depth) for camera, depth in views.kept]
+            yield MapShift(shift)
             continue
         try:
             check_frame(item, settings.max_pixels)
@@ -35,19 +51,21 @@ def inspected(
             notes.skip(error.reason, str(error))
             continue
         frame = replace(item, camera=item.camera.moved(turn))
-        if (pair := pairing.add(frame)) and (count := count + 1) % stride == 0:
-            pairs.append(pair)
-        if len(pairs) == MOST_PAIRS:
-            if stride == 1 and (fault := disagreement(pairs)) and fault.has_cause:
+        if frame.depth is not None:
+            views.add(View.of(frame, frame.depth))
+        if pair := pairing.add(frame):
+            pairs.add(pair)
+            if pairs.count == MOST_KEPT and (fault := disagreement(pairs.kept)) and fault.has_cause:
                 raise BadInputError(f"{source}: {fault.message}")
-            pairs, stride = pairs[1::2], 2 * stride
         yield frame
-    if fault := disagreement(pairs):
+    if fault := disagreement(pairs.kept):
         if fault.is_gross:
             raise BadInputError(f"{source}: {fault.message}")
         notes.warnings.append(fault.message)
-    if not settings.up_axis and (axis := other_up_axis([view for view, _ in pairs])):
+    if not settings.up_axis and (axis := other_up_axis(views.kept[:1] + [view for view, _ in pairs.kept])):
         raise BadInputError(
             f"{source}: its cameras and floors show that {axis} is up, and a map needs z up. "
             f"Set sensor.up_axis={axis} to turn it upright, or sensor.up_axis=z if z is up after all"
         )
+    if not settings.depth_scale and (cause := wrong_depth_unit(views.kept)):
+        raise BadInputError(f"{source}: {cause}")

@@ -105,7 +105,7 @@ def build_map(
             scout.add(item)
     if not scout.snapshot().size:
         limits = f"{settings.map.min_range:g} to {settings.map.max_range:g} m (map.min_range, map.max_range)"
-        raise BadInputError(f"{source} has no depth from {limits}, so the map would be empty")
+        raise BadInputError(f"{source} has no depth from {limits}, so the map would be empty; check sensor.depth_scale")
     if refine:
         with _showing_share("Refining") as show:
             scout.refine(refine, show)
