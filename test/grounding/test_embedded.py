@@ -1,6 +1,7 @@
 """The default policy with the real models, on the demo kitchen and a real capture. They download on first use."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -12,16 +13,23 @@ from splatscout_ros.evaluation.answer import Answer
 from splatscout_ros.evaluation.benchmarks import BENCHMARKS
 from splatscout_ros.evaluation.case import Sources
 from splatscout_ros.geometry.box import Box
+from splatscout_ros.grounding.goal import Goal, Hint
 from splatscout_ros.models.zero_shot import ZeroShotDetector
 from splatscout_ros.perception.crop import Crop, Mask
 from splatscout_ros.perception.cutter import Cutter
 from splatscout_ros.perception.scene import Scene
+from splatscout_ros.planners import grasp_pose
 from splatscout_ros.ros.demo import BAG
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
 
 # From the scene's generator.
 KETTLE_HANDLE = 2.52, 3.10, 1.085
+STOVE_KNOB = (3.26, 2.786, 0.828), (0.044, 0.044, 0.027)
+CABINET_KNOB = (1.0165, 3.055, 1.54), (0.034, 0.034, 0.031)
+MUG_HANDLE = (1.708, 1.030, 0.803), (0.073, 0.014, 0.040)
+"""Centres, and sizes with the side along the approach last."""
+MUG_AXIS, MUG_RADIUS = (1.65, 1.04), 0.042
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +49,37 @@ def test_a_part_is_found_however_it_is_asked_for(scout):
     assert part.pose[2, 2] < -0.95
     assert any("Indexing" in step.note for step in first.trace)
     assert not any("Indexing" in step.note for step in again.trace)
+
+
+def from_its_box(scout, query, centre, extents):
+    """The part in an upright box, which is drawn on the nearest keyframe that shows it whole."""
+    corners = np.array(centre) + np.array(list(product((-0.5, 0.5), repeat=3))) * extents
+    showing = [keyframe for keyframe in scout.snapshot().keyframes if keyframe.sees(corners).all()]
+    keyframe = min(showing, key=lambda each: np.linalg.norm(each.camera.position - centre))
+    box = Box.around_points(keyframe.camera.project(corners)[0])
+    [part] = scout.ground(Goal(query, hints=(Hint(keyframe.name, box),))).parts
+    return part
+
+
+def assert_is_only(part, centre, size):
+    np.testing.assert_allclose(part.pose[:3, 3], centre, atol=0.01)
+    np.testing.assert_allclose(part.size, size, atol=0.015)
+
+
+def test_the_last_knob_of_a_row_is_one_knob(scout):
+    [part] = scout.ground("the rightmost knob on the stove").parts
+    assert_is_only(part, *STOVE_KNOB)
+
+
+def test_a_knob_has_no_door_in_it(scout):
+    assert_is_only(from_its_box(scout, "the knob", CABINET_KNOB[0], (0.034, 0.031, 0.034)), *CABINET_KNOB)
+
+
+def test_a_mugs_handle_has_no_rim_and_is_grasped_outside_the_mug(scout):
+    part = from_its_box(scout, "the handle", MUG_HANDLE[0], (0.042, 0.02, 0.073))
+    assert_is_only(part, *MUG_HANDLE)
+    assert part.approach_valid
+    assert np.linalg.norm(grasp_pose(part)[:2, 3] - MUG_AXIS) > MUG_RADIUS
 
 
 def test_a_lift_that_fails_is_tried_from_another_view(scout, monkeypatch):
