@@ -90,7 +90,7 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float
     sides = _sides_if_askew(points, axes[2], plane[1]) if plane is not None and is_loop and not is_solid else None
     if plane is not None and sides is None and not (is_rod and abs(plane[1] @ axes[0]) > 0.5):
         lowest = np.percentile((points - plane[0]) @ plane[1], 2)
-        if not (by_one_end and lowest > MOST_POST):  # a pan's handle only passes over the stove
+        if not (by_one_end and (lowest > MOST_POST or plane[1][2] > 0.9)):  # a pan's handle passes over the stove
             return -plane[1], True, plane[0]
     if is_solid and not is_rod and extents[2] < SLAB * extents[1]:
         return _upright(points, axes[2] * (np.sign(axes[2] @ sight) or 1)), True, None

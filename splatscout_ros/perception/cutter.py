@@ -13,7 +13,7 @@ from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception.carving import Block
 from splatscout_ros.perception.crop import CONTEXT, Crop, Mask, inner_points, iou
 from splatscout_ros.perception.instance import Instance
-from splatscout_ros.perception.lifter import Lifter
+from splatscout_ros.perception.lifter import MAJORITY, Lifter
 from splatscout_ros.perception.lifting import alignment
 from splatscout_ros.perception.lifting.things import separate_things
 from splatscout_ros.perception.navigator import Navigator
@@ -39,7 +39,7 @@ CARVING_VIEWS = 8
 GOOD_FIT = 0.7
 RECONCILED = 0.4  # IoU of the lifted thing with its first mask, and with the usual one
 POINT_SIDES = 0.4, 1.5  # radians
-GROWTH = 2  # new views in a round, for each mask so far
+PREDICTED = 0.7  # IoU of a new view's mask with the earlier views' lift, above which more views would add little
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Cutter:
         return Instance(self.scene, label, tuple(masks), self.lifter(self.scene, masks), refused)
 
     def follow(self, instance: Instance, views: int, parent: Instance | None = None) -> Instance:
-        """Add masks from other keyframes until there are `views`, in rounds that each begin from a new lift."""
+        """Add masks from other keyframes, until there are `views` or the lift so far predicts the new ones."""
         is_hole = instance.masks[0].is_depth_hole and not instance.is_anchored
         if is_hole and (carved := self._carved(instance, max(views, CARVING_VIEWS))).is_carved:
             return carved
@@ -89,14 +89,17 @@ class Cutter:
             else self.navigator.within(instance.centre, instance.range / LEAST_DETAIL)
         )
         while not instance.is_empty:
-            count = min(views - len(instance.masks), GROWTH * len(instance.masks), views + SPARE_VIEWS - len(tried))
+            wanted = max(MAJORITY - len(instance.masks), 1)
+            count = min(wanted, views - len(instance.masks), views + SPARE_VIEWS - len(tried))
             beside = tried[0] if instance.refused >= len(instance.masks) else None  # those look most like the first
             if count <= 0 or not (chosen := navigator.views(instance.points, count, tried, beside)):
                 break
             tried += [view.keyframe for view in chosen]
             context = WIDE_CONTEXT if instance.may_go_on else CONTEXT
             crops = [Crop.around(view.keyframe, view.box, context) for view in chosen]
-            instance = self._extended(instance, crops, parent)
+            instance, predicted = self._extended(instance, crops, parent)
+            if predicted > PREDICTED and _may_rest(instance):
+                break
         return self._reconciled(instance)
 
     def merge(self, instances: Sequence[Instance]) -> Instance:
@@ -145,8 +148,11 @@ class Cutter:
         prompts = [Prompt(box), Prompt(box, points), Prompt(None, points)]
         return [mask for masks in self.segmenter.segment(crop, prompts) for mask in masks]
 
-    def _extended(self, instance: Instance, crops: list[Crop], parent: Instance | None) -> Instance:
-        """The instance with, from each crop, the candidate that fits it best once aligned, if any does."""
+    def _extended(self, instance: Instance, crops: list[Crop], parent: Instance | None) -> tuple[Instance, float]:
+        """The instance with, from each crop, the candidate that fits it best once aligned, if any does.
+
+        Also the mean IoU of those masks with what was expected in them.
+        """
         sights = [self.scene.sight(mask.crop) for mask in instance.masks]
         judged = np.concatenate([sight.raster.rows[sight.visibility > 0.5] for sight in sights])
         unknown = THIN_UNKNOWN_COST if instance.is_thin else UNKNOWN_COST
@@ -156,6 +162,7 @@ class Cutter:
             return self.scene.draw(instance.selection, crop.camera), unknown + (1 - unknown) * known
 
         masks, refused, power = list(instance.masks), instance.refused, SIZE_WORTH * instance.may_go_on
+        ious = []
         for crop, (expected, cost) in zip(crops, each_at_once(look, crops), strict=True):
             self.check()
             if np.count_nonzero(expected) < LEAST_PIXELS:
@@ -170,10 +177,12 @@ class Cutter:
             best = max(fits, key=lambda mask: fits[mask] * mask.quality**0.5 * mask.area**power, default=None)
             if best and fits[best] >= LEAST_FIT and best.quality >= LEAST_QUALITY:
                 masks.append(best)
+                ious.append(iou(best.pixels, expected))
             else:
                 refused += _is_from_elsewhere(crop, instance)
-        is_same = len(masks) == len(instance.masks)
-        return replace(instance, refused=refused) if is_same else self.lift(instance.label, masks, refused)
+        if not ious:
+            return replace(instance, refused=refused), 0.0
+        return self.lift(instance.label, masks, refused), float(np.mean(ious))
 
     def _reconciled(self, instance: Instance) -> Instance:
         """With the views aligned once more, now that all have spoken. The first stands alone if they do not agree."""
@@ -218,6 +227,13 @@ class Cutter:
         hull = cv2.fillConvexPoly(np.ones(shown.shape, np.uint8), cv2.convexHull(np.vstack(outlines)), 0)
         margin = PARENT_MARGIN * crop.camera.intrinsics.fx / np.linalg.norm(crop.camera.position - parent.centre)
         return cv2.distanceTransform(hull, cv2.DIST_L2, 3) <= margin
+
+
+def _may_rest(instance: Instance) -> bool:
+    """Not while one mask could not be outvoted, no image shows it whole, or only triangulation can place it."""
+    if len(instance.masks) < MAJORITY or instance.is_empty:
+        return False
+    return not (instance.may_go_on or (instance.is_thin and instance.is_flush))
 
 
 def _without_others(mask: Mask, expected: Bools) -> Mask:

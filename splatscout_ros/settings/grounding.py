@@ -25,10 +25,10 @@ class GoalSettings(Section):
 class SegmenterSettings(Section):
     model: str = Field(default="facebook/sam2.1-hiera-tiny", min_length=1)
     """A SAM 2.1 or SAM 3 checkpoint: its name on Hugging Face, or a local folder."""
-    side: int = Field(default=512, ge=224, le=1024, multiple_of=32)
+    side: int = Field(default=512, ge=256, le=1024, multiple_of=128)
     """The size at which SAM 2.1 sees a crop, in pixels. SAM 3 has its own."""
     views: int = Field(default=6, ge=1, le=48)
-    """Keyframes in which each answer is segmented."""
+    """The most keyframes in which an answer is segmented. Three do, if they agree."""
     cache_megabytes: float = Field(default=500.0, ge=0)
     """Memory for kept picture embeddings."""
 

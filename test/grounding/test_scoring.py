@@ -1,19 +1,24 @@
 """Whole readings, on a scripted detector's boxes of things whose places are known."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from scipy.special import logit
 from support.tagging import described
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.camera import Camera, Intrinsics
+from splatscout_ros.grounding.embedded import spatial
 from splatscout_ros.grounding.embedded.calibration import Calibration
 from splatscout_ros.grounding.embedded.candidates import Candidate, Detection
 from splatscout_ros.grounding.embedded.scoring import Scorer
 from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.perception.scene import Scene
+from splatscout_ros.splats.gaussians import Gaussians
 
 CAMERA = Camera(Intrinsics(640, 480, 200, 200, 320, 240), pose.look_at((0, -2.5, 1.2), (0, 0, 0.8)))
 KEYFRAME = Keyframe.encode("", 0, CAMERA, np.zeros((480, 640, 3), np.uint8), np.ones((480, 640), np.float32))
@@ -151,6 +156,20 @@ def test_things_on_opposite_sides_of_a_room_have_no_left_and_right():
     mugs = [block(place, view=keyframe((0, 0, 1.2), place)) for place in places]
     assert verdict("the right mug", mug=mugs).probability < CALIBRATION.threshold
     assert verdict("the left mug", mug=mugs).probability < CALIBRATION.threshold
+
+
+def test_a_corner_takes_two_walls():
+    grid = np.mgrid[0:3:0.03, 0:2:0.03].reshape(2, -1).T
+    means = np.concatenate([np.insert(grid, 0, 0, axis=1), np.insert(grid, 1, 0, axis=1)])
+    turns = Rotation.from_rotvec([(0, np.pi / 2, 0), (-np.pi / 2, 0, 0)]).as_quat().repeat(len(grid), axis=0)
+    ones = np.ones_like(means)
+    walls = Gaussians(means, turns, 0.02 * ones[:, :2], ones[:, 0], ones, np.arange(len(means)))
+    scene = Scene(SimpleNamespace(keyframes=(), gaussians=walls), None)
+    corner, wall, middle, outside = (
+        spatial.is_at("corner", block((x, y, 0.8)), scene) for x, y in [(0.3, 0.3), (0.3, 2), (2, 2), (-0.3, -0.3)]
+    )
+    assert corner > 0.8
+    assert max(wall, middle, outside) < 0.05
 
 
 def test_a_mug_in_another_room_is_not_the_nearest():

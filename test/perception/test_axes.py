@@ -136,18 +136,18 @@ def test_on_a_rough_door_the_approach_is_into_the_door():
     assert box.pose[1, 2] > np.cos(np.radians(3))
 
 
+@pytest.mark.parametrize("height", [0.025, 0.03, 0.05])
 @pytest.mark.parametrize("slope", [8, 14, 25])
 @settings(max_examples=4)
 @given(heading=st.floats(0, 360))
-def test_a_sloping_pan_handle_is_boxed_along_its_slope(slope, heading):
-    """It leaves the pan 5 cm above the counter."""
+def test_a_sloping_pan_handle_is_boxed_along_its_slope(slope, height, heading):
+    """It leaves the pan at that height above the counter."""
     along = np.sin(np.radians(slope)) * Z - np.cos(np.radians(slope)) * X
     root, downwards = 0.01 * Z, np.cross(along, Y)
     whole = tube(line(root, root + 0.16 * along), Y, 0.01)
     handle = whole[whole.normals @ downwards < 0.5]  # no camera sees its underside
-    pan = Cloud.concatenate(
-        [tube(line(0.12 * X - 0.04 * Z, 0.12 * X + 0.02 * Z), X, 0.12), sheet(-0.04 * Z, X, Y, 0.2)]
-    )
+    foot = root - height * Z
+    pan = Cloud.concatenate([tube(line(0.12 * X + foot, 0.12 * X + 0.02 * Z), X, 0.12), sheet(foot, X, Y, 0.2)])
     turn = pose.from_rotation(Rotation.from_euler("z", heading, degrees=True).as_matrix(), (0, 0, 0))
     box = fit_box(handle.transformed(turn), pan.transformed(turn), pose.apply(turn, np.array([-0.3, -0.8, 0.6])))
     found = turn.T @ box.pose

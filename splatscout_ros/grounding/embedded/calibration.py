@@ -10,6 +10,8 @@ class Limits:
 
     sure_talk: float = 0.7
     """The tagger's probability above which a word is taken to say nothing of which thing is meant."""
+    second_thing: float = 0.3
+    """The prior odds of a request that names two things, against one whose other phrase is a part or a place."""
     least_logit: float = -6.0
     """A box that the detector scores lower is ignored."""
     same_box: float = 0.4
@@ -52,8 +54,8 @@ class Limits:
     """Metres within which boxes may be of things that touch."""
     beside: float = 0.25
     """Metres within which small things are next to each other."""
-    wall: float = 0.4
-    """Square metres of upright surface near a thing that are as likely as not to be one side of a corner."""
+    wall: float = 0.7
+    """Square metres of an upright plane near a thing that are as likely as not to be one side of a corner."""
     room: float = 4.5
     """Metres beyond which things have nothing to do with each other."""
     missing: float = 0.25

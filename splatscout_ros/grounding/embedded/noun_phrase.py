@@ -74,7 +74,7 @@ class NounPhrase:
             return thing.related(Relation(lexicon.FRONTED[fronted], (subject,)))
         if self._starts_article(0) and links <= {"that", "which"}:
             subject = self.description()
-            if not (kind := self._stranded()):
+            if not (self._links() and (kind := self._stranded())):  # a verb that it does not know may say anything
                 raise unsupported([subject.phrase, *self.words])
             return thing.related(Relation(kind, (subject,)))
         if not self.words or self._is_stranded():

@@ -7,6 +7,7 @@ word is read by the grammar of noun phrases, or the request is refused.
 import re
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from splatscout_ros.grounding.embedded.words import Words, tokens, unsupported
 TAGGER_WEIGHTS = Path(__file__).with_name("tagger.safetensors")
 MAX_LETTERS = 500  # so that its tokens fit the text encoder
 _UNFINISHED = "the", "a", "its", "of", "on", "in"
+_BREAKS = {",", *lexicon.DETERMINERS, *lexicon.RELATIONS, *lexicon.LINKS, *lexicon.UNCHECKABLE}
 
 type Tagger = Callable[[Sequence[str]], Floats]
 """From N words to the (N, 5) probabilities of each `Role`."""
@@ -44,7 +46,7 @@ def parse(sentence: str, tagger: Tagger) -> Description:
     main, _ = max(phrases, key=lambda each: each[1][Role.THING])
     if re.search(f"{lexicon.PROHIBITION}[^,]* {re.escape(' '.join(main))}", " ".join(words)):
         raise unsupported(words)
-    others = [(phrase, Role(int(weights.argmax()))) for phrase, weights in phrases if phrase is not main]
+    others = [(phrase, _role(weights)) for phrase, weights in phrases if phrase is not main]
     thing = NounPhrase(main).whole()
     for phrase, role in sorted(others, key=lambda each: each[1] == Role.PART):
         if role == Role.CONDITION:
@@ -61,17 +63,26 @@ def parse(sentence: str, tagger: Tagger) -> Description:
     return thing
 
 
+def _role(weights: Floats) -> Role:
+    """Of a phrase beside the thing's own. It is a second thing only if little else is likely."""
+    return Role(int((weights * np.where(np.arange(len(Role)) == Role.THING, LIMITS.second_thing, 1)).argmax()))
+
+
 def _phrases(words: list[str], tagger: Tagger) -> Iterator[tuple[Words, Floats]]:
     """The runs of words that the tagger is not sure are talk, with the weight of each role in them.
 
-    None ends on an article or a preposition, or before "of". "On the" joins two.
+    None starts after its article, or ends on an article or a preposition, or before "of". "On the" joins two.
     """
     phrase, weights, chances = Words(), np.zeros(len(Role)), tagger(words)
     is_foreign = [word.isalpha() and not word.isascii() for word in words]  # the tagger knows only English
     is_kept = (chances[:, Role.TALK] < LIMITS.sure_talk) | is_foreign
     for at, word in enumerate(words):
         joins = word == "of" or (words[at : at + 2] == ["on", "the"] and is_kept[at + 1])
-        if is_kept[at] or (phrase and word != "," and (joins or phrase[-1] in _UNFINISHED)):
+        goes_on = phrase and word != "," and (joins or phrase[-1] in _UNFINISHED)
+        if word in lexicon.DEFINITE and not is_kept[at]:  # "this wet coat"
+            rest = len([*takewhile(lambda each: each not in _BREAKS, words[at + 1 : at + 4])])
+            is_kept[at : at + int(is_kept[at : at + rest + 1].argmax())] = True
+        if is_kept[at] or goes_on:
             phrase.append(word)
             weights[1:] += chances[at, 1:]
         elif phrase:

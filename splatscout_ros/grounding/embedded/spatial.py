@@ -15,7 +15,7 @@ from splatscout_ros.grounding.embedded.candidates import Candidate
 from splatscout_ros.perception.relations import UP, rightwards
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.shape.planes import fit_plane
-from splatscout_ros.splats.cloud import cell_keys
+from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
 
 SIDEWAYS = {"left of": "left", "right of": "right", "in front of": "front", "behind": "back"}
@@ -173,14 +173,14 @@ def is_at(place: str, a: Candidate, scene: Scene) -> float:
 
 
 def _cornered(a: Candidate, around: Gaussians) -> float:
-    """Whether upright surfaces face it from two directions at a right angle."""
-    normals, sides = around.normals, np.radians(np.arange(0, 360, 15))
-    is_facing = np.einsum("ij,ij->i", normals, a.centre - around.means) > LIMITS.contact
-    areas = [
-        len(np.unique(cell_keys(around.means[is_facing & (normals[:, :2] @ way > 0.95)], LIMITS.contact)))
-        for way in np.column_stack([np.cos(sides), np.sin(sides)])
-    ]
-    return 1 - within(np.minimum(areas, np.roll(areas, 6)).max() * LIMITS.contact**2, LIMITS.wall)
+    """Whether two upright planes face it, at a right angle to each other."""
+    cloud, turns = Cloud.from_gaussians(around).thinned(LIMITS.contact), np.radians(np.arange(0, 360, 5))
+    counts = []
+    for way in np.column_stack([np.cos(turns), np.sin(turns), 0 * turns]):
+        slabs = ((a.centre - cloud.points[cloud.normals @ way > 0.9]) @ way // (2 * LIMITS.contact)).astype(int)
+        counts.append(np.bincount(slabs[slabs >= 0], minlength=1).max())
+    area = np.minimum(counts, np.roll(counts, len(turns) // 4)).max() * LIMITS.contact**2
+    return 1 - within(area, LIMITS.wall)
 
 
 def precedes(order: str, candidates: Sequence[Candidate], distances: Floats) -> Floats:
