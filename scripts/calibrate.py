@@ -88,7 +88,7 @@ def examples(benchmark: str, sources: Sources, maps: Path, tools: Toolkit) -> It
             except GoalError:
                 continue
             budget = Budget(Goal(query.text, timeout=3600, max_steps=100), None, None)
-            inquiry = Inquiry(Session(budget, room.scene, tools, 1), policy.searcher, policy.calibration)
+            inquiry = Inquiry(Session(budget, room.scene, tools, 1), policy)
             ranking = [*inquiry.weigh(thing).ranking]
             pool = inquiry.scorer.candidates[thing.phrase]
             targets = [[each for each in pool if _has_box(each, *truth)] for truth in _truths(room, query)]

@@ -77,6 +77,7 @@ class Toolkit:
         return EmbeddedPolicy(
             Tagger(WordEncoder(settings.text_model), TAGGER_WEIGHTS),
             Searcher(self.index, self.detector, Siglip.load(settings.model, device, settings.cache_megabytes)),
+            settings.enough_agreement,
         )
 
 

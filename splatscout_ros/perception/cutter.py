@@ -39,7 +39,7 @@ CARVING_VIEWS = 8
 GOOD_FIT = 0.7
 RECONCILED = 0.4  # IoU of the lifted thing with its first mask, and with the usual one
 POINT_SIDES = 0.4, 1.5  # radians
-PREDICTED = 0.7  # IoU of a new view's mask with the earlier views' lift, above which more views would add little
+GROWTH = 2  # new views in a round, for each mask so far
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,11 @@ class Cutter:
         self.check()
         return Instance(self.scene, label, tuple(masks), self.lifter(self.scene, masks), refused)
 
-    def follow(self, instance: Instance, views: int, parent: Instance | None = None) -> Instance:
-        """Add masks from other keyframes, until there are `views` or the lift so far predicts the new ones."""
+    def follow(self, instance: Instance, views: int, parent: Instance | None = None, enough: float = 1.0) -> Instance:
+        """Add masks from other keyframes until there are `views`, in rounds that each begin from a new lift.
+
+        It ends sooner if that lift predicts a round's masks with an IoU above `enough`.
+        """
         is_hole = instance.masks[0].is_depth_hole and not instance.is_anchored
         if is_hole and (carved := self._carved(instance, max(views, CARVING_VIEWS))).is_carved:
             return carved
@@ -89,8 +92,7 @@ class Cutter:
             else self.navigator.within(instance.centre, instance.range / LEAST_DETAIL)
         )
         while not instance.is_empty:
-            wanted = max(MAJORITY - len(instance.masks), 1)
-            count = min(wanted, views - len(instance.masks), views + SPARE_VIEWS - len(tried))
+            count = min(views - len(instance.masks), GROWTH * len(instance.masks), views + SPARE_VIEWS - len(tried))
             beside = tried[0] if instance.refused >= len(instance.masks) else None  # those look most like the first
             if count <= 0 or not (chosen := navigator.views(instance.points, count, tried, beside)):
                 break
@@ -98,7 +100,7 @@ class Cutter:
             context = WIDE_CONTEXT if instance.may_go_on else CONTEXT
             crops = [Crop.around(view.keyframe, view.box, context) for view in chosen]
             instance, predicted = self._extended(instance, crops, parent)
-            if predicted > PREDICTED and _may_rest(instance):
+            if predicted > enough and _may_rest(instance):
                 break
         return self._reconciled(instance)
 

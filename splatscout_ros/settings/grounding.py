@@ -28,7 +28,7 @@ class SegmenterSettings(Section):
     side: int = Field(default=512, ge=256, le=1024, multiple_of=128)
     """The size at which SAM 2.1 sees a crop, in pixels. SAM 3 has its own."""
     views: int = Field(default=6, ge=1, le=48)
-    """The most keyframes in which an answer is segmented. Three do, if they agree."""
+    """Keyframes in which each answer is segmented."""
     cache_megabytes: float = Field(default=500.0, ge=0)
     """Memory for kept picture embeddings."""
 
@@ -44,6 +44,8 @@ class EmbeddedSettings(Section):
     """The OWL-ViT or OWLv2 checkpoint that indexes the keyframes."""
     index_megabytes: float = Field(default=500.0, ge=1)
     """Memory for the index, about 0.45 MB a keyframe. Past it, the keyframes that cover most are indexed."""
+    enough_agreement: float = Field(default=0.7, ge=0, le=1)
+    """The IoU among an answer's first views above which no more are segmented. 1 takes all of `segmenter.views`."""
     cache_megabytes: float = Field(default=100.0, ge=0)
     """Memory for picture features kept between goals."""
 

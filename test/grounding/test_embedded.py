@@ -17,6 +17,7 @@ from splatscout_ros.grounding.goal import Goal, Hint
 from splatscout_ros.models.zero_shot import ZeroShotDetector
 from splatscout_ros.perception.crop import Crop, Mask
 from splatscout_ros.perception.cutter import Cutter
+from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.planners import grasp_pose
 from splatscout_ros.ros.demo import BAG
@@ -99,8 +100,8 @@ def test_what_grows_into_another_thing_is_not_returned(scout, monkeypatch):
     """A scripted lift adds a view whose mask is a whole image of other things."""
     follow = Cutter.follow
 
-    def overgrown(self, seed, views):
-        instance = follow(self, seed, views)
+    def overgrown(self, seed, views, enough):
+        instance = follow(self, seed, views, enough=enough)
         crop = Crop.whole(next(each for each in self.scene.keyframes if not each.sees(instance.points).any()))
         return replace(instance, masks=(*instance.masks, Mask(crop, np.ones(crop.size[::-1], bool))))
 
@@ -108,6 +109,16 @@ def test_what_grows_into_another_thing_is_not_returned(scout, monkeypatch):
     outcome = scout.ground("the kettle")
     assert outcome.code == Code.UNSURE
     assert "seen whole" in outcome.message
+
+
+def test_like_parts_must_be_lifted_alike(scout, monkeypatch):
+    """A scripted measure makes the second handle ten times the first."""
+    assert len(scout.ground("both handles of the pot").parts) == 2
+    first = {}
+    monkeypatch.setattr(Instance, "diameter", property(lambda it: 0.01 if first.setdefault(0, it) is it else 0.1))
+    outcome = scout.ground("both handles of the pot")
+    assert outcome.code == Code.UNSURE
+    assert "far larger" in outcome.message
 
 
 @pytest.mark.parametrize("query", ["the bicycle", "the yellow kettle", "the handle of the suitcase"])

@@ -137,12 +137,10 @@ def test_a_part_is_confined_to_its_parent(scene):
     assert cutter.seed(keyframe, box, cube) is None
 
 
-def test_views_are_added_only_while_they_surprise(scene, monkeypatch):
+def test_views_are_added_only_while_they_surprise(scene):
     cutter = Cutter(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
     seed = cutter.lift("", masks_of(scene, room.GREEN)[:1])
-    early = cutter.follow(seed, 6)
-    monkeypatch.setattr("splatscout_ros.perception.cutter.PREDICTED", 1.0)
-    late = cutter.follow(seed, 6)
+    early, late = cutter.follow(seed, 6, enough=0.7), cutter.follow(seed, 6)
     assert (len(early.masks), len(late.masks)) == (3, 6)
     np.testing.assert_allclose(early.centre, late.centre, atol=0.005)
 

@@ -29,8 +29,9 @@ OFFERED = 3  # candidates that are lifted for an operator to choose from
 
 
 class EmbeddedPolicy:
-    def __init__(self, tagger: Tagger, searcher: Searcher, calibration: Calibration | None = None) -> None:
-        self.tagger, self.searcher, self.calibration = tagger, searcher, calibration or Calibration()
+    def __init__(self, tagger: Tagger, searcher: Searcher, enough_agreement: float) -> None:
+        self.tagger, self.searcher, self.enough_agreement = tagger, searcher, enough_agreement
+        self.calibration = Calibration()
 
     def prepare(self) -> None:
         self.searcher.prepare()
@@ -39,18 +40,19 @@ class EmbeddedPolicy:
         thing, before = parse(session.query, self.tagger), self.searcher.encodings
         session.budget.report(State.EXPLORING, f"Looking for: {thing}")
         try:
-            inquiry = Inquiry(session, self.searcher, self.calibration)
+            inquiry = Inquiry(session, self)
             return inquiry.answer(thing, inquiry.weigh(thing))
         finally:
             session.budget.encodings = self.searcher.encodings - before
 
 
 class Inquiry:
-    def __init__(self, session: Session, searcher: Searcher, calibration: Calibration) -> None:
-        self._session, self._budget, self._searcher = session, session.budget, searcher
-        self._keyframes = searcher.index.fill(session.scene.keyframes, self._indexing)
+    def __init__(self, session: Session, policy: EmbeddedPolicy) -> None:
+        self._session, self._budget, self._searcher = session, session.budget, policy.searcher
+        self._enough = policy.enough_agreement
+        self._keyframes = policy.searcher.index.fill(session.scene.keyframes, self._indexing)
         self._things: dict[Candidate, Description] = {}
-        self.scorer = Scorer(calibration, session.robot, self._is_in_place)
+        self.scorer = Scorer(policy.calibration, session.robot, self._is_in_place)
 
     def weigh(self, thing: Description) -> Verdict:
         """Verify whatever the answer rests on most, until nothing in doubt could change it."""
@@ -104,7 +106,11 @@ class Inquiry:
             if (fitting := sum(score > threshold for score in verdict.ranking.values())) > len(verdict.answer):
                 raise GoalError(Code.AMBIGUOUS, f"{fitting} things fit '{thing.phrase}'; say which, by what it is near")
             raise _unsure(f"the best match for '{thing.phrase}' is only {verdict.probability:.0%} likely")
-        return [self._lift(thing, each) for each in verdict.answer]
+        instances = [self._lift(thing, each) for each in verdict.answer]
+        sizes = [each.diameter for each in instances if not each.is_empty]
+        if vocabulary.is_part(thing.head) and sizes and max(sizes) > LIMITS.unlike * min(sizes):
+            raise _unsure(f"what was lifted for one {thing.phrase} is far larger than for another")
+        return instances
 
     def _seed(self, thing: Description, seen: Detection) -> Instance | None:
         cutter = self._session.cutter
@@ -117,7 +123,7 @@ class Inquiry:
         instance, fault = None, f"the {thing.phrase} could not be segmented"
         for view in candidate.views[: LIMITS.lifts]:
             if seed := self._seed(thing, seen := self._searcher.refined(thing, view)):
-                instance = self._session.cutter.follow(seed, self._session.views)
+                instance = self._session.cutter.follow(seed, self._session.views, enough=self._enough)
                 note = f"Lifted the {thing.phrase} from {len(instance.masks)} views"
                 self._budget.report(State.LIFTING, note, pictures.evidence(instance, thing.phrase))
                 fault = "" if instance.is_empty else self._fault(thing, candidate, seen, instance)
