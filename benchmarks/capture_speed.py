@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from splatscout_ros.captures import open_capture
-from splatscout_ros.captures.bag_writer import write_bag
+from splatscout_ros.captures.bags.writer import write_bag
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame

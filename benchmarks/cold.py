@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from benchmarks.room import Room
-from splatscout_ros.perception import crop
-from splatscout_ros.perception.crop import Mask
-from splatscout_ros.perception.lifter import lift
+from splatscout_ros.mapping import crop
+from splatscout_ros.models.mask import Mask
+from splatscout_ros.perception.lifting.lifter import lift
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
 

@@ -18,9 +18,8 @@ from splatscout_ros.evaluation.maps import MapSource, SceneMap
 from splatscout_ros.evaluation.runner import Evaluation
 from splatscout_ros.evaluation.variants import Bench, Recipe, Variant
 from splatscout_ros.grounding.toolkit import Toolkit
-from splatscout_ros.perception import lifter, outlines
-from splatscout_ros.perception.cutter import Cutter
-from splatscout_ros.perception.lifting import alignment
+from splatscout_ros.perception.lifting import alignment, lifter, outlines
+from splatscout_ros.perception.lifting.propagation import Cutter
 from splatscout_ros.settings import Settings
 from splatscout_ros.splats.gaussians import Gaussians
 

@@ -13,10 +13,10 @@ from scipy.spatial.transform import Rotation
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Camera, Intrinsics
-from splatscout_ros.splats.cpu import CpuRaster
-from splatscout_ros.splats.files import read_splat
-from splatscout_ros.splats.formats import Ellipsoids, read_ellipsoids
+from splatscout_ros.splats.cpu.raster import CpuRaster
 from splatscout_ros.splats.gaussians import Gaussians
+from splatscout_ros.splats.io.files import read_splat
+from splatscout_ros.splats.io.formats import Ellipsoids, read_ellipsoids
 from splatscout_ros.splats.renderer import SOLID, render
 
 INTRINSICS = Intrinsics(640, 640, 800.0, 800.0, 320.0, 320.0)

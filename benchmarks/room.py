@@ -17,7 +17,7 @@ from splatscout_ros.mapping import records
 from splatscout_ros.mapping.fusion import OPACITY, SCALE_PER_SPACING
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.mapper import empty_map
-from splatscout_ros.perception.crop import iou
+from splatscout_ros.models.mask import iou
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
 from splatscout_ros.splats.gaussians import Gaussians

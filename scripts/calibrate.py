@@ -22,6 +22,7 @@ from splatscout_ros.evaluation.runner import Evaluation
 from splatscout_ros.evaluation.variants import Bench, Recipe, Variant
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.grounding.context import Budget, Session
 from splatscout_ros.grounding.embedded.calibration import Calibration
 from splatscout_ros.grounding.embedded.candidates import Candidate
 from splatscout_ros.grounding.embedded.description import Description
@@ -30,7 +31,6 @@ from splatscout_ros.grounding.embedded.scoring import Scorer
 from splatscout_ros.grounding.embedded.sentence import parse
 from splatscout_ros.grounding.embedded.spatial import is_same
 from splatscout_ros.grounding.goal import Goal
-from splatscout_ros.grounding.session import Budget, Session
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.settings import Settings
 

@@ -53,6 +53,15 @@ class BadInputError(SplatScoutError):
     """A file, message, argument or setting that cannot be used."""
 
 
+class UnusableFrameError(BadInputError):
+    """One frame cannot be used, though others may be."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+        """A few words under which such frames are counted."""
+
+
 class GoalError(SplatScoutError):
     """A goal ended without a part. `code` says what the caller should do about it."""
 

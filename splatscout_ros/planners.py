@@ -6,8 +6,8 @@ import numpy as np
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats, Ints
-from splatscout_ros.perception.axes import OrientedBox
 from splatscout_ros.perception.part import Part
+from splatscout_ros.perception.shape.axes import OrientedBox
 
 LEAST_REACH, MOST_REACH = 0.02, 0.035
 """Metres that the fingertips go past the near face of a part's box."""

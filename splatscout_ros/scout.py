@@ -9,33 +9,32 @@ from pathlib import Path
 
 import numpy as np
 
-from splatscout_ros.captures.capture import MapShift
-from splatscout_ros.captures.gate import check_frame, check_pose
 from splatscout_ros.errors import BadInputError, Code, GoalError, one_line
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.geometry.frame import Frame, MapShift
 from splatscout_ros.grounding import run
+from splatscout_ros.grounding.context import Budget, Session
 from splatscout_ros.grounding.goal import Goal, Outcome, Progress
 from splatscout_ros.grounding.pointing import hint_of
 from splatscout_ros.grounding.policy import OperatorPolicy, Policy, hinted_keyframe
 from splatscout_ros.grounding.refresh import RefreshPolicy
-from splatscout_ros.grounding.session import Budget, Session
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.grounding.traces import keep_trace
 from splatscout_ros.grounding.warm_up import warm_up
-from splatscout_ros.mapping.adopt import adopt
 from splatscout_ros.mapping.background import BackgroundIndexer, BackgroundRefiner
 from splatscout_ros.mapping.mapper import Mapper, empty_map
-from splatscout_ros.mapping.refinement import Refinement
+from splatscout_ros.mapping.photometric.adopt import adopt
+from splatscout_ros.mapping.photometric.refinement import Refinement
+from splatscout_ros.mapping.photometric.training import Course
 from splatscout_ros.mapping.registration.report import RegistrationReport
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.mapping.store import load_map, save_map
-from splatscout_ros.mapping.training import Course
+from splatscout_ros.models.segmenter import Segmenter
+from splatscout_ros.objects.tracking import is_contradicted
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.scene import Scene
-from splatscout_ros.perception.segmenter import Segmenter
-from splatscout_ros.perception.tracking import is_contradicted
+from splatscout_ros.sensors.gate import check_frame, check_pose
 from splatscout_ros.settings import Settings
 from splatscout_ros.splats.backends import require_cuda
 from splatscout_ros.splats.gaussians import Gaussians

@@ -42,7 +42,7 @@ def test_data():
 
 @pytest.fixture(scope="session")
 def room_bag(tmp_path_factory):
-    from splatscout_ros.captures.bag_writer import write_bag  # the GPU tests run without rosbags
+    from splatscout_ros.captures.bags.writer import write_bag  # the GPU tests run without rosbags
 
     path = tmp_path_factory.mktemp("bags") / "room"
     write_bag(room.frames(), path)

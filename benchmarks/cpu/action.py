@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import heading, ms, row, timed_once
+from splatscout_ros.grounding.context import Session
 from splatscout_ros.grounding.goal import Goal, Hint, Outcome
 from splatscout_ros.grounding.policy import OperatorPolicy
-from splatscout_ros.grounding.session import Session
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.ros.client import Client
-from splatscout_ros.ros.process import run_node
+from splatscout_ros.ros.server.process import run_node
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
 

@@ -11,7 +11,8 @@ from benchmarks.cpu.rooms import SIZES, VGA, room_of
 from benchmarks.room import INTRINSICS, Room, likeness
 from benchmarks.timing import Clock, heading, millions, ms, row, timed, timed_once
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.perception.crop import Crop, Mask
+from splatscout_ros.mapping.crop import Crop
+from splatscout_ros.models.mask import Mask
 from splatscout_ros.perception.scene import Scene
 
 SAME_IOU = 0.9

@@ -9,13 +9,13 @@ import numpy as np
 
 from benchmarks.cpu.voxels import Voxels
 from benchmarks.timing import Clock, heading, ms, row, timed, timed_once
-from splatscout_ros.captures.transforms_json import open_test_frames, open_transforms
+from splatscout_ros.captures.folders.transforms_json import open_test_frames, open_transforms
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
 from splatscout_ros.splats import threads
-from splatscout_ros.splats.cpu import CpuRaster
+from splatscout_ros.splats.cpu.raster import CpuRaster
 from splatscout_ros.splats.renderer import render
 
 MAX_RANGE = 4.0  # metres, for both maps and for the depth that judges them

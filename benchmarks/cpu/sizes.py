@@ -12,11 +12,12 @@ from benchmarks.room import BLOCKS, NEAR_VIEWS, Room
 from benchmarks.timing import Clock, heading, millions, ms, row, timed, timed_once
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.goal import Goal, Hint
+from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.store import load_map, save_map
-from splatscout_ros.perception.crop import Crop, Mask
-from splatscout_ros.perception.segmenter import Prompt
+from splatscout_ros.models.mask import Mask
+from splatscout_ros.models.segmenter import Prompt
 from splatscout_ros.scout import Scout
-from splatscout_ros.splats.cpu import CpuRaster
+from splatscout_ros.splats.cpu.raster import CpuRaster
 from splatscout_ros.splats.renderer import render
 
 KEYFRAMES = 50, 500, 1000

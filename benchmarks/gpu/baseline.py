@@ -12,7 +12,7 @@ from torch import Tensor
 from benchmarks.timing import timed
 from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.geometry.camera import Camera
-from splatscout_ros.splats.cuda import rows_in_view, upload
+from splatscout_ros.splats.cuda.raster import rows_in_view, upload
 from splatscout_ros.splats.gaussians import Gaussians
 
 

@@ -11,7 +11,8 @@ from benchmarks.room import NEAR_VIEWS, Room, likeness
 from benchmarks.timing import heading, ms, row
 from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.perception.crop import Crop, Mask
+from splatscout_ros.mapping.crop import Crop
+from splatscout_ros.models.mask import Mask
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
 from splatscout_ros.splats.renderer import Renderer

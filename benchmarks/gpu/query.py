@@ -22,19 +22,20 @@ from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding import run
 from splatscout_ros.grounding.chat.boxes import convention_for
-from splatscout_ros.grounding.chat.desk import Desk, Reply
+from splatscout_ros.grounding.chat.state import Desk, Reply
 from splatscout_ros.grounding.chat.tools import note_look_alikes, survey
+from splatscout_ros.grounding.context import Budget, Session
 from splatscout_ros.grounding.goal import Goal
-from splatscout_ros.grounding.session import Budget, Session
+from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.models.loading import Kept
-from splatscout_ros.perception import pictures
-from splatscout_ros.perception.crop import Crop, Mask
+from splatscout_ros.models.mask import Mask
+from splatscout_ros.models.sam3 import Sam3Segmenter
+from splatscout_ros.models.segmenter import Prompt
+from splatscout_ros.perception import overlays
 from splatscout_ros.perception.instance import Instance
-from splatscout_ros.perception.lifter import lift
-from splatscout_ros.perception.sam3 import Sam3Segmenter
+from splatscout_ros.perception.lifting.lifter import lift
 from splatscout_ros.perception.scene import Scene
-from splatscout_ros.perception.segmenter import Prompt
 from splatscout_ros.perception.selection import Selection
 from splatscout_ros.settings import Settings
 from splatscout_ros.splats.renderer import Renderer
@@ -99,8 +100,8 @@ class PaperRecipe:
                 self._segment(keyframe, kept)
             rows = self._autograd.lift([keyframe.camera for keyframe in keyframes], self._masks[thing])
             for keyframe in keyframes[:2]:
-                picture = pictures.fitted(Crop.whole(keyframe), desk.side // 2)
-                pictures.jpeg(pictures.highlighted(picture, self._autograd.draw(rows, keyframe.camera)))
+                picture = overlays.fitted(Crop.whole(keyframe), desk.side // 2)
+                overlays.jpeg(overlays.highlighted(picture, self._autograd.draw(rows, keyframe.camera)))
         return rows
 
     @torch.inference_mode()
@@ -166,4 +167,4 @@ def _desk(room: Room, segmenter: Replay | None) -> Desk:
 
 def _send(reply: Reply) -> None:
     for picture in reply.pictures:
-        pictures.jpeg(picture.pixels)
+        overlays.jpeg(picture.pixels)

@@ -7,17 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import heading, row
-from splatscout_ros.captures.transforms_json import open_test_frames
+from splatscout_ros.captures.folders.transforms_json import open_test_frames
 from splatscout_ros.errors import Code
 from splatscout_ros.evaluation.answer import Answer, region_of
 from splatscout_ros.evaluation.benchmarks.lounge import LoungeCase
 from splatscout_ros.evaluation.case import Sources
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding import run
+from splatscout_ros.grounding.context import Budget, Session
 from splatscout_ros.grounding.goal import Goal
 from splatscout_ros.grounding.policy import OperatorPolicy
-from splatscout_ros.grounding.session import Budget, Session
-from splatscout_ros.perception.crop import Crop, Mask
+from splatscout_ros.mapping.crop import Crop
+from splatscout_ros.models.mask import Mask
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings

@@ -7,7 +7,7 @@ import numpy as np
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.perception.axes import OrientedBox
+from splatscout_ros.perception.shape.axes import OrientedBox
 from splatscout_ros.planners import grasp_pose
 
 from .world import STROKE

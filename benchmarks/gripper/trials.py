@@ -9,7 +9,7 @@ import numpy as np
 from scripts.scenes import truth
 from scripts.scenes.prop import Joint, Prop
 from splatscout_ros.geometry import pose
-from splatscout_ros.perception.axes import OrientedBox
+from splatscout_ros.perception.shape.axes import OrientedBox
 
 SEED = 0
 LOOSE = ("briefcase", "frying pan", "kettle", "lid", "mug", "pot")

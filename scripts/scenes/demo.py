@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from splatscout_ros.captures.bag_writer import write_bag
+from splatscout_ros.captures.bags.writer import write_bag
 from splatscout_ros.geometry.camera import Camera, Intrinsics
 from splatscout_ros.geometry.frame import Frame
 

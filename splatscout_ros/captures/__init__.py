@@ -4,8 +4,9 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from splatscout_ros.captures.capture import Capture, MapShift
+from splatscout_ros.captures.capture import Capture
 from splatscout_ros.errors import BadInputError
+from splatscout_ros.geometry.frame import MapShift
 from splatscout_ros.settings.sensor import SensorSettings
 
 __all__ = ["Capture", "MapShift", "Stream", "open_capture"]
@@ -23,7 +24,8 @@ def open_capture(path: Path, settings: SensorSettings, stream: Stream | None = N
 
 
 def _open_by_layout(path: Path, settings: SensorSettings, stream: Stream | None) -> Capture:
-    from splatscout_ros.captures import colmap, scannet, scannetpp, transforms_json, tum
+    from splatscout_ros.captures import scannetpp
+    from splatscout_ros.captures.folders import colmap, scannet, transforms_json, tum
 
     if not path.exists():
         raise BadInputError(f"{path}: No such file or directory")

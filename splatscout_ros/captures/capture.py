@@ -2,34 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.geometry.frame import Frame
-
-NANOSECONDS = 1_000_000_000
-"""In a second."""
-
-
-@dataclass(frozen=True, eq=False)
-class MapShift:
-    """A loop closure moved the map frame against odometry. Frames after it are posed in the new map frame."""
-
-    new_from_old: Floats
-    """(4, 4)."""
-
-
-class UnusableFrameError(BadInputError):
-    """One frame cannot be used, though others may be."""
-
-    def __init__(self, reason: str, detail: str) -> None:
-        super().__init__(detail)
-        self.reason = reason
-        """A few words under which such frames are counted."""
+from splatscout_ros.geometry.frame import Frame, MapShift
 
 
 class Notes:

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from splatscout_ros.captures.agreement import Pair, Pairing, View, disagreement, wrong_depth_unit
-from splatscout_ros.captures.capture import MapShift, Notes, UnusableFrameError
-from splatscout_ros.captures.gate import check_frame
+from splatscout_ros.captures.capture import Notes
 from splatscout_ros.captures.upright import other_up_axis, upright_from_source
-from splatscout_ros.errors import BadInputError
+from splatscout_ros.errors import BadInputError, UnusableFrameError
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.geometry.frame import Frame, MapShift
+from splatscout_ros.sensors.agreement import Pair, Pairing, View, disagreement, wrong_depth_unit
+from splatscout_ros.sensors.gate import check_frame
 from splatscout_ros.settings.sensor import SensorSettings
 
 MOST_KEPT = 48

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from splatscout_ros.captures.agreement import View
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.sensors.agreement import View
 
 TURNS = {
     "z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),

@@ -33,7 +33,7 @@ def bag(
 ) -> None:
     """Write any capture as a rosbag2."""
     from splatscout_ros.captures import open_capture
-    from splatscout_ros.captures.bag_writer import write_bag
+    from splatscout_ros.captures.bags.writer import write_bag
 
     settings = load_settings(config, assignments).sensor
     capture = open_capture(source, settings, stream)

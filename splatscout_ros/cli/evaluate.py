@@ -98,8 +98,8 @@ def evaluate(
     from splatscout_ros.evaluation.case import Sources
     from splatscout_ros.evaluation.lineup import recipes
     from splatscout_ros.evaluation.maps import MapSource
+    from splatscout_ros.evaluation.report.table import tables
     from splatscout_ros.evaluation.runner import Contestant, Evaluation
-    from splatscout_ros.evaluation.table import tables
     from splatscout_ros.evaluation.variants import Bench, Variant
     from splatscout_ros.grounding.toolkit import Toolkit
 

@@ -79,7 +79,7 @@ def build_map(
     from splatscout_ros.mapping.store import check_target
     from splatscout_ros.scout import Scout
     from splatscout_ros.splats.backends import require_cuda
-    from splatscout_ros.splats.placement import read_placed_splat
+    from splatscout_ros.splats.io.placement import read_placed_splat
 
     scout, notes = Scout(settings), []
     check_target(output)
@@ -129,13 +129,13 @@ def build_map(
 
 def _train(scout: "Scout", capture: "Capture", why: str) -> list[str]:
     """Make the map by training from the capture's mesh vertices or COLMAP points. Returns notes."""
-    from splatscout_ros.captures.colmap import find_model
+    from splatscout_ros.captures.folders.colmap import find_model
     from splatscout_ros.captures.scannetpp import ScanNetPPScene
     from splatscout_ros.captures.upright import upright_from_source
     from splatscout_ros.geometry import pose
     from splatscout_ros.geometry.frame import Frame
-    from splatscout_ros.mapping.seeds import colmap_points, train_from_points
-    from splatscout_ros.mapping.training import Course
+    from splatscout_ros.mapping.photometric.seeds import colmap_points, train_from_points
+    from splatscout_ros.mapping.photometric.training import Course
     from splatscout_ros.splats.backends import require_cuda
 
     def frames() -> Iterator[Frame]:
@@ -177,7 +177,7 @@ def export(
 ) -> None:
     """Write a map's Gaussians as a standard splat PLY, in the map frame."""
     from splatscout_ros.mapping.store import load_map
-    from splatscout_ros.splats.files import write_splat
+    from splatscout_ros.splats.io.files import write_splat
 
     load_settings(config, None)
     if output.suffix.lower() != ".ply":

@@ -49,8 +49,8 @@ class RosCommand(TyperCommand):
 def node(context: typer.Context, config: ConfigOption = None, assignments: SetOption = None) -> None:
     """Run the node. Remappings and ROS parameters go after --ros-args."""
     settings = load_settings(config, assignments)
-    from splatscout_ros.ros.parameters import clock_arguments
-    from splatscout_ros.ros.process import run_node
+    from splatscout_ros.ros.server.parameters import clock_arguments
+    from splatscout_ros.ros.server.process import run_node
 
     run_node(settings, [*clock_arguments(config), *context.meta[ROS_ARGS]])
 
@@ -143,7 +143,7 @@ def demo(
 def _goal(query: str, settings: "Settings") -> "Goal":
     """A limit left at its default is sent as zero, which leaves it to the node."""
     from splatscout_ros.grounding.goal import Goal
-    from splatscout_ros.ros.parameters import GOAL_LIMITS
+    from splatscout_ros.ros.server.parameters import GOAL_LIMITS
 
     return Goal(query, **settings.goal.model_dump(include=set(GOAL_LIMITS), exclude_defaults=True))
 

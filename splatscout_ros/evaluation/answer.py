@@ -12,9 +12,9 @@ from splatscout_ros.evaluation.surface import Surface
 from splatscout_ros.geometry.arrays import Floats, Ints
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.grounding.goal import Outcome
-from splatscout_ros.perception.axes import OrientedBox
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
+from splatscout_ros.perception.shape.axes import OrientedBox
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import REACH, render_mask
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field, Strict, field_validator
 
-from splatscout_ros.captures.datasets import read_json
+from splatscout_ros.captures.folders.text_files import read_json
 from splatscout_ros.errors import BadInputError, Code
 from splatscout_ros.evaluation import keys
 from splatscout_ros.evaluation.answer import Answer, Region, Selected, Weighted, checked_rows

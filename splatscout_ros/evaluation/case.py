@@ -11,8 +11,8 @@ from splatscout_ros.evaluation.answer import Answer, Region
 from splatscout_ros.evaluation.patch import Patch
 from splatscout_ros.geometry.arrays import Bools, Bytes, Floats, Ints
 from splatscout_ros.grounding.goal import Hint
+from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
-from splatscout_ros.perception.crop import Crop
 from splatscout_ros.settings import Settings
 
 ABSENT = "absent"

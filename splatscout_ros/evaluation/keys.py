@@ -10,9 +10,9 @@ from pathlib import Path
 from splatscout_ros.evaluation.folder import MARK
 
 PACKAGE = Path(__file__).parents[1]
-MAPPING_CODE = ("captures", "mapping", "splats", "geometry")
+MAPPING_CODE = ("captures", "sensors", "mapping", "splats", "geometry")
 TRUTH_CODE = ("captures/scannetpp", "geometry", "evaluation/surface.py", "evaluation/patch.py", "evaluation/benchmarks")
-GROUNDING_CODE = (*MAPPING_CODE, "models", "perception", "grounding", "scout.py", "evaluation")
+GROUNDING_CODE = (*MAPPING_CODE, "models", "perception", "objects", "tools", "grounding", "scout.py", "evaluation")
 
 
 def digest(*values: object) -> str:

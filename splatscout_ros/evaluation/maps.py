@@ -14,7 +14,7 @@ from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
-from splatscout_ros.splats.files import read_splat
+from splatscout_ros.splats.io.files import read_splat
 
 SCENE_FIELD = "{scene}"
 

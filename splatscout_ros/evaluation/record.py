@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from splatscout_ros.errors import Code
 from splatscout_ros.evaluation.answer import Answer
 from splatscout_ros.evaluation.case import ABSENT, Query, Score, Target
-from splatscout_ros.perception.axes import OrientedBox
+from splatscout_ros.perception.shape.axes import OrientedBox
 
 RIGHT_IOU = 0.25
 USABLE_MM = 10.0

@@ -15,9 +15,9 @@ from splatscout_ros.evaluation.answer import Answer, Selected, Weighted
 from splatscout_ros.evaluation.case import ABSENT, Benchmark, Case, Query, Sources
 from splatscout_ros.evaluation.folder import claim
 from splatscout_ros.evaluation.maps import SCENE_FIELD, MapSource, SceneMap
-from splatscout_ros.evaluation.pictures import query_picture
 from splatscout_ros.evaluation.record import Record, measure
-from splatscout_ros.evaluation.results import SceneResult, write_results
+from splatscout_ros.evaluation.report.overlays import query_picture
+from splatscout_ros.evaluation.report.results import SceneResult, write_results
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.settings import Settings
 

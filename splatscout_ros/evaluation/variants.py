@@ -6,15 +6,16 @@ from functools import cached_property
 from typing import Literal
 
 from splatscout_ros.errors import Code
-from splatscout_ros.evaluation import keys, one_frame
+from splatscout_ros.evaluation import keys
 from splatscout_ros.evaluation.answer import Answer, region_of
+from splatscout_ros.evaluation.baselines import one_frame
+from splatscout_ros.evaluation.baselines.oracles import TrueMasks
+from splatscout_ros.evaluation.baselines.paper_lifter import Thorough, paper_lift, relifted
 from splatscout_ros.evaluation.case import ABSENT, Query
 from splatscout_ros.evaluation.maps import SceneMap
-from splatscout_ros.evaluation.oracles import TrueMasks
-from splatscout_ros.evaluation.paper_lifter import Thorough, paper_lift, relifted
+from splatscout_ros.grounding.context import Session
 from splatscout_ros.grounding.goal import Goal, Outcome
 from splatscout_ros.grounding.policy import OperatorPolicy, Policy
-from splatscout_ros.grounding.session import Session
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.settings import Settings
@@ -98,7 +99,7 @@ class Bench:
             if recipe.tools == "ours" and not recipe.ablate:
                 self._chat_policies[recipe] = Toolkit(settings).policy
             else:
-                from splatscout_ros.evaluation.paper_tools import chat_policy
+                from splatscout_ros.evaluation.baselines.paper_tools import chat_policy
 
                 self._chat_policies[recipe] = chat_policy(settings.vlm, recipe.tools, recipe.ablate)
         return self._chat_policies[recipe]

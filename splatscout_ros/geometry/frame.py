@@ -7,6 +7,9 @@ import numpy as np
 from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
 from splatscout_ros.geometry.camera import Camera
 
+NANOSECONDS = 1_000_000_000
+"""In a second."""
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:
@@ -35,3 +38,11 @@ class Frame:
             name: np.ascontiguousarray(np.rot90(each, turns)) for name, each in images.items() if each is not None
         }
         return replace(self, camera=self.camera.turned(turns), **turned)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, eq=False)
+class MapShift:
+    """A loop closure moved the map frame against odometry. Frames after it are posed in the new map frame."""
+
+    new_from_old: Floats
+    """(4, 4)."""

@@ -7,11 +7,11 @@ from pathlib import PurePath
 from typing import Protocol
 
 from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.grounding.context import Session
 from splatscout_ros.grounding.goal import Hint, State
 from splatscout_ros.grounding.pointing import check_box, is_gone
-from splatscout_ros.grounding.session import Session
 from splatscout_ros.mapping.keyframe import Keyframe
-from splatscout_ros.perception import pictures
+from splatscout_ros.perception import overlays
 from splatscout_ros.perception.instance import Instance
 
 
@@ -43,7 +43,7 @@ class OperatorPolicy:
                 raise GoalError(Code.NOT_FOUND, f"the box on {keyframe.name} holds nothing that can be segmented")
             instances.append(session.cutter.follow(session.cutter.lift(session.query, [mask]), session.views))
             note = f"Lifted from {len(instances[-1].masks)} views"
-            session.budget.report(State.LIFTING, note, pictures.evidence(instances[-1], keyframe.name))
+            session.budget.report(State.LIFTING, note, overlays.evidence(instances[-1], keyframe.name))
         return instances
 
 

@@ -10,16 +10,16 @@ from scipy.spatial import KDTree
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.grounding.context import Session
 from splatscout_ros.grounding.goal import State
-from splatscout_ros.grounding.session import Session
 from splatscout_ros.mapping import records
-from splatscout_ros.perception import pictures
+from splatscout_ros.objects.tracking import find_motion, ghost_rows, is_later
+from splatscout_ros.perception import overlays
 from splatscout_ros.perception.instance import Instance
-from splatscout_ros.perception.navigator import Navigator
+from splatscout_ros.perception.navigation.navigator import Navigator
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import CARVED_ID
-from splatscout_ros.perception.tracking import find_motion, ghost_rows, is_later
 
 TRIES = 3  # keyframes in which it is sought
 SAME_SURFACE = 0.015  # metres
@@ -50,7 +50,7 @@ class RefreshPolicy:
                 continue
             instance = cutter.follow(cutter.lift(self.part.label, [mask]), session.views)
             if _lies_on(instance, points):
-                session.budget.report(State.CHECKING, "Found again", pictures.evidence(instance, self.part.id))
+                session.budget.report(State.CHECKING, "Found again", overlays.evidence(instance, self.part.id))
                 return [instance]
         raise GoalError(Code.STALE, f"no keyframe shows '{self.part.label}' clearly where it now is; look again")
 

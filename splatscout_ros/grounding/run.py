@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from splatscout_ros.errors import Code, GoalError, SplatScoutError, one_line
+from splatscout_ros.grounding.context import Budget
 from splatscout_ros.grounding.goal import Goal, Outcome, check_text
-from splatscout_ros.grounding.session import Budget
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.perception.describe import describe, geometry_fault
 from splatscout_ros.perception.instance import Instance

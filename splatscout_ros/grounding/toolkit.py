@@ -7,9 +7,9 @@ from splatscout_ros.errors import BadInputError
 from splatscout_ros.grounding.policy import Policy
 from splatscout_ros.models.detector import Detector
 from splatscout_ros.models.loading import load_pretrained, torch_device
-from splatscout_ros.perception.index import RegionIndex
-from splatscout_ros.perception.lifter import Lifter, lift
-from splatscout_ros.perception.segmenter import Segmenter
+from splatscout_ros.models.segmenter import Segmenter
+from splatscout_ros.perception.lifting.lifter import Lifter, lift
+from splatscout_ros.perception.navigation.index import RegionIndex
 from splatscout_ros.settings import Settings
 from splatscout_ros.splats.backends import choose_renderer
 from splatscout_ros.splats.renderer import Renderer
@@ -35,11 +35,11 @@ class Toolkit:
         settings, device = self._settings.segmenter, torch_device(self._settings.compute.device)
         kind = _model_type(settings.model)
         if kind in ("sam2", "sam2_video"):
-            from splatscout_ros.perception.sam import Sam2Segmenter
+            from splatscout_ros.models.sam import Sam2Segmenter
 
             return Sam2Segmenter.load(settings, device)
         if kind == "sam3_video":  # the whole of SAM 3: its detector and its tracker
-            from splatscout_ros.perception.sam3 import Sam3Segmenter
+            from splatscout_ros.models.sam3 import Sam3Segmenter
 
             return Sam3Segmenter.load(settings, device)
         raise BadInputError(f"segmenter.model: {settings.model} is of the type '{kind}', not SAM 2.1 or a whole SAM 3")

@@ -10,7 +10,7 @@ import uuid
 from pathlib import Path
 
 from splatscout_ros.grounding.goal import Outcome
-from splatscout_ros.perception.pictures import jpeg
+from splatscout_ros.perception.overlays import jpeg
 
 _NAME = re.compile(r"\d{8}-\d{6}-[0-9a-f]{8}")
 _log = logging.getLogger(__name__)

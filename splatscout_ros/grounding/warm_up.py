@@ -6,12 +6,13 @@ from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.camera import Camera, Intrinsics
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding.toolkit import Toolkit
+from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.mapper import Mapper, empty_map
-from splatscout_ros.perception.crop import Crop, Mask
+from splatscout_ros.models.mask import Mask
+from splatscout_ros.models.segmenter import Prompt
 from splatscout_ros.perception.describe import describe
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.scene import Scene
-from splatscout_ros.perception.segmenter import Prompt
 from splatscout_ros.settings.mapping import MapSettings
 
 SIDE = 48  # pixels

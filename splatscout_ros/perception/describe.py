@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from splatscout_ros.geometry.arrays import Ints
-from splatscout_ros.perception.axes import STANDOFF, fit_box
 from splatscout_ros.perception.instance import Instance
+from splatscout_ros.perception.lifting.surfaces import pieces, tree_of
+from splatscout_ros.perception.lifting.votes import LEAST_WEIGHT, Votes
 from splatscout_ros.perception.part import Part
-from splatscout_ros.perception.surfaces import pieces, tree_of
-from splatscout_ros.perception.votes import LEAST_WEIGHT, Votes
+from splatscout_ros.perception.shape.axes import STANDOFF, fit_box
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
 

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from splatscout_ros.geometry.arrays import Bools, Floats
-from splatscout_ros.perception.crop import Mask, iou
+from splatscout_ros.models.mask import Mask, iou
 from splatscout_ros.perception.lifting import alignment, completion
+from splatscout_ros.perception.lifting.surfaces import tree_of
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
 from splatscout_ros.perception.shape.planes import fit_plane
-from splatscout_ros.perception.surfaces import tree_of
 from splatscout_ros.perception.workers import each_at_once
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.renderer import render

@@ -8,8 +8,8 @@ import numpy as np
 
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.geometry.camera import Camera
+from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.snapshot import MapSnapshot
-from splatscout_ros.perception.crop import Crop
 from splatscout_ros.perception.selection import Selection
 from splatscout_ros.perception.workers import each_at_once
 from splatscout_ros.splats.culling import rows_in_view, rows_within

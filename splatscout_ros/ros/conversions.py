@@ -13,13 +13,13 @@ from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from splatscout_msgs import msg
-from splatscout_ros.captures.capture import NANOSECONDS
-from splatscout_ros.captures.sensors.tf import frame_name
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bytes, Floats
 from splatscout_ros.geometry.box import Box
+from splatscout_ros.geometry.frame import NANOSECONDS
 from splatscout_ros.grounding.goal import ImageBox
 from splatscout_ros.perception.part import Part
+from splatscout_ros.sensors.tf import frame_name
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
 

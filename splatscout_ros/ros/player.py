@@ -14,8 +14,8 @@ from rosgraph_msgs.msg import Clock
 
 from splatscout_ros.captures.bags.recording import Recording
 from splatscout_ros.captures.bags.topics import PICTURE_TYPES
-from splatscout_ros.captures.capture import NANOSECONDS
 from splatscout_ros.errors import BadInputError
+from splatscout_ros.geometry.frame import NANOSECONDS
 from splatscout_ros.ros import topics
 from splatscout_ros.ros.conversions import time_message
 from splatscout_ros.ros.session import Session, Status

@@ -12,7 +12,7 @@ from splatscout_ros.captures.bags.topics import PICTURE_TYPES
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.ros import topics
-from splatscout_ros.ros.feed import Feed
+from splatscout_ros.ros.server.feed import Feed
 from splatscout_ros.ros.session import Session
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings

@@ -12,7 +12,7 @@ import numpy as np
 
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.camera import Camera, Intrinsics
-from splatscout_ros.splats.cpu import CpuRaster
+from splatscout_ros.splats.cpu.raster import CpuRaster
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import Renderer, render
 
@@ -29,7 +29,7 @@ def choose_renderer(device: str) -> Renderer:
     if device == "cpu":
         return CpuRaster
     if not (fault := cuda_fault()):
-        from splatscout_ros.splats.cuda import CudaRaster
+        from splatscout_ros.splats.cuda.raster import CudaRaster
 
         return CudaRaster
     if device == "cuda":
@@ -76,7 +76,7 @@ def _has_gpu() -> bool:
 
 
 def _draws_rightly() -> bool:
-    from splatscout_ros.splats.cuda import CudaRaster
+    from splatscout_ros.splats.cuda.raster import CudaRaster
 
     camera = Camera(Intrinsics(24, 24, 24, 24, 12, 12), np.eye(4))
     disc = Gaussians(*map(np.array, ([[0, 0, 1]], [[0, 0, 0, 1]], [[0.1, 0.1]], [1], [[1, 1, 1]], [0])))

@@ -8,8 +8,8 @@ import numpy as np
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bytes, Floats
 from splatscout_ros.geometry.camera import Camera, Intrinsics
+from splatscout_ros.perception.overlays import HIGHLIGHT, captioned
 from splatscout_ros.perception.part import Part
-from splatscout_ros.perception.pictures import HIGHLIGHT, captioned
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.viz import outline
 

@@ -8,8 +8,8 @@ import jinja2
 
 from splatscout_ros.geometry.arrays import Bytes
 from splatscout_ros.grounding.goal import Progress
+from splatscout_ros.perception.overlays import jpeg
 from splatscout_ros.perception.part import Part
-from splatscout_ros.perception.pictures import jpeg
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.viz.drawing import part_picture, plan_picture
 

@@ -14,7 +14,7 @@ from splatscout_ros.errors import BadInputError
 from splatscout_ros.grounding.goal import Progress
 from splatscout_ros.perception.part import Part
 from splatscout_ros.splats.cloud import Cloud
-from splatscout_ros.splats.files import write_cloud, write_splat
+from splatscout_ros.splats.io.files import write_cloud, write_splat
 from splatscout_ros.viz.report import GENERATOR, report_page
 
 RESULT, REPORT = "result.json", "report.html"

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from splatscout_ros.perception.overlays import HIGHLIGHT
 from splatscout_ros.perception.part import Part
-from splatscout_ros.perception.pictures import HIGHLIGHT
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.viz import outline
 

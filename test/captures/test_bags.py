@@ -11,10 +11,11 @@ from rosbags.rosbag2 import Reader, StoragePlugin
 from support.bags import names, on_topics, read, record
 from support.sensor_scene import PERIOD, START, Sensor, assert_true_to_scene, body_transform, frames, traffic
 
-from splatscout_ros.captures import messages, open_capture
-from splatscout_ros.captures.bag_writer import write_bag
-from splatscout_ros.captures.sensors.tf import stamp_of
+from splatscout_ros.captures import open_capture
+from splatscout_ros.captures.bags import messages
+from splatscout_ros.captures.bags.writer import write_bag
 from splatscout_ros.errors import BadInputError
+from splatscout_ros.sensors.tf import stamp_of
 from splatscout_ros.settings import Settings
 
 

@@ -21,11 +21,11 @@ from support.sensor_scene import (
 )
 
 from splatscout_ros.captures import open_capture
-from splatscout_ros.captures.lens import to_opencv
-from splatscout_ros.captures.transforms_json import open_test_frames
+from splatscout_ros.captures.folders.transforms_json import open_test_frames
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Intrinsics
+from splatscout_ros.sensors.lens import to_opencv
 from splatscout_ros.settings.sensor import SensorSettings
 
 

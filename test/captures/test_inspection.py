@@ -10,15 +10,15 @@ from support import room
 from support.folders import ROOM_CAMERA, matrix_edit, read, transforms
 
 from splatscout_ros.captures import open_capture
-from splatscout_ros.captures.agreement import HALF_TURN, View
-from splatscout_ros.captures.bag_writer import write_bag
-from splatscout_ros.captures.capture import MapShift, Notes
+from splatscout_ros.captures.bags.writer import write_bag
+from splatscout_ros.captures.capture import Notes
 from splatscout_ros.captures.inspection import inspected
 from splatscout_ros.captures.upright import upright_from_source
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera
-from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.geometry.frame import Frame, MapShift
+from splatscout_ros.sensors.agreement import HALF_TURN, View
 from splatscout_ros.settings.sensor import SensorSettings
 
 FRAMES = room.frames()

@@ -17,10 +17,10 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from support.bags import names, on_topics, read, record
 from support.sensor_scene import SECOND, START, assert_true_to_scene, millimetres, play, traffic
 
-from splatscout_ros.captures import messages, open_capture
-from splatscout_ros.captures.capture import UnusableFrameError
-from splatscout_ros.captures.sensors.rvl import decode_rvl
-from splatscout_ros.errors import BadInputError
+from splatscout_ros.captures import open_capture
+from splatscout_ros.captures.bags import messages
+from splatscout_ros.errors import BadInputError, UnusableFrameError
+from splatscout_ros.sensors.rvl import decode_rvl
 from splatscout_ros.settings.sensor import SensorSettings
 
 COUNT = 12

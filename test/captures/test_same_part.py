@@ -13,7 +13,7 @@ from splatscout_ros.errors import Code
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.goal import Goal, Hint
-from splatscout_ros.perception.crop import Mask
+from splatscout_ros.models.mask import Mask
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
 

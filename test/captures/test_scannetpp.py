@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from splatscout_ros.captures import open_capture
-from splatscout_ros.captures.bag_writer import write_bag
+from splatscout_ros.captures.bags.writer import write_bag
 from splatscout_ros.captures.scannetpp import ScanNetPPScene
 from splatscout_ros.captures.scannetpp.depth_file import depth_frames
 from splatscout_ros.errors import BadInputError

@@ -20,7 +20,7 @@ from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.mapping.store import load_map
 from splatscout_ros.scout import Scout
-from splatscout_ros.splats.files import read_splat, write_splat
+from splatscout_ros.splats.io.files import read_splat, write_splat
 
 
 @pytest.fixture

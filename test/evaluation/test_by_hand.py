@@ -14,8 +14,8 @@ from plyfile import PlyData, PlyElement
 
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.mapping.store import load_map
-from splatscout_ros.splats.files import write_splat
 from splatscout_ros.splats.gaussians import Gaussians
+from splatscout_ros.splats.io.files import write_splat
 
 LEFT, RIGHT = list(range(400)), list(range(400, 800))
 WIDTH, HEIGHT, FOCAL = 80, 40, 100

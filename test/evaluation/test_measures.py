@@ -10,20 +10,21 @@ from support.scripted import painted, scripted_scout
 
 from splatscout_ros.errors import Code
 from splatscout_ros.evaluation.answer import Answer, Selected, region_of
+from splatscout_ros.evaluation.baselines.one_frame import principal_box
+from splatscout_ros.evaluation.baselines.paper_lifter import paper_lift
 from splatscout_ros.evaluation.case import Query, Score, Target
-from splatscout_ros.evaluation.one_frame import principal_box
-from splatscout_ros.evaluation.paper_lifter import paper_lift
 from splatscout_ros.evaluation.patch import Patch
 from splatscout_ros.evaluation.record import measure, place
-from splatscout_ros.evaluation.summary import summarize
+from splatscout_ros.evaluation.report.summary import summarize
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.camera import Camera
-from splatscout_ros.perception.axes import OrientedBox
-from splatscout_ros.perception.crop import Crop, Mask
-from splatscout_ros.perception.lifter import lift
+from splatscout_ros.mapping.crop import Crop
+from splatscout_ros.models.mask import Mask
+from splatscout_ros.perception.lifting.lifter import lift
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
+from splatscout_ros.perception.shape.axes import OrientedBox
 
 X, Y, Z = np.eye(3)
 BAR = Target(np.zeros(3), 0.07, approach=Z, long_axis=X)

@@ -9,7 +9,7 @@ from support.chat_server import Reply, box_of, call, chat_server, pictures_in
 from support.scripted import scripted_scout
 
 from splatscout_ros.errors import Code
-from splatscout_ros.evaluation.paper_tools import chat_policy
+from splatscout_ros.evaluation.baselines.paper_tools import chat_policy
 from splatscout_ros.settings.grounding import VlmSettings
 
 ANSWER = call("answer", instances=["I1"])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from splatscout_ros.captures import open_capture
-from splatscout_ros.captures.bag_writer import write_bag
+from splatscout_ros.captures.bags.writer import write_bag
 from splatscout_ros.errors import BadInputError, Code
 from splatscout_ros.evaluation.answer import Answer
 from splatscout_ros.evaluation.answers_file import AnswersFile, read_answers

@@ -104,7 +104,7 @@ def test_nothing_stale_is_reused(run, asked, scene, tmp_path, monkeypatch):
     assert after("--set=segmenter.views=2") == (goals + 1, maps)
     goals, maps = after("--set=map.min_spacing=0.004")
     assert (goals, len(maps)) == (3, 2)
-    monkeypatch.setitem(keys._source(), "perception/lifter.py", "changed")
+    monkeypatch.setitem(keys._source(), "perception/lifting/lifter.py", "changed")
     assert after() == (4, maps)
     monkeypatch.setitem(keys._source(), "mapping/fusion.py", "changed")
     goals, rebuilt = after()

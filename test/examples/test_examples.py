@@ -14,7 +14,7 @@ from support import moveit, room
 from support.handle import found_handle
 from support.scripted import ColorSegmenter, ScriptedPolicy, scripted_scout
 
-from splatscout_ros.captures.bag_writer import write_bag
+from splatscout_ros.captures.bags.writer import write_bag
 from splatscout_ros.errors import Code, SplatScoutError
 from splatscout_ros.grounding.goal import Outcome
 from splatscout_ros.grounding.toolkit import Toolkit

@@ -14,10 +14,11 @@ from splatscout_ros.evaluation.benchmarks import BENCHMARKS
 from splatscout_ros.evaluation.case import Sources
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.goal import Goal, Hint
+from splatscout_ros.mapping.crop import Crop
+from splatscout_ros.models.mask import Mask
 from splatscout_ros.models.zero_shot import ZeroShotDetector
-from splatscout_ros.perception.crop import Crop, Mask
-from splatscout_ros.perception.cutter import Cutter
 from splatscout_ros.perception.instance import Instance
+from splatscout_ros.perception.lifting.propagation import Cutter
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.planners import grasp_pose
 from splatscout_ros.ros.demo import BAG

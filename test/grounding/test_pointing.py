@@ -6,10 +6,10 @@ import pytest
 from support import room
 from support.scripted import painted, scripted_scout
 
-from splatscout_ros.captures.lens import Lens
 from splatscout_ros.errors import Code
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.goal import Goal, ImageBox
+from splatscout_ros.sensors.lens import Lens
 
 FRAMES = [replace(frame, sensor="wrist") for frame in room.frames(20)]
 

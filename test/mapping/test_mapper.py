@@ -11,9 +11,9 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.mapping.mapper import Mapper, empty_map
-from splatscout_ros.perception.crop import iou
+from splatscout_ros.models.mask import iou
 from splatscout_ros.settings.mapping import MapSettings
-from splatscout_ros.splats.cpu import CpuRaster
+from splatscout_ros.splats.cpu.raster import CpuRaster
 from splatscout_ros.splats.renderer import render
 
 

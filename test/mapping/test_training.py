@@ -18,14 +18,15 @@ from support.scripted import scripted_scout
 from splatscout_ros.captures import MapShift
 from splatscout_ros.errors import BadInputError, Code, GoalError
 from splatscout_ros.geometry import pose
-from splatscout_ros.mapping import background, refinement
-from splatscout_ros.mapping.seeds import colmap_points, seeds
+from splatscout_ros.mapping import background
+from splatscout_ros.mapping.photometric import refinement
+from splatscout_ros.mapping.photometric.seeds import colmap_points, seeds
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
 from splatscout_ros.splats.backends import cuda_fault
-from splatscout_ros.splats.cpu import CpuRaster
-from splatscout_ros.splats.recipes import Trained
+from splatscout_ros.splats.cpu.raster import CpuRaster
 from splatscout_ros.splats.renderer import render
+from splatscout_ros.splats.training.recipes import Trained
 
 needs_gpu = pytest.mark.skipif(bool(cuda_fault()), reason=cuda_fault())
 LIVE = Settings().updated({"training.live": True})

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from splatscout_ros.geometry import pose
-from splatscout_ros.perception.axes import fit_box
+from splatscout_ros.perception.shape.axes import fit_box
 from splatscout_ros.splats.cloud import Cloud
 
 X, Y, Z = np.eye(3)

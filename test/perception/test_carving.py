@@ -11,7 +11,7 @@ from splatscout_ros.errors import Code
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
-from splatscout_ros.perception.crop import Mask
+from splatscout_ros.models.mask import Mask
 from splatscout_ros.perception.selection import CARVED_ID
 
 

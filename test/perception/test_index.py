@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from splatscout_ros.mapping.background import BackgroundIndexer
-from splatscout_ros.perception.index import RegionIndex
+from splatscout_ros.perception.navigation.index import RegionIndex
 from splatscout_ros.scout import Scout
 
 

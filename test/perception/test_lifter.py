@@ -7,16 +7,17 @@ from support.scripted import ColorSegmenter, painted, scripted_scout
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.perception import outlines, surfaces, votes
-from splatscout_ros.perception.crop import Crop, Mask, iou
-from splatscout_ros.perception.cutter import Cutter
+from splatscout_ros.mapping.crop import Crop
+from splatscout_ros.models.mask import Mask, iou
 from splatscout_ros.perception.describe import geometry_fault
-from splatscout_ros.perception.lifter import lift
-from splatscout_ros.perception.navigator import Navigator
+from splatscout_ros.perception.lifting import outlines, surfaces, votes
+from splatscout_ros.perception.lifting.lifter import lift
+from splatscout_ros.perception.lifting.propagation import Cutter
+from splatscout_ros.perception.navigation.navigator import Navigator
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
 from splatscout_ros.splats import threads
-from splatscout_ros.splats.cpu import CpuRaster
+from splatscout_ros.splats.cpu.raster import CpuRaster
 
 
 def scene_of(frames):

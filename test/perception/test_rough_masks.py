@@ -13,8 +13,9 @@ from support.scripted import ColorSegmenter, painted, scripted_scout
 from splatscout_ros.errors import Code
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.goal import Goal, Hint
+from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
-from splatscout_ros.perception.crop import Crop, iou
+from splatscout_ros.models.mask import iou
 from splatscout_ros.settings import Settings
 
 FRAMES = room.frames()

@@ -4,7 +4,7 @@ from rclpy.duration import Duration
 from sensor_msgs.msg import CameraInfo, Image
 from tf2_msgs.msg import TFMessage
 
-from splatscout_ros.captures import messages
+from splatscout_ros.captures.bags import messages
 
 TOPICS = {"/tf": TFMessage, "/cam/rgb": Image, "/cam/depth": Image, "/cam/info": CameraInfo}
 REMAPPINGS = ["color/image:=/cam/rgb", "color/camera_info:=/cam/info", "depth/camera_info:=/cam/info"]

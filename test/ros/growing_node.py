@@ -6,8 +6,8 @@ from itertools import cycle
 from support import room
 from support.scripted import scripted_scout
 
-from splatscout_ros.ros.process import run_node
-from splatscout_ros.ros.threads import Repeater
+from splatscout_ros.ros.server.process import run_node
+from splatscout_ros.ros.server.threads import Repeater
 from splatscout_ros.settings import Settings
 
 

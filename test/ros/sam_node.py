@@ -5,7 +5,7 @@ from functools import partial
 
 from support.scripted import ScriptedPolicy
 
-from splatscout_ros.ros.process import run_node
+from splatscout_ros.ros.server.process import run_node
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
 

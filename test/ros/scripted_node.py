@@ -4,7 +4,7 @@ import sys
 
 from support.scripted import scripted_scout
 
-from splatscout_ros.ros.process import run_node
+from splatscout_ros.ros.server.process import run_node
 from splatscout_ros.settings import Settings
 
 if __name__ == "__main__":

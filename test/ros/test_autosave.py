@@ -15,7 +15,7 @@ from support.scripted import scripted_scout
 
 from splatscout_ros.errors import BadInputError, Code
 from splatscout_ros.mapping.store import load_map
-from splatscout_ros.ros.map_folder import MapFolder
+from splatscout_ros.ros.server.map_folder import MapFolder
 from splatscout_ros.settings.node import NodeSettings
 
 KILLS = int(os.environ.get("SPLATSCOUT_TEST_KILLS", 3))

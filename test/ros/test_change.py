@@ -10,13 +10,13 @@ from support import room
 from support.scripted import painted
 
 from splatscout_msgs.srv import LoadMap, RefreshPart, SaveMap
-from splatscout_ros.captures.bag_writer import write_bag
+from splatscout_ros.captures.bags.writer import write_bag
 from splatscout_ros.errors import Code
 from splatscout_ros.geometry import pose
 from splatscout_ros.mapping.store import load_map
 from splatscout_ros.ros.conversions import pose_from
 from splatscout_ros.ros.player import Player
-from splatscout_ros.splats.cpu import CpuRaster
+from splatscout_ros.splats.cpu.raster import CpuRaster
 from splatscout_ros.splats.renderer import render
 
 

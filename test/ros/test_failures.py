@@ -3,7 +3,7 @@ from unittest.mock import Mock
 import pytest
 
 from splatscout_ros.errors import Code, GoalError
-from splatscout_ros.ros.failures import explain
+from splatscout_ros.ros.server.failures import explain
 
 
 @pytest.mark.parametrize(

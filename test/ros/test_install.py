@@ -7,7 +7,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from splatscout_ros.ros import demo
-from splatscout_ros.ros.parameters import clock_arguments
+from splatscout_ros.ros.server.parameters import clock_arguments
 from splatscout_ros.settings import Settings
 
 ROOT = Path(__file__).parents[2]

@@ -12,7 +12,7 @@ from std_srvs.srv import Trigger
 
 from splatscout_msgs.srv import SaveMap
 from splatscout_ros.captures import open_capture
-from splatscout_ros.captures.bag_writer import OPTICAL_FRAME, write_bag
+from splatscout_ros.captures.bags.writer import OPTICAL_FRAME, write_bag
 from splatscout_ros.errors import Code
 from splatscout_ros.evaluation.benchmarks.sentences import RIGHT_IOU, pixels_on_depth
 from splatscout_ros.geometry.box import Box

@@ -4,7 +4,7 @@ import pytest
 
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.splats import backends
-from splatscout_ros.splats.cpu import CpuRaster
+from splatscout_ros.splats.cpu.raster import CpuRaster
 
 
 @pytest.fixture(autouse=True)

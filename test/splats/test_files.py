@@ -10,9 +10,9 @@ from scipy.spatial.transform import Rotation
 
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.splats.cloud import Cloud
-from splatscout_ros.splats.files import read_splat, write_cloud, write_splat
 from splatscout_ros.splats.gaussians import Gaussians
-from splatscout_ros.splats.ply import read_tables, write_vertices
+from splatscout_ros.splats.io.files import read_splat, write_cloud, write_splat
+from splatscout_ros.splats.io.ply import read_tables, write_vertices
 
 COUNT = 20
 RANDOM = np.random.default_rng(0)

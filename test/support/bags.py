@@ -3,7 +3,8 @@
 from rosbags.rosbag2 import CompressionFormat, StoragePlugin, Writer
 from support.sensor_scene import START
 
-from splatscout_ros.captures import messages, open_capture
+from splatscout_ros.captures import open_capture
+from splatscout_ros.captures.bags import messages
 from splatscout_ros.settings.sensor import SensorSettings
 
 

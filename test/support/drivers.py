@@ -21,7 +21,7 @@ from support.sensor_scene import (
     without,
 )
 
-from splatscout_ros.captures import messages
+from splatscout_ros.captures.bags import messages
 from splatscout_ros.geometry.camera import Intrinsics
 
 BARREL = Sensor(coefficients=(-0.3, 0.1, 0.004, -0.003, 0.01))

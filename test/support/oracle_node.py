@@ -6,11 +6,11 @@ Its arguments are the ScanNet++ root, the labels, a scene's id, and then ROS arg
 import sys
 from pathlib import Path
 
+from splatscout_ros.evaluation.baselines.oracles import TrueMasks
 from splatscout_ros.evaluation.benchmarks.partref import PartRefCase
 from splatscout_ros.evaluation.case import Sources
-from splatscout_ros.evaluation.oracles import TrueMasks
 from splatscout_ros.grounding.policy import OperatorPolicy
-from splatscout_ros.ros.process import run_node
+from splatscout_ros.ros.server.process import run_node
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
 

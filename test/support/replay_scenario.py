@@ -20,8 +20,8 @@ from splatscout_ros.evaluation.benchmarks import BENCHMARKS
 from splatscout_ros.evaluation.case import Sources
 from splatscout_ros.evaluation.folder import claim
 from splatscout_ros.evaluation.maps import MapSource
+from splatscout_ros.evaluation.report.table import tables
 from splatscout_ros.evaluation.runner import Evaluation
-from splatscout_ros.evaluation.table import tables
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.ros.client import Client
 from splatscout_ros.settings import Settings

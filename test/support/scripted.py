@@ -7,8 +7,9 @@ from support import room
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.grounding.goal import State
-from splatscout_ros.perception import pictures
-from splatscout_ros.perception.crop import Crop, Mask
+from splatscout_ros.mapping.crop import Crop
+from splatscout_ros.models.mask import Mask
+from splatscout_ros.perception import overlays
 from splatscout_ros.scout import Scout
 
 THINGS = {"handle": room.RED, "cube": room.GREEN}
@@ -57,7 +58,7 @@ class ScriptedPolicy:
             raise GoalError(Code.NOT_FOUND, f"no keyframe shows the {name}")
         mask = session.cutter.seed(best.crop.keyframe, best.crop.to_keyframe(best.box))
         instance = session.cutter.follow(session.cutter.lift(name, [mask]), 3)
-        session.budget.report(State.LIFTING, "Lifted", pictures.evidence(instance, name))
+        session.budget.report(State.LIFTING, "Lifted", overlays.evidence(instance, name))
         return instance
 
 

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from splatscout_ros.captures import messages
-from splatscout_ros.captures.lens import BODY_FROM_OPTICAL, to_opencv
-from splatscout_ros.captures.sensors.stream import SensorStream
-from splatscout_ros.captures.sensors.tf import stamp_of
+from splatscout_ros.captures.bags import messages
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera, Intrinsics
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.sensors.lens import BODY_FROM_OPTICAL, to_opencv
+from splatscout_ros.sensors.stream import SensorStream
+from splatscout_ros.sensors.tf import stamp_of
 from splatscout_ros.settings.sensor import SensorSettings
 
 SECOND = 10**9

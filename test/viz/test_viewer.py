@@ -14,7 +14,7 @@ from support.scripted import ScriptedPolicy, painted, scripted_scout
 
 from splatscout_ros.errors import BadInputError, SplatScoutError
 from splatscout_ros.grounding.goal import State
-from splatscout_ros.perception.pictures import HIGHLIGHT
+from splatscout_ros.perception.overlays import HIGHLIGHT
 
 pytest.importorskip("viser")
 

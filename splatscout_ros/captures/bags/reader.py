@@ -9,12 +9,12 @@ from typing import Any
 
 from splatscout_ros.captures.bags.recording import TF_TYPE, Recording
 from splatscout_ros.captures.bags.topics import INFO_TYPE, PICTURE_TYPES, find_topics
-from splatscout_ros.captures.capture import NANOSECONDS, Capture, MapShift, Notes
-from splatscout_ros.captures.sensors.inbox import INFO_ROLES
-from splatscout_ros.captures.sensors.link import CONTESTED
-from splatscout_ros.captures.sensors.stream import SensorStream
+from splatscout_ros.captures.capture import Capture, Notes
 from splatscout_ros.errors import BadInputError
-from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.geometry.frame import NANOSECONDS, Frame, MapShift
+from splatscout_ros.sensors.link import CONTESTED
+from splatscout_ros.sensors.stream import SensorStream
+from splatscout_ros.sensors.synchronizer import INFO_ROLES
 from splatscout_ros.settings.sensor import Role, SensorSettings
 
 MIN_QUEUE_SIZE = 200

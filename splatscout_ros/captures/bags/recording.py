@@ -13,11 +13,11 @@ import zstandard
 from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Connection
 
+from splatscout_ros.captures.bags.messages import TYPES
 from splatscout_ros.captures.bags.topics import INFO_TYPE, PICTURE_TYPES
 from splatscout_ros.captures.bags.unfinished import UnfinishedMcap, UnfinishedRos1, salvaged_database
-from splatscout_ros.captures.capture import NANOSECONDS
-from splatscout_ros.captures.messages import TYPES
 from splatscout_ros.errors import BadInputError
+from splatscout_ros.geometry.frame import NANOSECONDS
 from splatscout_ros.settings.yaml_file import read_yaml
 
 ENDINGS = ".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active"

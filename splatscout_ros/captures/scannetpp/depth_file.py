@@ -11,8 +11,7 @@ from typing import BinaryIO
 import lz4.block
 import numpy as np
 
-from splatscout_ros.captures.capture import UnusableFrameError
-from splatscout_ros.errors import BadInputError
+from splatscout_ros.errors import BadInputError, UnusableFrameError
 
 LIDAR_SHAPE = 192, 256
 """The unframed encoding says nothing of its frames' size, so it must be the iPhone's own."""

@@ -7,14 +7,13 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, Field
 
-from splatscout_ros.captures import pictures
-from splatscout_ros.captures.capture import UnusableFrameError
-from splatscout_ros.captures.datasets import Matrix, read_json, rigid
-from splatscout_ros.captures.lens import Lens
-from splatscout_ros.captures.transforms_json import Calibration, optical_pose
-from splatscout_ros.errors import BadInputError
+from splatscout_ros.captures.folders.text_files import Matrix, read_json, rigid
+from splatscout_ros.captures.folders.transforms_json import Calibration, optical_pose
+from splatscout_ros.errors import BadInputError, UnusableFrameError
 from splatscout_ros.geometry.arrays import Bools, Bytes
 from splatscout_ros.geometry.camera import Camera, Intrinsics
+from splatscout_ros.sensors import images
+from splatscout_ros.sensors.lens import Lens
 
 LAYOUTS = (
     ("resized_undistorted_images", "resized_undistorted_masks", "transforms_undistorted.json"),
@@ -83,14 +82,14 @@ class Dslr:
 
     def view(self, name: str) -> View:
         camera, entry = self.camera(name), self._entries[name]
-        color = pictures.read_color(self._images / Path(entry.file_path).name)
+        color = images.read_color(self._images / Path(entry.file_path).name)
         self._lens.fitted(color, name)
         mask = self._masks / f"{name}.png"
-        keep = pictures.read_mask(mask) if self._has_masks or mask.is_file() else np.ones(color.shape[:2], bool)
+        keep = images.read_mask(mask) if self._has_masks or mask.is_file() else np.ones(color.shape[:2], bool)
         # Original pictures are brought down to the size at which the cameras are given.
         size = camera.intrinsics.width, camera.intrinsics.height
         color = cv2.resize(color, size, interpolation=cv2.INTER_AREA)
-        keep = pictures.masked(np.ones(color.shape[:2], np.float32), keep) > 0
+        keep = images.masked(np.ones(color.shape[:2], np.float32), keep) > 0
         return View(name, camera, self._lens.undistort_color(color), self._lens.undistort_mask(keep))
 
     def _usable(self, names: set[str]) -> tuple[list[str], list[UnusableFrameError]]:

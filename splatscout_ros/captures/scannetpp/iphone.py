@@ -10,17 +10,17 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field
 
-from splatscout_ros.captures import pictures
-from splatscout_ros.captures.capture import NANOSECONDS, Capture, Notes, UnusableFrameError
-from splatscout_ros.captures.datasets import Matrix, as_array, optional_library, read_json, rigid
-from splatscout_ros.captures.lens import Lens
+from splatscout_ros.captures.capture import Capture, Notes
+from splatscout_ros.captures.folders.shots import load_ahead, pinhole_frame
+from splatscout_ros.captures.folders.text_files import Matrix, as_array, optional_library, read_json, rigid
 from splatscout_ros.captures.scannetpp.depth_file import depth_frames
-from splatscout_ros.captures.shots import load_ahead, pinhole_frame
-from splatscout_ros.errors import BadInputError
+from splatscout_ros.errors import BadInputError, UnusableFrameError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Intrinsics
-from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.geometry.frame import NANOSECONDS, Frame
+from splatscout_ros.sensors import images
+from splatscout_ros.sensors.lens import Lens
 from splatscout_ros.settings.sensor import SensorSettings
 
 FRAME_RATE = 60
@@ -112,6 +112,6 @@ def _frame(pick: _Pick, picture: Any, mask: Any, raw_depth: Callable[[], np.ndar
     (fx, _, cx), (_, fy, cy), _ = pick.matrix.tolist()
     lens = Lens(Intrinsics(picture.width, picture.height, fx, fy, cx, cy))
     color = np.ascontiguousarray(picture.to_ndarray(format="rgb24"))
-    depth = pictures.to_metres(raw_depth(), scale, pick.name)
+    depth = images.to_metres(raw_depth(), scale, pick.name)
     keep = None if mask is None else mask.to_ndarray(format="gray") > MASK_THRESHOLD
     return pinhole_frame(pick.name, pick.stamp, lens, pick.mesh_from_camera, color, depth, keep)

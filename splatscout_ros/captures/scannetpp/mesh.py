@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from splatscout_ros.captures.datasets import optional_library
+from splatscout_ros.captures.folders.text_files import optional_library
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bytes, Floats, Ints

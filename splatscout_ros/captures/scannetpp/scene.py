@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, Field
 
-from splatscout_ros.captures import pictures
 from splatscout_ros.captures.capture import Capture
-from splatscout_ros.captures.datasets import read_json
+from splatscout_ros.captures.folders.shots import load_ahead, made_up_stamp
+from splatscout_ros.captures.folders.text_files import read_json
 from splatscout_ros.captures.scannetpp.dslr import Dslr, View
 from splatscout_ros.captures.scannetpp.iphone import open_iphone
 from splatscout_ros.captures.scannetpp.mesh import Mesh
-from splatscout_ros.captures.shots import load_ahead, made_up_stamp
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.sensors import images
 from splatscout_ros.settings.sensor import SensorSettings
 
 CAST_WIDTH = 876
@@ -94,5 +94,5 @@ class ScanNetPPScene:
             k = view.camera.intrinsics
             zoom = min(CAST_WIDTH / k.width, 1)
             hits = mesh.cast(view.camera.resized(round(k.width * zoom), round(k.height * zoom)))
-            depth = pictures.masked(hits.depth, view.keep)
+            depth = images.masked(hits.depth, view.keep)
         return Frame(name, made_up_stamp(index), view.camera, view.color, depth)

@@ -10,13 +10,14 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, Field
 
-from splatscout_ros.captures import Capture, pictures
-from splatscout_ros.captures.datasets import read_json
+from splatscout_ros.captures import Capture
+from splatscout_ros.captures.folders.text_files import read_json
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.evaluation.answer import Answer
 from splatscout_ros.evaluation.case import ABSENT, Case, Comparison, Query, Score, Sources
 from splatscout_ros.evaluation.patch import Patch
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.sensors import images
 from splatscout_ros.settings import Settings
 
 FOREGROUND = 10  # grey levels above this are in a mask
@@ -102,7 +103,7 @@ class LerfCase(Case):
         }
         for path, frame in places.items():
             if path.is_file():
-                grey = pictures.decode(np.fromfile(path, np.uint8), str(path), cv2.IMREAD_GRAYSCALE)
+                grey = images.decode(np.fromfile(path, np.uint8), str(path), cv2.IMREAD_GRAYSCALE)
                 return _Label(frame, Patch.tight(grey > FOREGROUND), (grey.shape[1], grey.shape[0]))
         raise BadInputError(f"{document}: the mask of '{entry.category}' is in neither gt_mask/ nor mask/ of {root}")
 

@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
-from splatscout_ros.captures import pictures
-from splatscout_ros.captures.datasets import read_json
-from splatscout_ros.captures.transforms_json import open_test_frames
+from splatscout_ros.captures.folders.text_files import read_json
+from splatscout_ros.captures.folders.transforms_json import open_test_frames
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.evaluation.answer import Answer
 from splatscout_ros.evaluation.benchmarks.partref_labels import Vector
@@ -18,6 +17,7 @@ from splatscout_ros.evaluation.patch import Patch
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding.goal import Hint
 from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.sensors import images
 from splatscout_ros.settings import Settings
 from splatscout_ros.settings.sensor import SensorSettings
 
@@ -64,7 +64,7 @@ class LoungeCase(Case):
         return kept_hints(self._entries[query.qid].hints, keyframes)
 
     def _compare(self, name: str, mask: Path, answer: Answer) -> Comparison:
-        frame, truth = self._test_frames.get(name), pictures.read_mask(mask)
+        frame, truth = self._test_frames.get(name), images.read_mask(mask)
         if frame is None or truth.shape != frame.color.shape[:2]:
             raise BadInputError(f"{mask} is for the frame {name}, but test_filenames has none of that name and size")
         return Comparison(name, partial(np.asarray, frame.color), Patch.tight(truth), answer.seen(frame.camera))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from splatscout_ros.atomic import write_whole
-from splatscout_ros.captures.datasets import Matrix, as_array, read_json, rigid
+from splatscout_ros.captures.folders.text_files import Matrix, as_array, read_json, rigid
 from splatscout_ros.captures.scannetpp import ScanNetPPScene, View
 from splatscout_ros.evaluation import keys
 from splatscout_ros.evaluation.answer import Answer, Region, Vertices, checked_rows
@@ -21,8 +21,8 @@ from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.grounding.goal import Hint
+from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
-from splatscout_ros.perception.crop import Crop
 from splatscout_ros.settings import Settings
 
 LEAST_TRUE_PIXELS = 300  # for a test frame to count

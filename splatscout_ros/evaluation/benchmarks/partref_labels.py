@@ -10,7 +10,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, FiniteFloat, StringConstraints
 
-from splatscout_ros.captures.datasets import read_json
+from splatscout_ros.captures.folders.text_files import read_json
 from splatscout_ros.captures.scannetpp import ScanNetPPScene
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.evaluation.case import ABSENT, Query, Target

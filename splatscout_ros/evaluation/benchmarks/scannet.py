@@ -10,7 +10,7 @@ import numpy as np
 from plyfile import PlyData, PlyParseError
 from pydantic import BaseModel, Field
 
-from splatscout_ros.captures.datasets import read_json
+from splatscout_ros.captures.folders.text_files import read_json
 from splatscout_ros.captures.scannetpp import Mesh
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.evaluation.answer import Answer, Region, Vertices, checked_rows

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.optimize import linear_sum_assignment
 
-from splatscout_ros.captures.datasets import read_json
+from splatscout_ros.captures.folders.text_files import read_json
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.evaluation.answer import Answer
 from splatscout_ros.evaluation.case import ABSENT, Case, Comparison, Query, Score, Sources, kept_hints

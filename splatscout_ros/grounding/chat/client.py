@@ -13,7 +13,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.tools import ToolDefinition
 
 from splatscout_ros.errors import Code, GoalError
-from splatscout_ros.grounding.session import Budget
+from splatscout_ros.grounding.context import Budget
 from splatscout_ros.settings.grounding import VlmSettings
 
 POLL = 0.05  # seconds between looks at the cancel flag

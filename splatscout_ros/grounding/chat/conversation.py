@@ -18,9 +18,9 @@ from pydantic_ai.messages import (
 from pydantic_ai.tools import GenerateToolJsonSchema, ToolDefinition
 
 from splatscout_ros.grounding.chat.client import ChatClient
-from splatscout_ros.grounding.chat.desk import Picture
-from splatscout_ros.grounding.session import Budget
-from splatscout_ros.perception.pictures import jpeg
+from splatscout_ros.grounding.chat.state import Picture
+from splatscout_ros.grounding.context import Budget
+from splatscout_ros.perception.overlays import jpeg
 
 LEFT_OUT = "(no longer attached; boxes on it still work)"
 

@@ -11,10 +11,10 @@ from splatscout_ros.grounding.chat import tools
 from splatscout_ros.grounding.chat.boxes import convention_for
 from splatscout_ros.grounding.chat.client import ChatClient
 from splatscout_ros.grounding.chat.conversation import Conversation, definition
-from splatscout_ros.grounding.chat.desk import Desk, MisuseError, Picture, Reply
 from splatscout_ros.grounding.chat.probe import probe
+from splatscout_ros.grounding.chat.state import Desk, MisuseError, Picture, Reply
+from splatscout_ros.grounding.context import Budget, Session
 from splatscout_ros.grounding.goal import State
-from splatscout_ros.grounding.session import Budget, Session
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.settings.grounding import VlmSettings
 

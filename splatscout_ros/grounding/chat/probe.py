@@ -10,9 +10,9 @@ from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.chat.boxes import CONVENTIONS, Convention
 from splatscout_ros.grounding.chat.client import ChatClient
 from splatscout_ros.grounding.chat.conversation import Conversation
-from splatscout_ros.grounding.chat.desk import Picture
+from splatscout_ros.grounding.chat.state import Picture
+from splatscout_ros.grounding.context import Budget
 from splatscout_ros.grounding.goal import Goal
-from splatscout_ros.grounding.session import Budget
 from splatscout_ros.settings.grounding import VlmSettings
 
 TIMEOUT = 120.0  # seconds; a local server may have to load the model

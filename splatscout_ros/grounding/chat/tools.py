@@ -7,11 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.grounding.chat.desk import SAME_THING, Desk, MisuseError, Reply
+from splatscout_ros.grounding.chat.state import SAME_THING, Desk, MisuseError, Reply
 from splatscout_ros.grounding.goal import State
+from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
-from splatscout_ros.perception import pictures, relations
-from splatscout_ros.perception.crop import Crop, Mask
+from splatscout_ros.models.mask import Mask
+from splatscout_ros.perception import overlays, relations
 from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.instance import Instance
 
@@ -123,9 +124,9 @@ def note_look_alikes(desk: Desk, mask: Mask, noun: str, reply: Reply) -> None:
     box = whole.from_keyframe(mask.crop.to_keyframe(mask.box))
     others = [other for other in desk.session.cutter.segmenter.find(whole, noun, box) if other.box.iou(box) < 0.5]
     if others:
-        picture = pictures.fitted(whole, desk.side // 2)
+        picture = overlays.fitted(whole, desk.side // 2)
         for other in others[:MAX_LOOK_ALIKES]:
-            picture = pictures.highlighted(picture, other.pixels)
+            picture = overlays.highlighted(picture, other.pixels)
         shown = desk.show([(picture, whole)])
         reply.add(f"{shown.name} marks {len(others)} more that look like this '{noun}'.", shown)
 

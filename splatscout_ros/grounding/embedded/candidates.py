@@ -12,9 +12,9 @@ from torchvision.ops import nms
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.embedded.calibration import LIMITS
+from splatscout_ros.mapping.crop import UNIT, Crop
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.models.detector import Detections
-from splatscout_ros.perception.crop import UNIT, Crop
 
 _STEPS = np.linspace(0.04, 0.96, 7)
 _GRID = np.stack(np.meshgrid(_STEPS, _STEPS), axis=-1).reshape(-1, 2)

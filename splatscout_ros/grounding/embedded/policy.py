@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry.box import Box
+from splatscout_ros.grounding.context import Session
 from splatscout_ros.grounding.embedded import colors, spatial, vocabulary
 from splatscout_ros.grounding.embedded.calibration import LIMITS, Calibration
 from splatscout_ros.grounding.embedded.candidates import Candidate, Detection
@@ -17,13 +18,12 @@ from splatscout_ros.grounding.embedded.scoring import Scorer, Verdict
 from splatscout_ros.grounding.embedded.search import Searcher
 from splatscout_ros.grounding.embedded.sentence import Tagger, parse
 from splatscout_ros.grounding.goal import State
-from splatscout_ros.grounding.session import Session
+from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
-from splatscout_ros.perception import pictures
-from splatscout_ros.perception.crop import Crop
+from splatscout_ros.perception import overlays
 from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.instance import Instance
-from splatscout_ros.perception.surfaces import tree_of
+from splatscout_ros.perception.lifting.surfaces import tree_of
 
 OFFERED = 3  # candidates that are lifted for an operator to choose from
 
@@ -90,7 +90,7 @@ class Inquiry:
         thing, seen = self._things[candidate], candidate.clearest
         self._searcher.verify(thing, candidate)
         crop = Crop.around(seen.keyframe, seen.box, LIMITS.wide_context)
-        picture = pictures.captioned(pictures.boxed(crop.color(), crop.from_keyframe(seen.box)), f"{thing.phrase}?")
+        picture = overlays.captioned(overlays.boxed(crop.color(), crop.from_keyframe(seen.box)), f"{thing.phrase}?")
         note = f"Looked closely at a possible {thing.phrase}: {self.scorer.probability(candidate):.0%} likely"
         self._budget.report(State.CHECKING, note, picture)
 
@@ -125,7 +125,7 @@ class Inquiry:
             if seed := self._seed(thing, seen := self._searcher.refined(thing, view)):
                 instance = self._session.cutter.follow(seed, self._session.views, enough=self._enough)
                 note = f"Lifted the {thing.phrase} from {len(instance.masks)} views"
-                self._budget.report(State.LIFTING, note, pictures.evidence(instance, thing.phrase))
+                self._budget.report(State.LIFTING, note, overlays.evidence(instance, thing.phrase))
                 fault = "" if instance.is_empty else self._fault(thing, candidate, seen, instance)
                 if not (fault or geometry_fault(instance)):
                     break

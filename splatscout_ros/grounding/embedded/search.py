@@ -18,11 +18,11 @@ from splatscout_ros.grounding.embedded import colors, spatial, vocabulary
 from splatscout_ros.grounding.embedded.calibration import LIMITS
 from splatscout_ros.grounding.embedded.candidates import Candidate, Detection, best_rows, gathered, placed
 from splatscout_ros.grounding.embedded.description import Description
+from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.models.detector import Detections, Detector
 from splatscout_ros.models.siglip import Siglip
-from splatscout_ros.perception.crop import Crop
-from splatscout_ros.perception.index import RegionIndex
+from splatscout_ros.perception.navigation.index import RegionIndex
 from splatscout_ros.perception.workers import each_at_once
 
 

@@ -13,7 +13,8 @@ import numpy as np
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Floats
-from splatscout_ros.perception.crop import Crop, Mask
+from splatscout_ros.mapping.crop import Crop
+from splatscout_ros.models.mask import Mask
 
 LEAST_DOUBT = 0.7  # pixels of the keyframe
 REACH = 2.5  # doubts by which a mask may slide

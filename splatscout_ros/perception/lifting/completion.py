@@ -7,10 +7,10 @@ import numpy as np
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Floats
-from splatscout_ros.perception.crop import Mask
+from splatscout_ros.models.mask import Mask
+from splatscout_ros.perception.lifting.votes import OUTLINE_DOUBT, Votes
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import surfels
-from splatscout_ros.perception.votes import OUTLINE_DOUBT, Votes
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import render
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from splatscout_ros.geometry.arrays import Bools
-from splatscout_ros.perception.crop import Mask
+from splatscout_ros.models.mask import Mask
 
 MAJOR = 0.3  # share of the largest region
 LEAST_GAP = 4  # pixels of the keyframe

@@ -1,0 +1,1 @@
+"""The oracles and baselines that the product is compared with."""

@@ -1,0 +1,1 @@
+"""Things over time: when two sightings are of one thing, and where it has moved."""

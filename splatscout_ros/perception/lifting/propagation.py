@@ -1,0 +1,278 @@
+"""Turns one box or mask into an instance, by carrying it through the map into further views."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Bools, Floats
+from splatscout_ros.geometry.box import Box
+from splatscout_ros.mapping.crop import CONTEXT, Crop
+from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.models.mask import Mask, inner_points, iou
+from splatscout_ros.models.segmenter import Prompt, Segmenter
+from splatscout_ros.perception.instance import Instance
+from splatscout_ros.perception.lifting import alignment
+from splatscout_ros.perception.lifting.carving import Block
+from splatscout_ros.perception.lifting.lifter import MAJORITY, Lifter
+from splatscout_ros.perception.lifting.things import separate_things
+from splatscout_ros.perception.navigation.navigator import Navigator
+from splatscout_ros.perception.scene import Scene
+from splatscout_ros.perception.selection import CARVED_ID, Selection
+from splatscout_ros.perception.workers import each_at_once
+from splatscout_ros.splats.renderer import render
+
+LEAST_FIT = 0.4  # of a new view's mask with what is known of the thing
+UNKNOWN_COST = 0.1  # of covering surface that no earlier view has judged, against 1 for surface judged outside
+THIN_UNKNOWN_COST = 0.4  # the same for a thin thing, which has little to hide
+LEAST_QUALITY = 0.4  # of a further view's mask
+LEAST_DETAIL = 0.35  # of a further view, over the first
+FULL = 0.3  # the power of its area that counts for a first mask, since a box is drawn about the whole of a thing
+LEAST_PIXELS = 60  # of a crop, for the thing to count as showing in it
+INSIDE_PARENT = 0.8  # share of a part that lies within its parent
+PARENT_MARGIN = 0.05  # metres: a parent's own mask may leave out the parts that stick out of it
+SPARE_VIEWS = 2
+WIDE_CONTEXT = 2.2  # for a thing that may go on beyond the photographs so far
+SIZE_WORTH = 0.3  # the power of a mask's area that then counts for it
+CARVING_VIEWS = 8
+GOOD_FIT = 0.7
+RECONCILED = 0.4  # IoU of the lifted thing with its first mask, and with the usual one
+POINT_SIDES = 0.4, 1.5  # radians
+GROWTH = 2  # new views in a round, for each mask so far
+
+
+@dataclass(frozen=True)
+class Cutter:
+    scene: Scene
+    navigator: Navigator
+    segmenter: Segmenter
+    lifter: Lifter
+    check: Callable[[], None]
+    """Raises if the goal should stop."""
+
+    def seed(self, keyframe: Keyframe, box: Box, parent: Instance | None = None) -> Mask | None:
+        """The mask that best fills `box`, in the keyframe's pixels, and lies inside `parent`. A box may be a point."""
+        self.check()
+        if box.is_point:
+            return self._seed_at(keyframe, box, parent)
+        crop = Crop.around(keyframe, box)
+        wanted = crop.from_keyframe(box)
+        masks = self._within(parent, crop, self.segmenter.segment(crop, [Prompt(wanted)])[0])
+        return max(masks, key=lambda mask: mask.quality * mask.box.iou(wanted) * mask.area**FULL, default=None)
+
+    def _seed_at(self, keyframe: Keyframe, point: Box, parent: Instance | None) -> Mask | None:
+        """The surest mask about a point, in the closest crop that holds one whole."""
+        for side in POINT_SIDES:
+            crop = Crop.around(keyframe, point.padded(side * keyframe.camera.intrinsics.fx / 2), 1)
+            prompt = Prompt(None, np.array([crop.from_keyframe(point).centre]))
+            masks = self._within(parent, crop, self.segmenter.segment(crop, [prompt])[0])
+            x, y = np.minimum(prompt.points[0].astype(int), np.subtract(crop.size, 1))
+            best = max((mask for mask in masks if mask.pixels[y, x]), key=lambda mask: mask.quality, default=None)
+            if best and not best.is_cut_off:
+                break
+        return best
+
+    def lift(self, label: str, masks: Sequence[Mask], refused: int = 0) -> Instance:
+        self.check()
+        return Instance(self.scene, label, tuple(masks), self.lifter(self.scene, masks), refused)
+
+    def follow(self, instance: Instance, views: int, parent: Instance | None = None, enough: float = 1.0) -> Instance:
+        """Add masks from other keyframes until there are `views`, in rounds that each begin from a new lift.
+
+        It ends sooner if that lift predicts a round's masks with an IoU above `enough`.
+        """
+        is_hole = instance.masks[0].is_depth_hole and not instance.is_anchored
+        if is_hole and (carved := self._carved(instance, max(views, CARVING_VIEWS))).is_carved:
+            return carved
+        tried = [mask.crop.keyframe for mask in instance.masks]
+        navigator = (
+            self.navigator
+            if instance.is_empty
+            else self.navigator.within(instance.centre, instance.range / LEAST_DETAIL)
+        )
+        while not instance.is_empty:
+            count = min(views - len(instance.masks), GROWTH * len(instance.masks), views + SPARE_VIEWS - len(tried))
+            beside = tried[0] if instance.refused >= len(instance.masks) else None  # those look most like the first
+            if count <= 0 or not (chosen := navigator.views(instance.points, count, tried, beside)):
+                break
+            tried += [view.keyframe for view in chosen]
+            context = WIDE_CONTEXT if instance.may_go_on else CONTEXT
+            crops = [Crop.around(view.keyframe, view.box, context) for view in chosen]
+            instance, predicted = self._extended(instance, crops, parent)
+            if predicted > enough and _may_rest(instance):
+                break
+        return self._reconciled(instance)
+
+    def merge(self, instances: Sequence[Instance]) -> Instance:
+        """Several pieces as one thing. Each mask grows by what the other pieces show in its crop."""
+        masks = [
+            replace(mask, pixels=mask.pixels | self.scene.sight(mask.crop).outline(rows))
+            for piece in instances
+            for rows in [np.concatenate([other.selection.rows for other in instances if other is not piece])]
+            for mask in piece.masks
+        ]
+        union = Selection.of_union(self.scene.gaussians, [piece.selection.gaussians for piece in instances])
+        return Instance(
+            self.scene, instances[0].label, tuple(masks), union, pieces=sum(each.pieces for each in instances)
+        )
+
+    def _carved(self, instance: Instance, views: int) -> Instance:
+        """A thing without depth, from its outlines. It stays as it is unless most views show it, and as a hole."""
+        seed = instance.masks[0]
+        seed = alignment.onto_outline(seed, seed.crop.no_return, np.zeros(2))
+        for _ in range(2):  # a block holds only what its seed shows, so another view may have to take that place
+            if not (block := Block.before(seed, self.scene)):
+                break
+            masks = [seed, *self._holes(block, seed, views - 1)]
+            if len(masks) >= views / 2 and not seed.leaves_the_picture and (skin := block.carved(masks)):
+                selection = Selection(skin, np.zeros(0, int))
+                return Instance(self.scene, instance.label, tuple(masks), selection)
+            if not (whole := [mask for mask in masks[1:] if not (mask.is_cut_off or mask.leaves_the_picture)]):
+                break
+            seed = max(whole, key=lambda mask: mask.area / mask.crop.zoom**2)
+        return instance
+
+    def _holes(self, block: Block, seed: Mask, count: int) -> Iterator[Mask]:
+        """The masks, in up to `count` further views, that fit the hole in the depth where the block is."""
+        for view in self.navigator.views(block.points, count, [seed.crop.keyframe]):
+            self.check()
+            crop = Crop.around(view.keyframe, view.box, WIDE_CONTEXT if seed.leaves_the_picture else CONTEXT)
+            if (hole := block.hole_in(crop)).any():
+                aligned = (alignment.onto_outline(mask, hole, np.zeros(2)) for mask in self._candidates(crop, hole))
+                best = max(aligned, key=lambda mask: iou(mask.pixels, hole))
+                if iou(best.pixels, hole) > LEAST_FIT and best.is_depth_hole:
+                    yield best
+
+    def _candidates(self, crop: Crop, expected: Bools) -> list[Mask]:
+        box, points = Box.around_mask(expected), inner_points(expected, 3)
+        box = box.padded(0.03 * max(box.width, box.height)).intersection(crop.camera.intrinsics.box)
+        prompts = [Prompt(box), Prompt(box, points), Prompt(None, points)]
+        return [mask for masks in self.segmenter.segment(crop, prompts) for mask in masks]
+
+    def _extended(self, instance: Instance, crops: list[Crop], parent: Instance | None) -> tuple[Instance, float]:
+        """The instance with, from each crop, the candidate that fits it best once aligned, if any does.
+
+        Also the mean IoU of those masks with what was expected in them.
+        """
+        sights = [self.scene.sight(mask.crop) for mask in instance.masks]
+        judged = np.concatenate([sight.raster.rows[sight.visibility > 0.5] for sight in sights])
+        unknown = THIN_UNKNOWN_COST if instance.is_thin else UNKNOWN_COST
+
+        def look(crop: Crop) -> tuple[Bools, Floats]:
+            known = self.scene.sight(crop.decoded()).shares(judged)[0]
+            return self.scene.draw(instance.selection, crop.camera), unknown + (1 - unknown) * known
+
+        masks, refused, power = list(instance.masks), instance.refused, SIZE_WORTH * instance.may_go_on
+        ious = []
+        for crop, (expected, cost) in zip(crops, each_at_once(look, crops), strict=True):
+            self.check()
+            if np.count_nonzero(expected) < LEAST_PIXELS:
+                continue
+            leeway, fits = _leeway(instance, crop), dict[Mask, float]()
+            for x, y in ((0, 0), np.rint(leeway / 2).astype(int).tolist()):
+                if fits and (max(fits.values()) > GOOD_FIT or np.hypot(x, y) < alignment.doubt(crop)):
+                    break
+                for mask in self._within(parent, crop, self._candidates(crop, Mask(crop, expected).slid(x, y).pixels)):
+                    mask = _without_others(alignment.onto_outline(mask, expected, leeway), expected)
+                    fits[mask] = _fit(mask, expected, cost)
+            best = max(fits, key=lambda mask: fits[mask] * mask.quality**0.5 * mask.area**power, default=None)
+            if best and fits[best] >= LEAST_FIT and best.quality >= LEAST_QUALITY:
+                masks.append(best)
+                ious.append(iou(best.pixels, expected))
+            else:
+                refused += _is_from_elsewhere(crop, instance)
+        if not ious:
+            return replace(instance, refused=refused), 0.0
+        return self.lift(instance.label, masks, refused), float(np.mean(ious))
+
+    def _reconciled(self, instance: Instance) -> Instance:
+        """With the views aligned once more, now that all have spoken. The first stands alone if they do not agree."""
+        if len(instance.masks) == 1:
+            return instance
+        if instance.is_empty or min(instance.agreements[0], np.median(instance.agreements)) < RECONCILED:
+            alone = self.lift(instance.label, instance.masks[:1])
+            if not alone.is_empty and (instance.is_empty or alone.agreements[0] > instance.agreements[0] + 0.2):
+                others = sum(_is_from_elsewhere(mask.crop, alone) for mask in instance.masks)
+                return replace(alone, refused=instance.refused + others)
+        if instance.is_empty:
+            return instance
+        masks = [
+            alignment.onto_outline(mask, outline, _leeway(instance, mask.crop))
+            for mask, outline in zip(instance.masks, instance.outlines, strict=True)
+        ]
+        if (
+            tuple(masks) != instance.masks
+            and not (again := self.lift(instance.label, masks, instance.refused)).is_empty
+        ):
+            instance = again
+        is_whole = instance.agreements[0] >= RECONCILED
+        if instance.is_thin and instance.triangulation.is_significant and is_whole and instance.is_anchored:
+            return _brought_forward(instance)
+        return instance
+
+    def _within(self, parent: Instance | None, crop: Crop, masks: list[Mask]) -> list[Mask]:
+        """The masks that are not empty and lie mostly inside `parent`, trimmed to it."""
+        masks = [mask for mask in masks if mask.area]
+        if parent is None:
+            return masks
+        region = self.region(parent, crop)
+        inside = [replace(mask, pixels=mask.pixels & region) for mask in masks]
+        return [cut for cut, mask in zip(inside, masks, strict=True) if cut.area >= INSIDE_PARENT * mask.area]
+
+    def region(self, parent: Instance, crop: Crop) -> Bools:
+        """(H, W) where a part of `parent` may show in a crop."""
+        shown = render(self.scene.renderer, parent.selection.gaussians, crop.camera).alpha > 0.3
+        if not shown.any():
+            return shown
+        outlines = cv2.findContours(shown.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        hull = cv2.fillConvexPoly(np.ones(shown.shape, np.uint8), cv2.convexHull(np.vstack(outlines)), 0)
+        margin = PARENT_MARGIN * crop.camera.intrinsics.fx / np.linalg.norm(crop.camera.position - parent.centre)
+        return cv2.distanceTransform(hull, cv2.DIST_L2, 3) <= margin
+
+
+def _may_rest(instance: Instance) -> bool:
+    """Not while one mask could not be outvoted, no image shows it whole, or only triangulation can place it."""
+    if len(instance.masks) < MAJORITY or instance.is_empty:
+        return False
+    return not (instance.may_go_on or (instance.is_thin and instance.is_flush))
+
+
+def _without_others(mask: Mask, expected: Bools) -> Mask:
+    """Less the separate things that it shows beside the (H, W) `expected` one."""
+    others = [thing for thing in separate_things(mask) if not (thing & expected).any()]
+    pixels = mask.pixels & ~np.any(others, axis=0)
+    return replace(mask, pixels=pixels) if others and pixels.any() else mask
+
+
+def _is_from_elsewhere(crop: Crop, instance: Instance) -> bool:
+    """Whether a view could tell the thing from the surface behind it, where its first view cannot."""
+    return bool(np.linalg.norm(alignment.parallax(instance.masks[0], crop, instance.centre)) > crop.zoom)
+
+
+def _leeway(instance: Instance, crop: Crop) -> Floats:
+    """(2,) pixels beyond its lifted place that a thing may show at, if it is thin enough for the depth to miss it."""
+    return alignment.parallax(instance.masks[0], crop, instance.centre) * instance.is_thin
+
+
+def _brought_forward(instance: Instance) -> Instance:
+    """The instance where its views triangulate it. What the map holds there stays, as the surface behind it."""
+    seed, gaussians, standoff = instance.masks[0], instance.selection.gaussians, instance.triangulation.standoff
+    means = gaussians.means + standoff * pose.unit(seed.crop.camera.position - gaussians.means)
+    skin = replace(gaussians, means=means, ids=np.full(len(gaussians), CARVED_ID, np.uint64))
+    slides = [
+        alignment.parallax(seed, mask.crop, instance.centre) * standoff / alignment.MOST_STANDOFF
+        for mask in instance.masks
+    ]
+    masks = tuple(
+        mask.slid(*np.rint(slide).astype(int).tolist()) for mask, slide in zip(instance.masks, slides, strict=True)
+    )
+    return replace(instance, masks=masks, standoff=standoff, selection=Selection(skin, np.zeros(0, int)))
+
+
+def _fit(mask: Mask, expected: Bools, cost: Floats) -> float:
+    """Like IoU, but each pixel of the mask beyond the `expected` ones counts only its (H, W) `cost`."""
+    return float(
+        np.count_nonzero(mask.pixels & expected) / (np.count_nonzero(expected) + cost[mask.pixels & ~expected].sum())
+    )

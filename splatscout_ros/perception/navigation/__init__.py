@@ -1,0 +1,1 @@
+"""Which keyframes to look at, and the index that ranks them for a phrase."""

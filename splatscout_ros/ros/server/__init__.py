@@ -1,0 +1,1 @@
+"""The node: its lifecycle, action, services and the threads behind them."""

@@ -1,0 +1,149 @@
+"""Camera and TF topics, through the sensor path, into the map."""
+
+import threading
+from functools import partial
+from typing import Any
+
+from rclpy.exceptions import InvalidTopicNameException
+from rclpy.expand_topic_name import expand_topic_name
+from rclpy.node import Node
+from rclpy.validate_full_topic_name import validate_full_topic_name
+from tf2_msgs.msg import TFMessage
+
+from splatscout_ros.captures import MapShift
+from splatscout_ros.errors import BadInputError, Code, GoalError
+from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.ros import topics
+from splatscout_ros.ros.inputs import KINDS, Input
+from splatscout_ros.ros.server.failures import explain
+from splatscout_ros.scout import Scout
+from splatscout_ros.sensors.stream import SensorStream
+from splatscout_ros.sensors.tf import stamp_of
+from splatscout_ros.settings.sensor import Role, SensorSettings
+
+TF_DEPTH = 1000
+CATCH_UP = 10.0
+"""Seconds for which a goal may wait for the pictures that came before it."""
+
+
+class Feed:
+    """Subscribes and unsubscribes on the executor's thread, while a worker thread calls `fuse`."""
+
+    def __init__(self, node: Node, scout: Scout, settings: SensorSettings) -> None:
+        self._node, self._scout, self._settings = node, scout, settings
+        if settings.up_axis not in ("", "z"):
+            raise BadInputError("sensor.up_axis is for captures; give the node a sensor.map_frame whose z is up")
+        self._topics = {
+            (camera, role): _checked(node, topic)
+            for camera in settings.cameras
+            for role, topic in settings.topics(camera).items()
+        }
+        self.stream = SensorStream(settings)
+        self.paused = False
+        self.newest_stamp = 0
+        """Of the colour picture that came last, in nanoseconds."""
+        self._inputs: dict[tuple[str, Role], Input] = {}
+        self._tf: Input | None = None
+        self._received = self._polled = self._fused_stamp = 0
+        self._settled = 0
+        """The pictures polled, less those whose pose may still come."""
+        self._progress = threading.Condition()
+        self._counts = {"kept": 0}
+        self._fault: str | None = None
+
+    def subscribe(self) -> None:
+        """Subscribe if need be, and follow the topics' present publishers."""
+        if not self._tf:
+            self._open()
+        else:
+            self._tf.follow_publishers()
+        for (camera, role), each in self._inputs.items():
+            each.follow_publishers()
+            self.stream.name_topic(role, each.source.topic, camera)
+
+    def unsubscribe(self) -> None:
+        if self._tf:
+            for each in (*self._inputs.values(), self._tf):
+                each.close()
+            self._node.destroy_subscription(self._tf_static)
+            self._inputs, self._tf = {}, None
+
+    def fuse(self) -> None:
+        """Put every frame that is ready into the map."""
+        received = self._received
+        for item in self.stream.poll():
+            self._add(item)
+            if isinstance(item, Frame):
+                with self._progress:
+                    self._fused_stamp = item.stamp
+                    self._progress.notify_all()
+        with self._progress:
+            self._polled, self._settled = received, received - self.stream.waiting()
+            self._progress.notify_all()
+
+    def catch_up(self) -> None:
+        """Wait, off the executor's thread, until the map has what the cameras have shown. Then `check_reading`."""
+        received, stamp = self._received, self.newest_stamp
+        with self._progress:
+            self._progress.wait_for(lambda: self._settled >= received or self._fused_stamp >= stamp, CATCH_UP)
+        self.check_reading()
+
+    def check_reading(self) -> None:
+        """Raise MAP_NOT_READY if the frames prove that they are being misread, so that the map is wrong."""
+        if (fault := self.stream.disagreement) and fault.has_cause:
+            raise GoalError(Code.MAP_NOT_READY, fault.message)
+
+    def now(self) -> int:
+        """ROS time, in nanoseconds."""
+        return int(self._node.get_clock().now().nanoseconds)
+
+    def counts(self) -> dict[str, int]:
+        """The stream's counts, the keyframes kept, and the pictures that may still wait for the mapper."""
+        size = self._settings.queue_size
+        backlog = min(self._received - self._polled, size)
+        return self.stream.counts() | self._counts | {"backlog": backlog, "queue_size": size}
+
+    def problems(self) -> list[str]:
+        problems = self.stream.problems()
+        if problems and (others := sorted({topic for each in self._inputs.values() for topic in each.alternatives()})):
+            problems.append(f"camera topics that are published: {', '.join(others)}")
+        return [*problems, self._fault] if self._fault else problems
+
+    def _add(self, item: Frame | MapShift) -> None:
+        if self.paused and isinstance(item, Frame):
+            self._count("dropped: paused")
+            return
+        try:
+            self._counts["kept"] += self._scout.add(item)
+            self._fault = None
+        except Exception as error:
+            self._count("dropped: mapping failed")
+            self._fault = self._fault or f"mapping failed: {explain(self._node, error)}"
+
+    def _open(self) -> None:
+        self.stream.start_listening()
+        node, settings, add_tf = self._node, self._settings, self.stream.add_tf
+        self._tf_static = node.create_subscription(
+            TFMessage, topics.TF_STATIC, lambda message: add_tf(message, True), topics.STATIC_TRANSFORMS
+        )
+        self._tf = Input(node, topics.TF, KINDS["tf"], TF_DEPTH, lambda message: add_tf(message, False, self.now()))
+        for (camera, role), topic in self._topics.items():
+            deliver = partial(self._receive, camera, role)
+            self._inputs[camera, role] = Input(node, topic, KINDS[role], settings.queue_size, deliver)
+
+    def _receive(self, camera: str, role: Role, message: Any) -> None:
+        self.stream.add(role, message, camera)
+        if role == "color":
+            self._received += 1
+            self.newest_stamp = stamp_of(message)
+
+    def _count(self, name: str) -> None:
+        self._counts[name] = self._counts.get(name, 0) + 1
+
+
+def _checked(node: Node, topic: str) -> str:
+    try:
+        validate_full_topic_name(expand_topic_name(topic, node.get_name(), node.get_namespace()))
+    except (InvalidTopicNameException, ValueError):
+        raise BadInputError(f"'{topic}' is not a valid topic name; check sensor.cameras and the topics") from None
+    return topic

@@ -1,0 +1,90 @@
+"""The node's five services."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.node import Node
+from std_srvs.srv import SetBool, Trigger
+
+from splatscout_msgs.srv import LoadMap, RefreshPart, SaveMap
+from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.ros import topics
+from splatscout_ros.ros.server.failures import explain
+from splatscout_ros.ros.server.pipeline import Pipeline
+from splatscout_ros.ros.server.threads import in_thread
+from splatscout_ros.settings.grounding import GoalSettings
+
+
+def create_services(node: Node, current: Callable[[], Pipeline | None], defaults: Callable[[], GoalSettings]) -> None:
+    """Each call runs on a thread, so that a long save delays neither goals nor pictures nor the other services."""
+
+    def pipeline() -> Pipeline:
+        if found := current():
+            return found
+        raise GoalError(Code.MAP_NOT_READY, "the node is not configured")
+
+    def command(work: Callable[[Pipeline, Any], str], request: Any, response: Any) -> Any:
+        try:
+            response.message, response.success = work(pipeline(), request), True
+        except Exception as error:
+            response.message = str(explain(node, error))
+        return response
+
+    def refresh(request: RefreshPart.Request, response: RefreshPart.Response) -> RefreshPart.Response:
+        try:
+            return _refresh(pipeline(), request, defaults().max_age)
+        except Exception as error:
+            failure = explain(node, error)
+            response.error_code, response.error_msg = int(failure.code), str(failure)
+            return response
+
+    _serve(node, SaveMap, "~/save_map", partial(command, _save))
+    _serve(node, LoadMap, "~/load_map", partial(command, _load))
+    _serve(node, Trigger, "~/reset_map", partial(command, _reset))
+    _serve(node, SetBool, "~/pause_mapping", partial(command, _pause))
+    _serve(node, RefreshPart, "~/refresh_part", refresh)
+
+
+def _serve(node: Node, service_type: Any, name: str, answer: Callable[[Any, Any], Any]) -> None:
+    async def callback(request: Any, response: Any) -> Any:
+        return await in_thread(node, partial(answer, request, response))
+
+    node.create_service(
+        service_type, name, callback, qos_profile=topics.REQUESTS, callback_group=MutuallyExclusiveCallbackGroup()
+    )
+
+
+def _save(pipeline: Pipeline, request: SaveMap.Request) -> str:
+    path, aside = pipeline.maps.save(request.name)
+    return f"saved {path}" + (f"; the other map that it held is now {aside}" if aside else "")
+
+
+def _load(pipeline: Pipeline, request: LoadMap.Request) -> str:
+    return f"loaded {pipeline.maps.load(request.name)}"
+
+
+def _reset(pipeline: Pipeline, _: Trigger.Request) -> str:
+    pipeline.maps.reset()
+    return "the map is empty"
+
+
+def _pause(pipeline: Pipeline, request: SetBool.Request) -> str:
+    pipeline.feed.paused = request.data
+    return "mapping is paused" if request.data else "mapping is running"
+
+
+def _refresh(pipeline: Pipeline, request: RefreshPart.Request, max_age: float) -> RefreshPart.Response:
+    pipeline.feed.catch_up()
+    outcome = pipeline.scout.refresh(request.part_id, pipeline.feed.now(), max_age)
+    response = RefreshPart.Response(
+        error_code=int(outcome.code),
+        error_msg=outcome.message,
+        map_id=outcome.map_id,
+        map_revision=outcome.map_revision,
+    )
+    if outcome.parts:
+        (response.part,) = pipeline.messages(outcome.parts, request.target_frame)
+        pipeline.display.show_parts(outcome.parts, pipeline.scout.snapshot())
+    return response

@@ -1,0 +1,236 @@
+"""Camera and TF messages in, frames out."""
+
+import math
+import re
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from splatscout_ros.errors import UnusableFrameError
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.box import Box
+from splatscout_ros.geometry.frame import NANOSECONDS, Frame, MapShift
+from splatscout_ros.sensors.agreement import Disagreement, Pair, Pairing, disagreement
+from splatscout_ros.sensors.anchor import Anchor
+from splatscout_ros.sensors.assembly import assemble
+from splatscout_ros.sensors.lens import BODY_FROM_OPTICAL, Lens
+from splatscout_ros.sensors.link import TfError
+from splatscout_ros.sensors.synchronizer import INFO_ROLES, PATIENCE, Bundle, Inbox, Letter
+from splatscout_ros.sensors.tf import TfBuffer, stamp_of
+from splatscout_ros.settings.sensor import Role, SensorSettings
+
+SILENCE = 3.0
+"""Seconds after which a silent topic, or a frame that cannot be posed, is a problem."""
+RECENT_PAIRS = 10
+"""Of frames, which are judged for their agreement."""
+
+
+class SensorStream:
+    """`add` and `add_tf` only queue, on any thread. One worker thread calls `poll`.
+
+    `clock` gives seconds that never run backwards. A bag's reader passes the time of recording.
+    """
+
+    def __init__(self, settings: SensorSettings, clock: Callable[[], float] = time.monotonic) -> None:
+        self.tf = TfBuffer(settings.max_tf_gap)
+        self._settings, self._clock = settings, clock
+        self._inboxes = {
+            camera: Inbox(settings.topics(camera), settings, partial(self._drop, camera)) for camera in settings.cameras
+        }
+        self._anchor, self._pairing = Anchor(self.tf, settings), Pairing()
+        self._pairs: deque[Pair] = deque(maxlen=RECENT_PAIRS)
+        self._paired = 0
+        self.disagreement: Disagreement | None = None
+        """What is wrong with the recent frames, which were delivered all the same."""
+        self._lock = threading.RLock()
+        self._received = self._posed = self._lap = 0
+        self._drops: Counter[str] = Counter()
+        self._details: dict[str, str] = {}
+        self._faults: dict[str, str] = {}
+        self._lenses: dict[str, Lens] = {}
+        self._newest_made: dict[str, int] = {}
+        self._started = self._tf_heard = clock()
+
+    def start_listening(self) -> None:
+        """Count a topic's silence from now."""
+        self._started = self._clock()
+
+    def name_topic(self, role: Role, topic: str, camera: str = "") -> None:
+        """Tell a topic's real name after remapping, which goes into messages and decides `rectified: by_name`."""
+        self._inboxes[camera].topics[role] = topic
+
+    def add(self, role: Role, message: Any, camera: str = "") -> None:
+        letter = Letter(message, stamp_of(message), self._clock())
+        with self._lock:
+            self._received += role == "color"
+            if (old_stamp := self._inboxes[camera].add(role, letter)) is not None:
+                self.tf.restart(old_stamp, letter.stamp)
+                self._anchor.restart()
+
+    def add_tf(self, message: Any, static: bool, arrival: int = 0) -> None:
+        self.tf.add(message, static, arrival)
+        self._tf_heard = self._clock()
+
+    def poll(self) -> Iterator[Frame | MapShift]:
+        """Each frame that is ready, oldest first, and each shift of the map in its place among them."""
+        return self._ready(self._clock)
+
+    def finish(self) -> Iterator[Frame | MapShift]:
+        """The last frames, when nothing more will come. All that still waits is dropped and counted."""
+        yield from self._ready(lambda: math.inf)
+        with self._lock:
+            for inbox in self._inboxes.values():
+                inbox.close()
+
+    def locate(self, target_frame: str) -> tuple[Floats, int]:
+        """The latest (4, 4) `target_from_map`, and its stamp, for the map as the frames given out so far have made it.
+
+        TF has a loop closure before the map does, by as long as frames wait in the queue.
+        """
+        target_from_map, stamp = self.tf.lookup(target_frame, self._settings.map_frame, None)
+        return target_from_map @ self._anchor.unheard(stamp), stamp
+
+    def undistorted(self, sensor: str, box: Box) -> Box:
+        """A box on a camera's published images, in the pixels of its frames. No name means the last camera heard."""
+        lens = self._lenses.get(sensor)
+        return lens.undistort_box(box) if lens else box
+
+    def counts(self) -> dict[str, int]:
+        """Colour pictures received, paired with depth, posed as frames, and dropped for each reason."""
+        with self._lock:
+            paired = sum(inbox.paired for inbox in self._inboxes.values())
+            dropped = {f"dropped: {reason}": count for reason, count in self._drops.items()}
+            return {"received": self._received, "paired": paired, "posed": self._posed, **dropped}
+
+    def waiting(self) -> int:
+        """The pairs that wait for their TF or calibration, and not yet for so long that it is a problem."""
+        with self._lock:
+            arrivals = [pair["color"].arrival for inbox in self._inboxes.values() for pair in inbox.pairs]
+        now = self._clock()
+        return sum(now - arrival <= SILENCE for arrival in arrivals)
+
+    def drops(self) -> list[tuple[str, str, int]]:
+        """Each reason for which frames were dropped, with its last case in words and its count."""
+        with self._lock:
+            return [(reason, self._details[reason], count) for reason, count in self._drops.items()]
+
+    def problems(self) -> list[str]:
+        """The present faults in words."""
+        now = self._clock()
+        problems: list[str] = []
+        with self._lock:
+            for camera, inbox in self._inboxes.items():
+                problems += self._silences(inbox, now)
+                if camera in self._faults:
+                    problems.append(self._faults[camera])
+                if inbox.obstacle and inbox.pairs and now - inbox.pairs[0]["color"].arrival > SILENCE:
+                    problems.append(str(inbox.obstacle))
+        if fault := self.disagreement:
+            problems.append(fault.message)
+        return list(dict.fromkeys(problems))
+
+    def _silences(self, inbox: Inbox, now: float) -> Iterator[str]:
+        for role, topic in inbox.topics.items() if now - self._started > SILENCE else ():
+            if role not in inbox.last:
+                yield f"nothing has arrived on {topic}; check its name (sensor.{role}_topic) and that it is published"
+            elif role not in INFO_ROLES and now - inbox.last[role].arrival > SILENCE:
+                yield f"{topic} has fallen silent"
+
+    def _ready(self, clock: Callable[[], float]) -> Iterator[Frame | MapShift]:
+        while taken := self._take(clock()):
+            camera, bundle, shift, poses = taken
+            if shift:
+                self._pairing.forget()
+                yield shift
+            try:
+                name = self._name(camera, bundle["color"].stamp)
+                frame, lens = assemble(name, bundle, *poses, self._inboxes[camera].topics, self._settings)
+            except UnusableFrameError as error:
+                self._drop(camera, error)
+                continue
+            with self._lock:
+                self._posed += 1
+                self._lenses[frame.sensor] = self._lenses[""] = lens
+                self._faults.pop(camera, None)
+            self._compare(frame)
+            yield frame
+        # With the camera idle, the map must still follow a loop closure, or goals would be answered in the old frame.
+        if self._is_idle(clock()) and (shift := self._anchor.shift(None)):
+            self._pairing.forget()
+            yield shift
+
+    def _compare(self, frame: Frame) -> None:
+        if pair := self._pairing.add(frame):
+            self._pairs.append(pair)
+            self._paired += 1
+            if self.disagreement or self._paired < RECENT_PAIRS or self._paired % RECENT_PAIRS == 0:
+                self.disagreement = disagreement(self._pairs)
+
+    def _is_idle(self, now: float) -> bool:
+        with self._lock:
+            lasts = [inbox.last["color"] for inbox in self._inboxes.values() if "color" in inbox.last]
+            return all(now - letter.arrival > PATIENCE for letter in lasts)
+
+    def _take(self, now: float) -> tuple[str, Bundle, MapShift | None, tuple[Floats, Floats]] | None:
+        """Remove the oldest bundle that can be posed. With it come its camera, and the poses of colour and depth."""
+        with self._lock:
+            for inbox in self._inboxes.values():
+                inbox.pair(now)
+            waiting = [camera for camera, inbox in self._inboxes.items() if inbox.pairs]
+            for camera in sorted(waiting, key=lambda name: self._inboxes[name].pairs[0]["color"].stamp):
+                inbox = self._inboxes[camera]
+                while inbox.pairs:
+                    try:
+                        if not inbox.complete(inbox.pairs[0], now):
+                            break
+                        shift, poses = self._locate(camera, inbox.pairs[0], now)
+                    except (TfError, UnusableFrameError) as error:
+                        inbox.obstacle = UnusableFrameError(error.reason, str(error))
+                        if isinstance(error, TfError) and error.may_arrive:
+                            break
+                        inbox.pairs.popleft()
+                        self._drop(camera, inbox.obstacle)
+                    else:
+                        inbox.obstacle = None
+                        return camera, inbox.pairs.popleft(), shift, poses
+            return None
+
+    def _locate(self, camera: str, bundle: Bundle, now: float) -> tuple[MapShift | None, tuple[Floats, Floats]]:
+        """Each picture is posed at its own stamp, so that registration undoes the motion between the two."""
+        settings, color, depth = self._settings, bundle["color"], bundle["depth"]
+        color_frame = settings.color_frame.replace("{camera}", camera.strip("/")) or color.message.header.frame_id
+        depth_frame = settings.depth_frame.replace("{camera}", camera.strip("/")) or depth.message.header.frame_id
+        base = self._anchor.base_of(color_frame)
+        base_from_color = self._lookup(base, color_frame, color.stamp, depth.stamp, now)
+        base_from_depth = self._lookup(base, depth_frame, depth.stamp, color.stamp, now)
+        map_from_color, shift = self._anchor.place(base, base_from_color, color.stamp)
+        return shift, (map_from_color, map_from_color @ pose.invert(base_from_color) @ base_from_depth)
+
+    def _lookup(self, base: str, frame: str, stamp: int, partner_stamp: int, now: float) -> Floats:
+        """Where TF starts or ends between the two stamps of a pair, the one that it covers serves for both."""
+        try:
+            base_from_frame = self.tf.lookup(base, frame, stamp)[0]
+        except TfError as error:
+            if error.may_arrive and now - self._tf_heard <= PATIENCE:
+                raise
+            base_from_frame = self.tf.lookup(base, frame, partner_stamp)[0]
+        return base_from_frame @ BODY_FROM_OPTICAL if self._settings.body_axes else base_from_frame
+
+    def _name(self, camera: str, stamp: int) -> str:
+        """A name that is safe in a path and is never given twice, even when stamps repeat."""
+        if stamp <= self._newest_made.get(camera, -1):
+            self._lap += 1
+            self._newest_made.clear()
+        self._newest_made[camera] = stamp
+        seconds, nanoseconds = divmod(stamp, NANOSECONDS)
+        words = [*re.findall(r"\w+", camera), str(seconds), f"{nanoseconds:09d}"]
+        return "_".join([*words, f"lap{self._lap}"] if self._lap else words)
+
+    def _drop(self, camera: str, error: UnusableFrameError) -> None:
+        with self._lock:
+            self._drops[error.reason] += 1
+            self._details[error.reason] = self._faults[camera] = str(error)

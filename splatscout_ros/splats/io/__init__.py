@@ -1,0 +1,1 @@
+"""Splat and cloud files."""

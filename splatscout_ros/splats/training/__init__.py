@@ -1,0 +1,1 @@
+"""Photometric training of Gaussians."""
