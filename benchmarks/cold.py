@@ -11,12 +11,12 @@ from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
 
 
-def forget_pictures() -> None:
+def forget_images() -> None:
     """Drop the decoded photographs and depth that an earlier run has left."""
     crop._color.cache_clear()
     crop._depth.cache_clear()
 
 
 def lift_from_nothing(room: Room, masks: Sequence[Mask]) -> Selection:
-    forget_pictures()
+    forget_images()
     return lift(Scene(room.snapshot, room.renderer), [Mask(replace(mask.crop), mask.pixels) for mask in masks])

@@ -19,19 +19,21 @@ from splatscout_ros.evaluation.runner import Evaluation
 from splatscout_ros.evaluation.variants import Bench, Recipe, Variant
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.perception.lifting import alignment, lifter, outlines
-from splatscout_ros.perception.lifting.propagation import Cutter
+from splatscout_ros.perception.lifting.propagation import MaskPropagator
 from splatscout_ros.settings import Settings
 from splatscout_ros.splats.gaussians import Gaussians
 
 LEFT_OUT: dict[str, AbstractContextManager] = {
     "Nothing": nullcontext(),
-    "Views after the first": patch.object(Cutter, "follow", lambda self, instance, views, parent=None: instance),
+    "Views after the first": patch.object(
+        MaskPropagator, "follow", lambda self, instance, views, parent=None: instance
+    ),
     "Aligning the views": patch.object(alignment, "onto_outline", lambda mask, outline, leeway: mask),
     "Completing what has no depth": patch.object(lifter, "completion", lambda *_: Gaussians.empty()),
     "Leaving out the support": patch.object(lifter.Support, "under", lambda *_: None),
-    "Carving a part without depth": patch.object(Cutter, "_carved", lambda self, instance, views: instance),
+    "Carving a part without depth": patch.object(MaskPropagator, "_carved", lambda self, instance, views: instance),
     "Weighing the views": patch.object(lifter, "_trust", lambda masks, *_: np.ones(len(masks))),
-    "Dropping stray pieces": patch.object(lifter, "_without_crumbs", lambda gaussians, votes, members: members),
+    "Dropping stray pieces": patch.object(lifter, "_without_outliers", lambda gaussians, votes, members: members),
     "Dropping reflections": patch.object(lifter, "MOST_REACH", np.inf),
     "Adding unseen surface": patch.object(lifter, "_with_unseen", lambda gaussians, votes, members: members),
     "Tightening to the outlines": patch.object(outlines, "ROUNDS", 0),

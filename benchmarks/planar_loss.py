@@ -1,7 +1,7 @@
 """What is lost when a splat's Gaussians are made planar: python benchmarks/planar_loss.py SPLAT...
 
 The reference draws each thick Gaussian as 3DGS does: by its outline from the camera, which is a planar Gaussian
-that faces the camera. Both pictures use the constant colour, so view-dependent colour is not part of the loss.
+that faces the camera. Both images use the constant colour, so view-dependent colour is not part of the loss.
 """
 
 import sys

@@ -49,9 +49,9 @@ class Room:
         self.gaussians = replace(Gaussians.concatenate(blocks), ids=np.arange(len(self._block)))
         grain = rng.integers(0, 12, (lens.height, lens.width, 3), np.uint8)
         with ThreadPoolExecutor() as pool:
-            album = tuple(pool.map(partial(self._keyframe, grain), range(keyframes), _cameras(keyframes, lens, rng)))
+            encoded = tuple(pool.map(partial(self._keyframe, grain), range(keyframes), _cameras(keyframes, lens, rng)))
         chunks = (records.from_gaussians(self.gaussians, 0),)
-        self.snapshot = replace(empty_map("map"), next_id=len(self._block), chunks=chunks, keyframes=album)
+        self.snapshot = replace(empty_map("map"), next_id=len(self._block), chunks=chunks, keyframes=encoded)
 
     def members(self, thing: str) -> Bools:
         return np.isin(self._block, THINGS[thing])
@@ -61,7 +61,7 @@ class Room:
         return [render_mask(self.renderer, self.gaussians, members, camera) for camera in cameras]
 
     def _keyframe(self, grain: Floats, number: int, camera: Camera) -> Keyframe:
-        """The grain makes the picture as slow to decode as a photograph. Depth has half its width and height."""
+        """The grain makes the image as slow to decode as a photograph. Depth has half its width and height."""
         height, width, _ = grain.shape
         drawn = render(self.renderer, self.gaussians, camera.resized(width // 2, height // 2))
         color = cv2.resize((drawn.color * 240).astype(np.uint8), (width, height)) + grain

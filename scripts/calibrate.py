@@ -22,11 +22,11 @@ from splatscout_ros.evaluation.runner import Evaluation
 from splatscout_ros.evaluation.variants import Bench, Recipe, Variant
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.frame import Frame
-from splatscout_ros.grounding.context import Budget, Session
+from splatscout_ros.grounding.context import Budget, Context
 from splatscout_ros.grounding.embedded.calibration import Calibration
 from splatscout_ros.grounding.embedded.candidates import Candidate
 from splatscout_ros.grounding.embedded.description import Description
-from splatscout_ros.grounding.embedded.policy import EmbeddedPolicy, Inquiry
+from splatscout_ros.grounding.embedded.policy import EmbeddedPolicy, Search
 from splatscout_ros.grounding.embedded.scoring import Scorer
 from splatscout_ros.grounding.embedded.sentence import parse
 from splatscout_ros.grounding.embedded.spatial import is_same
@@ -88,14 +88,14 @@ def examples(benchmark: str, sources: Sources, maps: Path, tools: Toolkit) -> It
             except GoalError:
                 continue
             budget = Budget(Goal(query.text, timeout=3600, max_steps=100), None, None)
-            inquiry = Inquiry(Session(budget, room.scene, tools, 1), policy)
-            ranking = [*inquiry.weigh(thing).ranking]
-            pool = inquiry.scorer.candidates[thing.phrase]
+            search = Search(Context(budget, room.scene, tools, 1), policy)
+            ranking = [*search.weigh(thing).ranking]
+            pool = search.scorer.candidates[thing.phrase]
             targets = [[each for each in pool if _has_box(each, *truth)] for truth in _truths(room, query)]
             for candidate in [*ranking[:VERIFIED], *(each[0] for each in targets if each)]:
                 if not candidate.is_verified:
-                    inquiry.verify(candidate)
-            yield Example(scene, query.text, benchmark == "sentences", thing, inquiry.scorer, targets)
+                    search.verify(candidate)
+            yield Example(scene, query.text, benchmark == "sentences", thing, search.scorer, targets)
 
 
 def _truths(room: SceneMap, query: Query) -> list[tuple[Frame, Box]]:

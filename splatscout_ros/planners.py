@@ -12,7 +12,7 @@ from splatscout_ros.perception.shape.axes import OrientedBox
 LEAST_REACH, MOST_REACH = 0.02, 0.035
 """Metres that the fingertips go past the near face of a part's box."""
 CLEARANCE = 0.005
-"""Metres that they stay short of its far face, where the carrier is, if `LEAST_REACH` allows."""
+"""Metres that they stay short of its far face, where the parent is, if `LEAST_REACH` allows."""
 
 
 def grasp_pose(part: Part | OrientedBox) -> Floats:

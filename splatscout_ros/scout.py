@@ -14,7 +14,7 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Frame, MapShift
 from splatscout_ros.grounding import run
-from splatscout_ros.grounding.context import Budget, Session
+from splatscout_ros.grounding.context import Budget, Context
 from splatscout_ros.grounding.goal import Goal, Outcome, Progress
 from splatscout_ros.grounding.pointing import hint_of
 from splatscout_ros.grounding.policy import OperatorPolicy, Policy, hinted_keyframe
@@ -26,7 +26,7 @@ from splatscout_ros.mapping.background import BackgroundIndexer, BackgroundRefin
 from splatscout_ros.mapping.mapper import Mapper, empty_map
 from splatscout_ros.mapping.photometric.adopt import adopt
 from splatscout_ros.mapping.photometric.refinement import Refinement
-from splatscout_ros.mapping.photometric.training import Course
+from splatscout_ros.mapping.photometric.training import TrainingBudget
 from splatscout_ros.mapping.registration.report import RegistrationReport
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.mapping.store import load_map, save_map
@@ -136,7 +136,7 @@ class Scout:
         snapshot = self.snapshot()
         if not snapshot.size or not snapshot.keyframes:
             raise GoalError(Code.MAP_NOT_READY, "the map is empty, so there is nothing to refine")
-        refinement = Refinement.of(snapshot, Course(seconds, self.settings.map.max_gaussians, give_way))
+        refinement = Refinement.of(snapshot, TrainingBudget(seconds, self.settings.map.max_gaussians, give_way))
         give_way(1.0)
         with self._map_lock:
             self._mapper.rewrite(refinement.applied)
@@ -221,9 +221,9 @@ class Scout:
             hints = [*goal.hints, *([hint_of(goal.image_box, boxed, snapshot.keyframes)] if goal.image_box else [])]
             for hint in hints:
                 hinted_keyframe(hint, snapshot.keyframes)
-            session = Session(budget, Scene(snapshot, tools.renderer), tools, self.settings.segmenter.views)
+            context = Context(budget, Scene(snapshot, tools.renderer), tools, self.settings.segmenter.views)
             policy = RefreshPolicy(earlier[0]) if earlier else OperatorPolicy(hints) if hints else tools.policy
-            budget.candidates = list(policy(session))
+            budget.candidates = list(policy(context))
             parts = tuple(replace(p, id=part_id or p.id) for p in run.to_parts(budget.candidates, goal, snapshot))
             budget.check()
             return self._confirmed(parts, epoch, anchor, snapshot, goal.max_age)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import heading, ms, row, timed_once
-from splatscout_ros.grounding.context import Session
+from splatscout_ros.grounding.context import Context
 from splatscout_ros.grounding.goal import Goal, Hint, Outcome
 from splatscout_ros.grounding.policy import OperatorPolicy
 from splatscout_ros.perception.instance import Instance
@@ -33,8 +33,8 @@ class LabelledBoxes:
     def prepare(self) -> None:
         """There is nothing to load."""
 
-    def __call__(self, session: Session) -> Sequence[Instance]:
-        return OperatorPolicy(self.hints[session.query])(session)
+    def __call__(self, context: Context) -> Sequence[Instance]:
+        return OperatorPolicy(self.hints[context.query])(context)
 
 
 def table(map_file: Path, goals: Sequence[Goal]) -> bool:

@@ -41,8 +41,8 @@ class Lounge:
             self._voxels.render(frame.camera)
 
     def fusion_table(self) -> bool:
-        pictures = sum(len(k.jpeg) + len(k.depth_png) + k.thumbnail.nbytes for k in self._snapshot.keyframes)
-        our_bytes, their_bytes = self._snapshot.records.nbytes + pictures, self._voxels.bytes
+        images = sum(len(k.jpeg) + len(k.depth_png) + k.thumbnail.nbytes for k in self._snapshot.keyframes)
+        our_bytes, their_bytes = self._snapshot.records.nbytes + images, self._voxels.bytes
         ours, theirs = self._depths(self._render), self._depths(self._voxels.render)
         heading("Map", "A frame", "Memory", "Median depth error", "Coverage")
         row("Open3D at 5 mm", ms(self._theirs), f"{their_bytes / 1e6:.0f} MB", *self._scores(theirs))
@@ -80,5 +80,5 @@ class Lounge:
 
 
 def _median_difference(first: Sequence[Floats], second: Sequence[Floats]) -> float:
-    """Between two sets of depth pictures, where both are known."""
+    """Between two sets of depth images, where both are known."""
     return float(np.median(np.abs(np.subtract(first, second))[np.minimum(first, second) > 0]))

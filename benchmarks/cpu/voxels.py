@@ -28,9 +28,9 @@ class Voxels:
     @staticmethod
     def prepared(frame: Frame) -> tuple:
         """The arguments of `add`. Integration rounds pixel positions down, so it takes our principal point."""
-        pictures = np.rint(frame.depth * 1000).astype(np.uint16), np.ascontiguousarray(frame.color)
+        images = np.rint(frame.depth * 1000).astype(np.uint16), np.ascontiguousarray(frame.color)
         view = Tensor(frame.camera.intrinsics.matrix), Tensor(frame.camera.camera_from_world)
-        return *(o3d.t.geometry.Image(Tensor(picture)) for picture in pictures), *view
+        return *(o3d.t.geometry.Image(Tensor(image)) for image in images), *view
 
     def add(self, depth: object, color: object, *view: Tensor) -> None:
         blocks = self._grid.compute_unique_block_coordinates(depth, *view, **self._options)

@@ -14,7 +14,7 @@ import torch
 from torch.nn import functional
 from transformers import CLIPTokenizer, Sam3Config, Sam3Model, Sam3TrackerConfig, Sam3TrackerModel
 
-from benchmarks.cold import forget_pictures
+from benchmarks.cold import forget_images
 from benchmarks.gpu.baseline import Autograd, timed_on_device
 from benchmarks.room import Room, likeness
 from benchmarks.timing import heading, ms, row
@@ -22,9 +22,9 @@ from splatscout_ros.geometry.arrays import Ints
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding import run
 from splatscout_ros.grounding.chat.boxes import convention_for
-from splatscout_ros.grounding.chat.state import Desk, Reply
+from splatscout_ros.grounding.chat.state import Reply, ToolState
 from splatscout_ros.grounding.chat.tools import note_look_alikes, survey
-from splatscout_ros.grounding.context import Budget, Session
+from splatscout_ros.grounding.context import Budget, Context
 from splatscout_ros.grounding.goal import Goal
 from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
@@ -91,8 +91,8 @@ class PaperRecipe:
         }
 
     def __call__(self) -> Ints:
-        desk = _desk(self._room, None)
-        _send(survey(desk, 3))
+        state = _state(self._room, None)
+        _send(survey(state, 3))
         kept = {}
         for thing in THINGS:
             keyframes = list(self._views[thing])
@@ -100,8 +100,8 @@ class PaperRecipe:
                 self._segment(keyframe, kept)
             rows = self._autograd.lift([keyframe.camera for keyframe in keyframes], self._masks[thing])
             for keyframe in keyframes[:2]:
-                picture = overlays.fitted(Crop.whole(keyframe), desk.side // 2)
-                overlays.jpeg(overlays.highlighted(picture, self._autograd.draw(rows, keyframe.camera)))
+                image = overlays.fitted(Crop.whole(keyframe), state.side // 2)
+                overlays.jpeg(overlays.highlighted(image, self._autograd.draw(rows, keyframe.camera)))
         return rows
 
     @torch.inference_mode()
@@ -143,28 +143,28 @@ def table(renderer: Renderer) -> None:
 
 
 def product(room: Room, replay: Replay, boxes: dict[str, Box]) -> Instance:
-    """The calls of the chat policy's tools, on a goal that finds no embedding, sight or decoded picture kept."""
+    """The calls of the chat policy's tools, on a goal that finds no embedding, sight or decoded image kept."""
     replay.forget()
-    desk, instance = _desk(room, replay), None
-    cutter, reply = desk.session.cutter, survey(desk, 3)
+    state, instance = _state(room, replay), None
+    propagator, reply = state.context.propagator, survey(state, 3)
     for replay.thing in THINGS:
-        mask = cutter.seed(room.snapshot.keyframes[FIRST_VIEW], boxes[replay.thing], instance)
-        instance = cutter.follow(cutter.lift(replay.thing, [mask]), desk.session.views, instance)
-        desk.present(instance, reply)
-        note_look_alikes(desk, mask, replay.thing, reply)
+        mask = propagator.segment(room.snapshot.keyframes[FIRST_VIEW], boxes[replay.thing], instance)
+        instance = propagator.propagate(propagator.lift(replay.thing, [mask]), state.context.views, instance)
+        state.present(instance, reply)
+        note_look_alikes(state, mask, replay.thing, reply)
     _send(reply)
-    run.to_parts([instance], desk.session.budget.goal, room.snapshot)
+    run.to_parts([instance], state.context.budget.goal, room.snapshot)
     return instance
 
 
-def _desk(room: Room, segmenter: Replay | None) -> Desk:
-    forget_pictures()
+def _state(room: Room, segmenter: Replay | None) -> ToolState:
+    forget_images()
     budget = Budget(run.with_defaults(Goal("the handle"), SETTINGS.goal), None, None)
     tools = SimpleNamespace(segmenter=segmenter, lifter=lift)
-    session = Session(budget, Scene(room.snapshot, room.renderer), tools, SETTINGS.segmenter.views)
-    return Desk(session, convention_for("auto", ""), SETTINGS.vlm.picture_side)
+    context = Context(budget, Scene(room.snapshot, room.renderer), tools, SETTINGS.segmenter.views)
+    return ToolState(context, convention_for("auto", ""), SETTINGS.vlm.picture_side)
 
 
 def _send(reply: Reply) -> None:
-    for picture in reply.pictures:
-        overlays.jpeg(picture.pixels)
+    for image in reply.images:
+        overlays.jpeg(image.pixels)

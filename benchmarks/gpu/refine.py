@@ -14,7 +14,7 @@ from splatscout_ros.evaluation.benchmarks.lounge import LoungeCase
 from splatscout_ros.evaluation.case import Sources
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding import run
-from splatscout_ros.grounding.context import Budget, Session
+from splatscout_ros.grounding.context import Budget, Context
 from splatscout_ros.grounding.goal import Goal
 from splatscout_ros.grounding.policy import OperatorPolicy
 from splatscout_ros.mapping.crop import Crop
@@ -78,7 +78,7 @@ class Lounge:
         for query in self._case.queries:
             budget = Budget(run.with_defaults(Goal(query.text), settings.goal), None, None)
             policy = OperatorPolicy(self._case.true_boxes(query, scene.keyframes))
-            for instance in policy(Session(budget, scene, self.scout.tools, settings.segmenter.views)):
+            for instance in policy(Context(budget, scene, self.scout.tools, settings.segmenter.views)):
                 keyed = {f"mask{number}": mask for number, mask in enumerate(instance.masks, len(pixels))}
                 pixels |= {key: mask.pixels for key, mask in keyed.items()}
                 index.setdefault(query.qid, []).append(

@@ -1,5 +1,5 @@
 # Azure Kinect: ros2 launch azure_kinect_ros_driver driver.launch.py
-# Both pictures are distorted (rational_polynomial). They are undistorted and registered here.
+# Both images are distorted (rational_polynomial). They are undistorted and registered here.
 /**:
   ros__parameters:
     sensor:

@@ -1,5 +1,5 @@
 # Intel RealSense D405, with a driver that names its colour image_rect_raw, such as realsense-ros 4.55.
-# That picture is still distorted. If yours publishes color/image_raw, use realsense.yaml.
+# That image is still distorted. If yours publishes color/image_raw, use realsense.yaml.
 /**:
   ros__parameters:
     sensor:

@@ -37,7 +37,7 @@ def upright_from_source(up_axis: str) -> Floats:
 def other_up_axis(views: Sequence[View]) -> str | None:
     """The axis that is plainly up, if that is not +Z: floors and tables face it, and the cameras bear that out.
 
-    Either the camera stays level as it turns about that axis, however it is mounted. Or its pictures are on average
+    Either the camera stays level as it turns about that axis, however it is mounted. Or its images are on average
     upright about it, and +Z cannot be up: nothing faces it, and the camera would be askew or see only ceilings.
     A camera that is mounted on its side, upside down or over a table is level about +Z too, and is left alone.
     """
@@ -63,9 +63,9 @@ def other_up_axis(views: Sequence[View]) -> str | None:
         by_turning = stays_level and (down < -0.5 if name == "-z" else roll_about_z > 2 * roll + 0.05)
         is_upright = abs(right) < SQUARE and down < -0.5 < z_down
         z_is_wrong = z_floor < LEAST_FLOOR and (roll_about_z > SQUARE or (is_under_ceiling and name != "-z"))
-        by_pictures = is_upright and z_is_wrong
-        if (by_turning or by_pictures) and floor > max(LEAST_FLOOR, FLOOR_TO_CEILING * ceiling):
-            found.append((not by_pictures, roll, name))
+        by_images = is_upright and z_is_wrong
+        if (by_turning or by_images) and floor > max(LEAST_FLOOR, FLOOR_TO_CEILING * ceiling):
+            found.append((not by_images, roll, name))
     return min(found)[-1] if found else None
 
 

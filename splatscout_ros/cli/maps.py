@@ -135,7 +135,7 @@ def _train(scout: "Scout", capture: "Capture", why: str) -> list[str]:
     from splatscout_ros.geometry import pose
     from splatscout_ros.geometry.frame import Frame
     from splatscout_ros.mapping.photometric.seeds import colmap_points, train_from_points
-    from splatscout_ros.mapping.photometric.training import Course
+    from splatscout_ros.mapping.photometric.training import TrainingBudget
     from splatscout_ros.splats.backends import require_cuda
 
     def frames() -> Iterator[Frame]:
@@ -153,8 +153,8 @@ def _train(scout: "Scout", capture: "Capture", why: str) -> list[str]:
         points, colors = mesh.vertices, mesh.colors
     points = pose.apply(upright_from_source(settings.sensor.up_axis), points)
     with _showing_share("Training") as show:
-        course = Course(settings.training.seconds, settings.map.max_gaussians, show)
-        gaussians = train_from_points(points, colors, frames(), course)
+        budget = TrainingBudget(settings.training.seconds, settings.map.max_gaussians, show)
+        gaussians = train_from_points(points, colors, frames(), budget)
     scout.adopt(gaussians, progress_bar(frames(), "Choosing keyframes", capture.count))
     return notes
 

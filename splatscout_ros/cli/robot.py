@@ -164,7 +164,7 @@ def _replay(player: "Player", wait: float, rate: float = 1.0, loop: bool = False
     for note in player.notes:
         stderr.print(f"note: {note}")
     if wait and not player.await_subscribers(wait):
-        stderr.print("note: nothing has subscribed to the bag's pictures; playing all the same")
+        stderr.print("note: nothing has subscribed to the bag's images; playing all the same")
     while True:
         played = sum(1 for _ in progress_bar(player.play(rate, paced=bool(wait)), "Playing", player.count))
         if not loop:

@@ -27,7 +27,7 @@ def check_machine(settings: Settings) -> Iterator[Finding]:
         for setting in ("model", "text_model", "index_model", "detector"):
             if name := getattr(settings.embedded, setting):
                 yield check_model(f"embedded.{setting}", name, ["config.json", "tokenizer_config.json"])
-        yield Finding("vlm", "ok", "the embedded policy answers, so no picture leaves this machine")
+        yield Finding("vlm", "ok", "the embedded policy answers, so no image leaves this machine")
     yield check_gpu(settings)
 
 
@@ -68,7 +68,7 @@ def check_gpu(settings: Settings) -> Finding:
     device = settings.compute.device
     fault = "compute.device is cpu" if device == "cpu" else cuda_fault()
     if not fault:
-        return Finding("gpu", "ok", "the GPU draws a test picture rightly")
+        return Finding("gpu", "ok", "the GPU draws a test image rightly")
     if settings.training.live:
         return Finding("gpu", "fault", f"training.live needs the GPU, but {fault}", "mend that, or turn it off")
     if device == "cuda":
@@ -79,9 +79,9 @@ def check_gpu(settings: Settings) -> Finding:
 
 
 def check_chat(settings: Settings) -> Finding:
-    """The policy's own probe: one request, with drawn pictures and none of the room."""
+    """The policy's own probe: one request, with drawn images and none of the room."""
     try:
         Toolkit(settings).policy.prepare()
     except GoalError as error:
         return Finding("vlm", "fault", str(error), VLM_FIXES.get(error.code, "try again, or use another model"))
-    return Finding("vlm", "ok", f"{settings.vlm.model} sees pictures, calls tools and writes boxes as expected")
+    return Finding("vlm", "ok", f"{settings.vlm.model} sees images, calls tools and writes boxes as expected")

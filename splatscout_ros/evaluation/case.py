@@ -39,7 +39,7 @@ class Query:
     text: str
     role: str
     targets: tuple[Target, ...] = ()
-    """Empty also where the labels are only masks in pictures."""
+    """Empty also where the labels are only masks in images."""
     depthless: bool = False
     """The camera measures no depth on a target."""
 

@@ -1,4 +1,4 @@
-"""Masks that cover only the window of a picture which can hold anything."""
+"""Masks that cover only the window of an image which can hold anything."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -17,7 +17,7 @@ NOWHERE = Box(0, 0, 0, 0)
 @dataclass(frozen=True, eq=False)
 class Patch:
     box: Box
-    """Whole pixels of the picture."""
+    """Whole pixels of the image."""
     pixels: Bools
     """(h, w) at the size of `box`. The mask is false outside it."""
 
@@ -46,7 +46,7 @@ class Patch:
         return pixels
 
     def keeping(self, keep: Bools) -> "Patch":
-        """What is left where the whole picture's (H, W) `keep` is true."""
+        """What is left where the whole image's (H, W) `keep` is true."""
         return Patch.tight(self.pixels & keep[self.box.slices], self.box)
 
     def iou(self, other: "Patch") -> float:

@@ -53,7 +53,7 @@ class Record(BaseModel):
     trace_id: str
     depth_from_mesh: bool = False
     """The answer rests on a map whose depth was cast from the ground truth."""
-    picture: str = ""
+    image: str = ""
     """Relative to the output folder."""
 
     @property

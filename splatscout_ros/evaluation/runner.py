@@ -16,7 +16,7 @@ from splatscout_ros.evaluation.case import ABSENT, Benchmark, Case, Query, Sourc
 from splatscout_ros.evaluation.folder import claim
 from splatscout_ros.evaluation.maps import SCENE_FIELD, MapSource, SceneMap
 from splatscout_ros.evaluation.record import Record, measure
-from splatscout_ros.evaluation.report.overlays import query_picture
+from splatscout_ros.evaluation.report.overlays import query_image
 from splatscout_ros.evaluation.report.results import SceneResult, write_results
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.settings import Settings
@@ -109,8 +109,8 @@ class Evaluation:
                 kept = self.output / "kept" / "scores" / f"{keys.digest(key, contestant.key, query.qid)}.json"
                 record = Record.model_validate_json(kept.read_bytes()) if kept.is_file() else None
                 if record := record or self._score(room, query, contestant, kept):
-                    if record.picture:
-                        write_whole(self.output / record.picture, kept.with_suffix(".jpg").read_bytes())
+                    if record.image:
+                        write_whole(self.output / record.image, kept.with_suffix(".jpg").read_bytes())
                     self.on_record(record)
                     yield record
 
@@ -122,11 +122,11 @@ class Evaluation:
         if answer.code == Code.VLM_REFUSED and self.benchmark.skips_blocked:
             record.iou, record.ious, record.right = None, {}, None
         record.depth_from_mesh = isinstance(answer.region, Selected | Weighted) and room.depth_from_mesh
-        if (picture := query_picture(answer, score)) is not None:
-            Image.fromarray(picture).save(data := io.BytesIO(), "JPEG", quality=88, subsampling=0)
+        if (image := query_image(answer, score)) is not None:
+            Image.fromarray(image).save(data := io.BytesIO(), "JPEG", quality=88, subsampling=0)
             write_whole(kept.with_suffix(".jpg"), data.getvalue())
             names = map(keys.file_name, (contestant.name, room.case.id, query.qid))
-            record.picture = "pictures/{}/{}/{}.jpg".format(*names)
+            record.image = "pictures/{}/{}/{}.jpg".format(*names)
         if answer.code not in PASSING_FAULTS:
             write_whole(kept, record.model_dump_json().encode())
         return record

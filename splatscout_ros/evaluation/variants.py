@@ -13,7 +13,7 @@ from splatscout_ros.evaluation.baselines.oracles import TrueMasks
 from splatscout_ros.evaluation.baselines.paper_lifter import Thorough, paper_lift, relifted
 from splatscout_ros.evaluation.case import ABSENT, Query
 from splatscout_ros.evaluation.maps import SceneMap
-from splatscout_ros.grounding.context import Session
+from splatscout_ros.grounding.context import Context
 from splatscout_ros.grounding.goal import Goal, Outcome
 from splatscout_ros.grounding.policy import OperatorPolicy, Policy
 from splatscout_ros.grounding.toolkit import Toolkit
@@ -53,9 +53,9 @@ class _Watched:
     def prepare(self) -> None:
         self.policy.prepare()
 
-    def __call__(self, session: Session) -> Sequence[Instance]:
-        self.instances = self.policy(session)
-        self.seconds = session.budget.elapsed
+    def __call__(self, context: Context) -> Sequence[Instance]:
+        self.instances = self.policy(context)
+        self.seconds = context.budget.elapsed
         return self.instances
 
 

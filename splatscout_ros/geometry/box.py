@@ -1,4 +1,4 @@
-"""Rectangles in a picture."""
+"""Rectangles in an image."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from splatscout_ros.geometry.arrays import Bools, Floats
 
 
 class Box(NamedTuple):
-    """Edges in pixels. The first pixel spans 0 to 1, so a whole picture is (0, 0, width, height)."""
+    """Edges in pixels. The first pixel spans 0 to 1, so a whole image is (0, 0, width, height)."""
 
     x0: float
     y0: float
@@ -75,7 +75,7 @@ class Box(NamedTuple):
         return Box(math.floor(self.x0), math.floor(self.y0), math.ceil(self.x1), math.ceil(self.y1))
 
     def square(self, side: float, within: "Box") -> "Box":
-        """A square of whole pixels about the same centre, slid and then trimmed to lie `within` a picture."""
+        """A square of whole pixels about the same centre, slid and then trimmed to lie `within` an image."""
         width, height = round(min(side, within.width)), round(min(side, within.height))
         x = round(min(max(self.centre[0] - width / 2, within.x0), within.x1 - width))
         y = round(min(max(self.centre[1] - height / 2, within.y0), within.y1 - height))

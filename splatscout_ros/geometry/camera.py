@@ -13,7 +13,7 @@ from splatscout_ros.geometry.box import Box
 
 @dataclass(frozen=True)
 class Intrinsics:
-    """A picture's size and projection, in pixels. ROS and OpenCV give `cx` and `cy` smaller by 0.5."""
+    """An image's size and projection, in pixels. ROS and OpenCV give `cx` and `cy` smaller by 0.5."""
 
     width: int
     height: int
@@ -31,7 +31,7 @@ class Intrinsics:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1.0]])
 
     def window(self, box: Box, width: int, height: int) -> "Intrinsics":
-        """The projection of `box` cut from the picture and resampled to `width` by `height`."""
+        """The projection of `box` cut from the image and resampled to `width` by `height`."""
         x, y = width / box.width, height / box.height
         return Intrinsics(width, height, self.fx * x, self.fy * y, (self.cx - box.x0) * x, (self.cy - box.y0) * y)
 
@@ -39,7 +39,7 @@ class Intrinsics:
         return self.window(self.box, width, height)
 
     def has_shape_of(self, width: int, height: int) -> bool:
-        """Whether a picture of that size can be this one scaled as a whole, give or take a pixel."""
+        """Whether an image of that size can be this one scaled as a whole, give or take a pixel."""
         return abs(width * self.height - height * self.width) <= max(self.width + self.height, width + height)
 
     def rays(self, pixels: Floats) -> Floats:
@@ -117,10 +117,10 @@ class Camera:
         inside = (depth > 0) & (x >= 0) & (y >= 0) & (x < self.intrinsics.width) & (y < self.intrinsics.height)
         return ((y * inside).astype(np.intp), (x * inside).astype(np.intp)), depth, inside
 
-    def sample(self, picture: np.ndarray, points: Floats) -> tuple[np.ndarray, Floats, Bools]:
-        """As `locate`, with the values of this camera's (H, W) `picture` (0 if out of view) for the positions."""
+    def sample(self, image: np.ndarray, points: Floats) -> tuple[np.ndarray, Floats, Bools]:
+        """As `locate`, with the values of this camera's (H, W) `image` (0 if out of view) for the positions."""
         where, depth, inside = self.locate(points)
-        return picture[where] * inside, depth, inside
+        return image[where] * inside, depth, inside
 
     def surface(self, depth: Floats, where: Bools | None = None) -> Floats:
         """(N, 3) world points of the pixels of (H, W) `depth` that are known, and in `where` if it is given."""

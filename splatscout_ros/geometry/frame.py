@@ -1,4 +1,4 @@
-"""One posed picture, as every source delivers it to the map."""
+"""One posed image, as every source delivers it to the map."""
 
 from dataclasses import dataclass, replace
 

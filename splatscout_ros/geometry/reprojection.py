@@ -49,7 +49,7 @@ def _warp(other: Intrinsics, other_from_own: Floats, own: Intrinsics) -> Warp:
 
 @njit(inline="always")
 def _carry(warp: Warp, row: int, column: int, depth: float) -> tuple[float, float, float]:
-    """A pixel's position and depth in the other camera. The position is outside any picture if it has none."""
+    """A pixel's position and depth in the other camera. The position is outside any image if it has none."""
     x, y = (column + 0.5) * depth, (row + 0.5) * depth
     z = warp[2][0] * x + warp[2][1] * y + warp[2][2] * depth + warp[2][3]
     if not (0 < depth < NOTHING and z > 0):

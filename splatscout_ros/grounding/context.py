@@ -12,7 +12,7 @@ from splatscout_ros.grounding.goal import Goal, Progress, State
 from splatscout_ros.models.segmenter import Segmenter
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.lifting.lifter import Lifter
-from splatscout_ros.perception.lifting.propagation import Cutter
+from splatscout_ros.perception.lifting.propagation import MaskPropagator
 from splatscout_ros.perception.navigation.navigator import Navigator
 from splatscout_ros.perception.scene import Scene
 
@@ -51,8 +51,8 @@ class Budget:
             raise GoalError(Code.BUDGET_EXHAUSTED, f"no answer within {self.goal.max_steps} steps")
         self.steps += 1
 
-    def report(self, state: State, note: str, picture: Bytes | None = None) -> None:
-        progress = Progress(state, self.steps, self.goal.max_steps, self.tokens, self.elapsed, note, picture)
+    def report(self, state: State, note: str, image: Bytes | None = None) -> None:
+        progress = Progress(state, self.steps, self.goal.max_steps, self.tokens, self.elapsed, note, image)
         self.trace.append(progress)
         if self._on_progress:
             self._on_progress(progress)
@@ -65,7 +65,7 @@ class Tools(Protocol):
     def segmenter(self) -> Segmenter: ...
 
 
-class Session:
+class Context:
     def __init__(self, budget: Budget, scene: Scene, tools: Tools, views: int) -> None:
         self.budget = budget
         self.query = budget.goal.query
@@ -82,6 +82,6 @@ class Session:
         return newest.camera.body if self.budget.goal.robot is None else self.budget.goal.robot
 
     @cached_property
-    def cutter(self) -> Cutter:
+    def propagator(self) -> MaskPropagator:
         """Made on first use, so that a goal which fails before it needs SAM does not wait for it to load."""
-        return Cutter(self.scene, self.navigator, self._tools.segmenter, self._tools.lifter, self.budget.check)
+        return MaskPropagator(self.scene, self.navigator, self._tools.segmenter, self._tools.lifter, self.budget.check)

@@ -74,7 +74,7 @@ class Progress:
     tokens: int
     elapsed: float
     note: str
-    picture: Bytes | None = None
+    image: Bytes | None = None
     """(H, W, 3) RGB: what the VLM has just been shown, if anything."""
 
 
@@ -93,7 +93,7 @@ class Outcome:
     tokens: int = 0
     """Input and output tokens of the chat policy."""
     encodings: int = 0
-    """Pictures that the embedded VLM had to encode."""
+    """Images that the embedded VLM had to encode."""
     trace_id: str = ""
     trace: tuple[Progress, ...] = field(default=(), repr=False)
 

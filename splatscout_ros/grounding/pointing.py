@@ -26,7 +26,7 @@ def check_box(box: Box, intrinsics: Intrinsics) -> None:
         np.isfinite(box).all() and (inside == box if box.is_point else inside.area >= max(box.area / 2, LEAST_AREA))
     ):
         size = f"{intrinsics.width}x{intrinsics.height}"
-        raise GoalError(Code.INVALID_GOAL, f"the box must be X0,Y0,X1,Y1 in pixels of the {size} picture, X0<X1, Y0<Y1")
+        raise GoalError(Code.INVALID_GOAL, f"the box must be X0,Y0,X1,Y1 in pixels of the {size} image, X0<X1, Y0<Y1")
 
 
 def is_gone(box: Box, keyframe: Keyframe) -> bool:

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Protocol
 
 from splatscout_ros.errors import Code, GoalError
-from splatscout_ros.grounding.context import Session
+from splatscout_ros.grounding.context import Context
 from splatscout_ros.grounding.goal import Hint, State
 from splatscout_ros.grounding.pointing import check_box, is_gone
 from splatscout_ros.mapping.keyframe import Keyframe
@@ -19,8 +19,8 @@ class Policy(Protocol):
     def prepare(self) -> None:
         """Do the slow first things, and raise if the policy cannot work."""
 
-    def __call__(self, session: Session) -> Sequence[Instance]:
-        """Every thing that the session's query names. Anything less is a `GoalError`."""
+    def __call__(self, context: Context) -> Sequence[Instance]:
+        """Every thing that the context's query names. Anything less is a `GoalError`."""
 
 
 @dataclass(frozen=True)
@@ -32,18 +32,20 @@ class OperatorPolicy:
     def prepare(self) -> None:
         """There is nothing to load."""
 
-    def __call__(self, session: Session) -> Sequence[Instance]:
+    def __call__(self, context: Context) -> Sequence[Instance]:
         instances = []
         for hint in self.hints:
-            keyframe = hinted_keyframe(hint, session.scene.keyframes)
-            session.budget.step()
-            session.budget.report(State.SEGMENTING, f"Cutting the operator's box on {keyframe.name}")
-            mask = session.cutter.seed(keyframe, hint.box.intersection(keyframe.camera.intrinsics.box))
+            keyframe = hinted_keyframe(hint, context.scene.keyframes)
+            context.budget.step()
+            context.budget.report(State.SEGMENTING, f"Cutting the operator's box on {keyframe.name}")
+            mask = context.propagator.segment(keyframe, hint.box.intersection(keyframe.camera.intrinsics.box))
             if mask is None:
                 raise GoalError(Code.NOT_FOUND, f"the box on {keyframe.name} holds nothing that can be segmented")
-            instances.append(session.cutter.follow(session.cutter.lift(session.query, [mask]), session.views))
+            instances.append(
+                context.propagator.propagate(context.propagator.lift(context.query, [mask]), context.views)
+            )
             note = f"Lifted from {len(instances[-1].masks)} views"
-            session.budget.report(State.LIFTING, note, overlays.evidence(instances[-1], keyframe.name))
+            context.budget.report(State.LIFTING, note, overlays.evidence(instances[-1], keyframe.name))
         return instances
 
 

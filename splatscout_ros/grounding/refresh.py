@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.grounding.context import Session
+from splatscout_ros.grounding.context import Context
 from splatscout_ros.grounding.goal import State
 from splatscout_ros.mapping import records
 from splatscout_ros.objects.tracking import find_motion, ghost_rows, is_later
@@ -34,23 +34,23 @@ class RefreshPolicy:
     def prepare(self) -> None:
         """There is nothing to load."""
 
-    def __call__(self, session: Session) -> Sequence[Instance]:
-        session.budget.step()
+    def __call__(self, context: Context) -> Sequence[Instance]:
+        context.budget.step()
         is_carved = (self.part.gaussians.ids == CARVED_ID).all()  # the map holds nothing to follow it by
-        motion = np.eye(4) if is_carved else find_motion(self.part, session.scene)
+        motion = np.eye(4) if is_carved else find_motion(self.part, context.scene)
         if motion is None:
             raise GoalError(Code.NOT_FOUND, f"'{self.part.label}' is neither where it was nor close by")
-        points, cutter = pose.apply(motion, self.part.cloud.points), session.cutter
+        points, propagator = pose.apply(motion, self.part.cloud.points), context.propagator
         if not np.allclose(motion, np.eye(4)):
-            scene = self._since_the_move(session.scene, motion)
-            cutter = replace(cutter, scene=scene, navigator=Navigator(scene.keyframes))
-        for view in cutter.navigator.views(points, TRIES) if cutter.scene.keyframes else ():
-            mask = cutter.seed(view.keyframe, view.box)
+            scene = self._since_the_move(context.scene, motion)
+            propagator = replace(propagator, scene=scene, navigator=Navigator(scene.keyframes))
+        for view in propagator.navigator.views(points, TRIES) if propagator.scene.keyframes else ():
+            mask = propagator.segment(view.keyframe, view.box)
             if mask is None:
                 continue
-            instance = cutter.follow(cutter.lift(self.part.label, [mask]), session.views)
+            instance = propagator.propagate(propagator.lift(self.part.label, [mask]), context.views)
             if _lies_on(instance, points):
-                session.budget.report(State.CHECKING, "Found again", overlays.evidence(instance, self.part.id))
+                context.budget.report(State.CHECKING, "Found again", overlays.evidence(instance, self.part.id))
                 return [instance]
         raise GoalError(Code.STALE, f"no keyframe shows '{self.part.label}' clearly where it now is; look again")
 

@@ -55,8 +55,8 @@ def to_parts(instances: Sequence[Instance], goal: Goal, snapshot: MapSnapshot) -
             raise GoalError(Code.STALE, f"something new stands in front of '{instance.label}'; look again")
         if fault:
             if instance.displacement > 0:
-                raise GoalError(Code.NOT_FOUND, f"'{instance.label}' is in older pictures, but has gone since")
-            raise GoalError(Code.POOR_GEOMETRY, f"'{instance.label}' is in the pictures, but {fault}; look closer")
+                raise GoalError(Code.NOT_FOUND, f"'{instance.label}' is in older images, but has gone since")
+            raise GoalError(Code.POOR_GEOMETRY, f"'{instance.label}' is in the images, but {fault}; look closer")
     parts = tuple(describe(instance, goal.context_radius) for instance in instances)
     now = snapshot.newest_stamp if goal.now is None else goal.now
     for part in parts:

@@ -41,9 +41,9 @@ def _write(folder: Path, query: str, outcome: Outcome) -> None:
     for number, event in enumerate(outcome.trace):
         values = {"state": event.state.name, "step": event.step, "tokens": event.tokens, "elapsed": event.elapsed}
         events.append(values | {"note": event.note})
-        if event.picture is not None:
-            events[-1]["picture"] = name = f"{number:03}.jpg"
-            (folder / name).write_bytes(jpeg(event.picture))
+        if event.image is not None:
+            events[-1]["image"] = name = f"{number:03}.jpg"
+            (folder / name).write_bytes(jpeg(event.image))
     document = {"query": query, **outcome.summary(), "trace_id": folder.name, "events": events}
     (folder / "trace.json").write_text(json.dumps(document, indent=1))
 

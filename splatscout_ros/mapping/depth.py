@@ -21,7 +21,7 @@ FAR = np.float32(1e9)
 
 
 class Measurement(NamedTuple):
-    """A frame as the fusion kernels take it. Every picture has the depth image's size."""
+    """A frame as the fusion kernels take it. Every image has the depth image's size."""
 
     depth: Floats
     """Metres, 0 where unknown."""

@@ -1,4 +1,4 @@
-"""The kernels that fuse one depth image: existing Gaussians meet it, then new ones fill what they leave bare."""
+"""The kernels that fuse one depth image: existing surfels are updated, then new ones fill the gaps."""
 
 import math
 
@@ -42,7 +42,7 @@ CLEAR_GAP = 0.1  # ...unless it sees this many metres beyond
 
 
 @kernel
-def meet(records: np.ndarray, seen: Measurement, covered: Bools, vanished: Floats) -> int:
+def update_surfels(records: np.ndarray, seen: Measurement, covered: Bools, vanished: Floats) -> int:
     """Update, in place, the records that `seen` shows, move the survivors to the front and return their number.
 
     Pixels whose surface the survivors stand for are set in (2, h, w) `covered`: in its second plane if they are
@@ -213,7 +213,7 @@ def _fit_plane(seen: Measurement, column: int, row: int) -> tuple[Vector, float]
 
 
 @kernel
-def sow(seen: Measurement, covers: Bools, first_id: int) -> np.ndarray:
+def insert_surfels(seen: Measurement, covers: Bools, first_id: int) -> np.ndarray:
     """New records for the pixels that have a depth and are bare in (2, h, w) `covers`, which this uses up."""
     covered, grazed = covers[0], covers[1]
     height, width = covered.shape

@@ -15,10 +15,10 @@ from splatscout_ros.mapping.keyframe import HIDDEN_BY, Keyframe, sharpness, thum
 from splatscout_ros.settings.mapping import MapSettings
 
 SHARPER = 1.5  # a frame this much sharper than the keyframe from the same place replaces it
-NEW_SHARE = 0.002  # of the picture that something new must fill to make a keyframe
+NEW_SHARE = 0.002  # of the image that something new must fill to make a keyframe
 AJAR_SHARE = 0.02  # the same for a surface that has come forward by little more than the depth's noise
-SCREENED_FROM = 0.35  # metres: a new surface nearer than this to an old one may be that one, pulled out
-SCREENED_SHARE = 0.02  # of a keyframe, which is more than misplaced edges screen
+OCCLUDED_FROM = 0.35  # metres: a new surface nearer than this to an old one may be that one, pulled out
+OCCLUDED_SHARE = 0.02  # of a keyframe, which is more than misplaced edges occlude
 WITNESSES = 30  # of the nearest keyframes, which are asked whether they show a thing too
 SAME_PLACE = 0.35  # share of the keyframe distance within which a new keyframe takes the old one's place
 SAME_TIME = 1_000_000  # nanoseconds
@@ -101,7 +101,7 @@ def _is_last_witness(keyframe: Keyframe, frame: Frame, depth: Floats, others: Se
     """Whether something in a frame screens what the keyframe shows, and the others show little of that."""
     points = keyframe.depth_camera.surface(keyframe.thumbnail)
     measured, distance, _ = frame.camera.resized(*depth.shape[::-1]).sample(depth, points)
-    unseen = screened = points[(measured > 0) & (distance - measured > SCREENED_FROM)]
+    unseen = occluded = points[(measured > 0) & (distance - measured > OCCLUDED_FROM)]
     for other in others:
         unseen = unseen[~other.sees(unseen)]
-    return len(unseen) > max(len(screened) / 2, SCREENED_SHARE * keyframe.thumbnail.size)
+    return len(unseen) > max(len(occluded) / 2, OCCLUDED_SHARE * keyframe.thumbnail.size)

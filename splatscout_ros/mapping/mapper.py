@@ -88,10 +88,12 @@ class Mapper:
         anchored = camera.moved(to_chunks)
         seen = measure(replace(frame, camera=frame.camera.moved(to_chunks)), depth, anchored, accuracy, min_spacing)
         covered, vanished = np.zeros((2, *depth.shape), bool), np.zeros((3, *depth.shape), np.float32)
-        self._chunks.edit(anchored, float(depth.max()) * 1.1, lambda chunk: fusion.meet(chunk, seen, covered, vanished))
+        self._chunks.edit(
+            anchored, float(depth.max()) * 1.1, lambda chunk: fusion.update_surfels(chunk, seen, covered, vanished)
+        )
 
         def grow() -> int:
-            self._chunks.add(new := fusion.sow(seen, covered, self._state.next_id))
+            self._chunks.add(new := fusion.insert_surfels(seen, covered, self._state.next_id))
             return len(new)
 
         def photograph() -> bool:

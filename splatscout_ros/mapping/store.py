@@ -1,7 +1,7 @@
 """A map on disk: one safetensors file, so it holds data and no code. docs/maps.md describes the format.
 
 The bytes go straight between the file and the map. The safetensors library takes whole tensors, which for a save
-means three copies of the pictures, made while the node's other threads wait for the interpreter.
+means three copies of the images, made while the node's other threads wait for the interpreter.
 """
 
 import json
@@ -178,12 +178,12 @@ def _read_tensors(file: BinaryIO, sizes: Sequence[int], checksums: Sequence[str]
         first_checksum = pool.submit(_checksum, [gaussians])
         index = _Index.model_validate_json(text)
         if sum(sum(entry.sizes) for entry in index.keyframes) != sizes[2]:
-            raise ValueError("its index does not fit its pictures")
-        pictures = [[file.read(size) for size in entry.sizes] for entry in index.keyframes]
-        others = _checksum([text]), _checksum(blob for blobs in pictures for blob in blobs)
+            raise ValueError("its index does not fit its images")
+        images = [[file.read(size) for size in entry.sizes] for entry in index.keyframes]
+        others = _checksum([text]), _checksum(blob for blobs in images for blob in blobs)
     if [first_checksum.result(), *others] != checksums:
         raise ValueError("its checksum does not match")
-    keyframes = tuple(map(_keyframe, index.keyframes, pictures))
+    keyframes = tuple(map(_keyframe, index.keyframes, images))
     fields: dict[str, Any] = {**dict(index), "keyframes": keyframes, "chunks": (gaussians.view(RECORD),)}
     return MapSnapshot(**fields, lineage={" ".join(checksums): index.revision})
 
@@ -227,8 +227,8 @@ def _images(keyframe: Keyframe) -> tuple[Any, ...]:
     return keyframe.jpeg, keyframe.depth_png, thumbnail, changed, keyframe.robot_png, next(regions, b"")
 
 
-def _keyframe(entry: _KeyframeEntry, pictures: Sequence[bytes]) -> Keyframe:
-    jpeg, png, thumbnail, bits, robot, boxes = pictures
+def _keyframe(entry: _KeyframeEntry, images: Sequence[bytes]) -> Keyframe:
+    jpeg, png, thumbnail, bits, robot, boxes = images
     camera = Camera(entry.intrinsics, np.array(entry.world_from_camera).reshape(4, 4))
     depths = np.frombuffer(thumbnail, "<f4").reshape(entry.sketch_shape)
     if bits:

@@ -83,7 +83,7 @@ class Mask:
         return bool(self.pixels[[0, -1]].any() or self.pixels[:, [0, -1]].any())
 
     @property
-    def leaves_the_picture(self) -> bool:
+    def leaves_the_image(self) -> bool:
         """Whether it runs into the border of the photograph itself."""
         box = self.crop.to_keyframe(self.box).padded(2) if self.area else self.crop.box.padded(-2)
         return not box.lies_in(self.crop.keyframe.camera.intrinsics.box)

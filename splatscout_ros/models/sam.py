@@ -86,8 +86,8 @@ class Sam2Segmenter:
         return [output.pred_masks[0], output.iou_scores[0]]
 
     def _pixels(self, crop: Crop) -> torch.Tensor:
-        picture = torch.from_numpy(crop.color((self._side, self._side))).to(self._device) / 255
-        return ((picture - picture.new_tensor(self.mean)) / picture.new_tensor(self.deviation)).permute(2, 0, 1)[None]
+        image = torch.from_numpy(crop.color((self._side, self._side))).to(self._device) / 255
+        return ((image - image.new_tensor(self.mean)) / image.new_tensor(self.deviation)).permute(2, 0, 1)[None]
 
     def _inputs(self, crop: Crop, prompts: Sequence[Prompt]) -> dict[str, torch.Tensor]:
         """Prompts of one form as the model's arguments. It adds half a pixel to every position itself."""

@@ -75,7 +75,7 @@ class Sam3Segmenter(Sam2Segmenter):
         return {"text_embeds": self.detector.get_text_features(ids, mask, return_dict=True), "attention_mask": mask}
 
     def _example(self, crop: Crop, example: Box) -> dict[str, torch.Tensor]:
-        """A box as the detector takes it: centre and sides, as shares of the picture."""
+        """A box as the detector takes it: centre and sides, as shares of the image."""
         box = example.mapped(crop.camera.intrinsics.box, Box(0, 0, 1, 1))
         boxes = torch.tensor([[[*box.centre, box.width, box.height]]], dtype=torch.float32, device=self._device)
         return {"input_boxes": boxes, "input_boxes_labels": boxes.new_ones((1, 1), dtype=torch.long)}

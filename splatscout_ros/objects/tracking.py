@@ -24,7 +24,7 @@ MAX_SLIDE = 0.12  # metres in any other direction
 IN_THE_WAY = 0.25  # metres before a part, which the default `scene_cloud` covers
 STEP = 0.02  # metres between trial positions
 ON_SURFACE = 0.006  # metres
-LEAST_MATCH = 0.6  # share of the part, and of its carrier, that lies on the new surface
+LEAST_MATCH = 0.6  # share of the part, and of its parent, that lies on the new surface
 COLOR_WEIGHT = 0.01 / 120  # metres of distance that one level of colour is worth
 RESTART = 1_000_000_000  # nanoseconds by which stamps must run backwards, more than two cameras differ
 

@@ -43,10 +43,10 @@ def describe(instance: Instance, context_radius: float) -> Part:
     close = scene.near(instance.points, STANDOFF)
     visibility = scene.shown([mask.crop for mask in instance.masks], close)[1]
     votes = Votes.cast(instance.masks, scene.gaussians.means[close], visibility)
-    carrier = surroundings(close[(votes.total > LEAST_WEIGHT) & (votes.balance < CLEARLY_OUTSIDE)], MAX_POINTS)
+    parent = surroundings(close[(votes.total > LEAST_WEIGHT) & (votes.balance < CLEARLY_OUTSIDE)], MAX_POINTS)
     best_first = [instance.masks[view].crop.keyframe for view in np.argsort(-instance.agreements, kind="stable")]
     box = fit_box(
-        _main_pieces(cloud), carrier, best_first[0].camera.position, best_first[0].accuracy.roughness(instance.range)
+        _main_pieces(cloud), parent, best_first[0].camera.position, best_first[0].accuracy.roughness(instance.range)
     )
     stamps = (
         [each.stamp for each in best_first] if instance.is_carved else scene.snapshot.records["seen"][selection.rows]
@@ -79,7 +79,7 @@ def geometry_fault(instance: Instance) -> str:
         return "the map holds no surface for it"
     if instance.is_carved:
         return "" if np.median(instance.agreements) > CARVED_AGREEMENT else "it has no depth, and its outlines disagree"
-    if not instance.is_anchored:
+    if not instance.is_measured:
         return "the camera measures no depth on it, and the keyframes' outlines of it do not fix its shape"
     if instance.refused > max(len(instance.masks), 2) and instance.is_thin and instance.is_flush:
         return "the measured depth may be of the surface behind it, and other views do not find it there"

@@ -41,7 +41,7 @@ class Instance:
     @property
     def may_go_on(self) -> bool:
         """Whether it runs out of every photograph that it was segmented in."""
-        return all(mask.leaves_the_picture for mask in self.masks)
+        return all(mask.leaves_the_image for mask in self.masks)
 
     @property
     def is_carved(self) -> bool:
@@ -97,7 +97,7 @@ class Instance:
         return float(np.mean(shares)) if shares else 0.0
 
     @cached_property
-    def is_anchored(self) -> bool:
+    def is_measured(self) -> bool:
         """Whether the first view, or else most of them, measured some of its inside.
 
         A hole in the depth that was slid onto measured surface does not count.
@@ -105,7 +105,7 @@ class Instance:
 
         def measures(mask: Mask) -> bool:
             drawn = render(self.scene.renderer, self.selection.gaussians, mask.crop.camera).depth
-            return completion.is_anchored(mask, drawn)
+            return completion.is_measured(mask, drawn)
 
         others = (mask for mask in self.masks[1:] if not mask.slid(-mask.offset[0], -mask.offset[1]).is_depth_hole)
         return measures(self.masks[0]) or 2 * sum(map(measures, others)) >= max(len(self.masks), 3)

@@ -1,4 +1,4 @@
-"""Labelled pictures, for the VLM and for the report."""
+"""Labelled images, for the VLM and for the report."""
 
 from collections.abc import Sequence
 
@@ -17,37 +17,37 @@ TILE = 320  # pixels
 GAP = 4  # pixels
 
 
-def jpeg(picture: Bytes) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
+def jpeg(image: Bytes) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
 
 
 def fitted(crop: Crop, side: int) -> Bytes:
-    """A crop's picture with its longer side at `side` pixels."""
+    """A crop's image with its longer side at `side` pixels."""
     gain = side / max(crop.sides)
     return crop.color((max(round(crop.sides[0] * gain), 1), max(round(crop.sides[1] * gain), 1)))
 
 
-def highlighted(picture: Bytes, pixels: Bools, color: tuple[int, int, int] = HIGHLIGHT) -> Bytes:
-    """`picture` with a mask of the same field, at any size, tinted and outlined."""
-    mask = cv2.resize(pixels.view(np.uint8) * np.uint8(255), picture.shape[1::-1]) > 127
-    marked = picture.copy()
-    marked[mask] = 0.7 * picture[mask] + 0.3 * np.array(color)
+def highlighted(image: Bytes, pixels: Bools, color: tuple[int, int, int] = HIGHLIGHT) -> Bytes:
+    """`image` with a mask of the same field, at any size, tinted and outlined."""
+    mask = cv2.resize(pixels.view(np.uint8) * np.uint8(255), image.shape[1::-1]) > 127
+    marked = image.copy()
+    marked[mask] = 0.7 * image[mask] + 0.3 * np.array(color)
     marked[(cv2.dilate(mask.view(np.uint8), None) > 0) & ~mask] = color
     return marked
 
 
-def boxed(picture: Bytes, box: Box, color: tuple[int, int, int] = HIGHLIGHT) -> Bytes:
+def boxed(image: Bytes, box: Box, color: tuple[int, int, int] = HIGHLIGHT) -> Bytes:
     x0, y0, x1, y1 = map(int, box.padded(2).whole_pixels())
-    return cv2.rectangle(picture.copy(), (x0, y0), (x1, y1), color, 2)
+    return cv2.rectangle(image.copy(), (x0, y0), (x1, y1), color, 2)
 
 
-def captioned(picture: Bytes, text: str) -> Bytes:
-    """`picture` with `text` in its upper left corner."""
-    image = Image.fromarray(picture)
-    draw, font = ImageDraw.Draw(image), ImageFont.load_default(16)
+def captioned(image: Bytes, text: str) -> Bytes:
+    """`image` with `text` in its upper left corner."""
+    canvas = Image.fromarray(image)
+    draw, font = ImageDraw.Draw(canvas), ImageFont.load_default(16)
     draw.rectangle((0, 0, draw.textlength(text, font) + 8, 20), fill="black")
     draw.text((4, 1), text, "white", font)
-    return np.asarray(image)
+    return np.asarray(canvas)
 
 
 def sheet(tiles: Sequence[Bytes], columns: int) -> tuple[Bytes, list[Box]]:
@@ -65,11 +65,11 @@ def sheet(tiles: Sequence[Bytes], columns: int) -> tuple[Bytes, list[Box]]:
 def located(mask: Mask, side: int) -> tuple[Bytes, Crop]:
     """A mask's whole keyframe, with a box about it."""
     whole = Crop.whole(mask.crop.keyframe)
-    picture = fitted(whole, side)
+    image = fitted(whole, side)
     if not mask.area:
-        return picture, whole
+        return image, whole
     box = whole.from_keyframe(mask.crop.to_keyframe(mask.box))
-    return boxed(picture, box.mapped(whole.camera.intrinsics.box, Box(0, 0, *picture.shape[1::-1]))), whole
+    return boxed(image, box.mapped(whole.camera.intrinsics.box, Box(0, 0, *image.shape[1::-1]))), whole
 
 
 def evidence_tiles(instance: Instance, side: int) -> list[tuple[Bytes, Crop]]:

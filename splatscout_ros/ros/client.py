@@ -29,7 +29,7 @@ from splatscout_ros.splats.cloud import Cloud
 SILENCE = 30.0
 """Seconds without feedback after which the node is taken to have died."""
 BRIEFLY = 2.0
-"""Seconds allowed for what is welcome but not needed: a cancel's reply, the last pictures, the map's cloud."""
+"""Seconds allowed for what is welcome but not needed: a cancel's reply, the last images, the map's cloud."""
 
 
 class NodeUnavailableError(SplatScoutError):
@@ -48,7 +48,7 @@ class Client(Session):
         super().__init__("client", peer=name)
         self._wait = wait
         self._action = ActionClient(self.node, GroundPart, topics.ACTION, feedback_sub_qos_profile=topics.RELIABLE)
-        self._pictures: dict[int, Bytes] = {}
+        self._images: dict[int, Bytes] = {}
         self._steps: list[tuple[Progress, int]] = []
         self._last_heard = 0.0
         self.node.create_subscription(Image, self._topic(topics.OBSERVATION), self._see, topics.RELIABLE)
@@ -69,15 +69,15 @@ class Client(Session):
     ) -> Outcome:
         """The whole result, failed or not, with its steps. Ctrl-C cancels the goal."""
         request = _request(Goal(goal) if isinstance(goal, str) else goal, target_frame)
-        self._pictures, self._steps = {}, []
+        self._images, self._steps = {}, []
         handle = self._send(request, on_progress)
         try:
             result = self._await(handle.get_result_async()).result
         except KeyboardInterrupt:
             self.spin_until(handle.cancel_goal_async().done, BRIEFLY)
             raise
-        self.spin_until(lambda: all(stamp in self._pictures for _, stamp in self._steps if stamp), BRIEFLY)
-        trace = tuple(replace(step, picture=self._pictures.get(stamp)) for step, stamp in self._steps)
+        self.spin_until(lambda: all(stamp in self._images for _, stamp in self._steps if stamp), BRIEFLY)
+        trace = tuple(replace(step, image=self._images.get(stamp)) for step, stamp in self._steps)
         return _outcome(result, trace)
 
     def map_cloud(self) -> Cloud | None:
@@ -124,7 +124,7 @@ class Client(Session):
                 on_progress(step)
 
     def _see(self, message: Image) -> None:
-        self._pictures[conversions.nanoseconds(message.header.stamp)] = conversions.picture_from(message)
+        self._images[conversions.nanoseconds(message.header.stamp)] = conversions.image_from(message)
 
     def _topic(self, private_name: str) -> str:
         return private_name.replace("~", self._peer)

@@ -66,13 +66,13 @@ def pose_from(message: Pose) -> Floats:
     return pose.from_quaternion((q.x, q.y, q.z, q.w), (p.x, p.y, p.z))
 
 
-def image_message(picture: Bytes, header: Header) -> Image:
-    """The message for an (H, W, 3) RGB picture."""
-    height, width = picture.shape[:2]
-    return Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width, data=_packed(picture, "B"))
+def image_message(image: Bytes, header: Header) -> Image:
+    """The message for an (H, W, 3) RGB image."""
+    height, width = image.shape[:2]
+    return Image(header=header, height=height, width=width, encoding="rgb8", step=3 * width, data=_packed(image, "B"))
 
 
-def picture_from(message: Image) -> Bytes:
+def image_from(message: Image) -> Bytes:
     """The inverse of `image_message`."""
     return np.asarray(message.data).reshape(message.height, message.width, 3)
 

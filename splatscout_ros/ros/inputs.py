@@ -41,7 +41,7 @@ class Source:
     topic: str
     type: Any
     reliable: bool = True
-    """Best effort loses most large pictures, but a reliable subscriber hears nothing from a best-effort driver."""
+    """Best effort loses most large images, but a reliable subscriber hears nothing from a best-effort driver."""
     latched: bool = False
 
 

@@ -13,7 +13,7 @@ from rosbags.interfaces import Connection, QosDurability
 from rosgraph_msgs.msg import Clock
 
 from splatscout_ros.captures.bags.recording import Recording
-from splatscout_ros.captures.bags.topics import PICTURE_TYPES
+from splatscout_ros.captures.bags.topics import IMAGE_TYPES
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.frame import NANOSECONDS
 from splatscout_ros.ros import topics
@@ -28,7 +28,7 @@ STRAGGLERS = 2.0
 DELIVERY = Duration(seconds=10)
 SETTLING = 0.4
 """Seconds after the last message in which the node may still be pairing it."""
-PICTURE_QOS, SMALL_QOS = QoSProfile(depth=100), QoSProfile(depth=1000)
+IMAGE_QOS, SMALL_QOS = QoSProfile(depth=100), QoSProfile(depth=1000)
 """Reliable, which serves best-effort subscribers too."""
 
 
@@ -45,7 +45,7 @@ class Player(Session):
         self.notes = bag.notes
         for connection in connections:
             self._advertise(connection)
-        self._pictures = {each.topic for each in connections if each.msgtype in PICTURE_TYPES}
+        self._images = {each.topic for each in connections if each.msgtype in IMAGE_TYPES}
         self.count = sum(bag.counts[topic] for topic in self._publishers)
         """Messages in one pass."""
         self._sent: Counter[str] = Counter()
@@ -55,8 +55,8 @@ class Player(Session):
             raise BadInputError(f"{path} has no message of an installed type")
 
     def await_subscribers(self, timeout: float) -> bool:
-        """Wait for someone to take the pictures, or any topic of a bag that has none."""
-        wanted = [self._publishers[topic] for topic in self._pictures or self._publishers]
+        """Wait for someone to take the images, or any topic of a bag that has none."""
+        wanted = [self._publishers[topic] for topic in self._images or self._publishers]
         if not self.await_startup(lambda: any(each.get_subscription_count() for each in wanted), timeout):
             return False
         everything = self._publishers.values()
@@ -71,13 +71,13 @@ class Player(Session):
                 due += 0.0 if previous is None else (stamp - previous) / NANOSECONDS / rate
                 previous = stamp
                 self._wait_until(due, stamp, rate)
-                if paced and topic in self._pictures:
+                if paced and topic in self._images:
                     due += self._hold_back(topic)
                 self._publishers[topic].publish(bytes(data))
                 yield
 
     def await_delivery(self, paced: bool = True) -> None:
-        """Wait until subscribers have every message and, if `paced`, a splatscout node has mapped every picture."""
+        """Wait until subscribers have every message and, if `paced`, a splatscout node has mapped every image."""
         for publisher in self._publishers.values():
             publisher.wait_for_all_acked(DELIVERY)
         if paced:
@@ -107,7 +107,7 @@ class Player(Session):
         elif any(offer.durability == QosDurability.TRANSIENT_LOCAL for offer in offers):
             qos = topics.LATCHED
         else:
-            qos = PICTURE_QOS if connection.msgtype in PICTURE_TYPES else SMALL_QOS
+            qos = IMAGE_QOS if connection.msgtype in IMAGE_TYPES else SMALL_QOS
         self._publishers[connection.topic] = self.node.create_publisher(message_type, connection.topic, qos)
 
     def _wait_until(self, due: float, stamp: int, rate: float) -> None:
@@ -121,7 +121,7 @@ class Player(Session):
                 return
 
     def _hold_back(self, topic: str) -> float:
-        """Wait until the node's queue has room for a picture on `topic`. Returns the seconds that it took."""
+        """Wait until the node's queue has room for an image on `topic`. Returns the seconds that it took."""
 
         def has_room() -> bool:
             status = self.status

@@ -8,7 +8,7 @@ from rclpy.node import Node, NodeNameNonExistentError
 from rclpy.qos import QoSCompatibility, ReliabilityPolicy, qos_check_compatible
 
 from splatscout_ros.captures import MapShift
-from splatscout_ros.captures.bags.topics import PICTURE_TYPES
+from splatscout_ros.captures.bags.topics import IMAGE_TYPES
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.ros import topics
@@ -33,7 +33,7 @@ class Survey:
     posed: int
     problems: Sequence[str]
     best_effort: Sequence[str]
-    """Picture topics with such a publisher."""
+    """Image topics with such a publisher."""
     volatile_static: Sequence[str]
     """Nodes whose /tf_static cannot reach a reliable, transient-local subscriber."""
     misfit: str
@@ -81,7 +81,7 @@ def _survey(node: Node, subscriber: str, values: Mapping[str, str | int], proble
         topic
         for topic, types in subscribed
         for publisher in node.get_publishers_info_by_topic(topic)
-        if types[0] in PICTURE_TYPES and publisher.qos_profile.reliability != ReliabilityPolicy.RELIABLE
+        if types[0] in IMAGE_TYPES and publisher.qos_profile.reliability != ReliabilityPolicy.RELIABLE
     }
     volatile_static = {
         each.node_name

@@ -58,7 +58,7 @@ def _is_rectified(role: Role, topics: Mapping[Role, str], settings: SensorSettin
 
 
 def _is_on_depth(bundle: Bundle) -> bool:
-    """A mask lies over the colour picture, unless its header names the depth camera alone."""
+    """A mask lies over the colour image, unless its header names the depth camera alone."""
     mask, depth, color = (bundle[role].message.header.frame_id for role in ("mask", "depth", "color"))
     return bool(mask == depth != color)
 

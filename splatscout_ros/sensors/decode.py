@@ -49,8 +49,8 @@ def mask(message: Any, topic: str, max_pixels: int = MAX_PIXELS) -> Bools:
     return cv2.inRange(color(message, topic, max_pixels), (0, 0, 0), (0, 0, 0)) > 0
 
 
-def lens(info: Any, picture: np.ndarray, rectified: bool, topic: str) -> Lens:
-    """The lens of an (H, W, ...) picture, after its CameraInfo's region of interest and binning."""
+def lens(info: Any, image: np.ndarray, rectified: bool, topic: str) -> Lens:
+    """The lens of an (H, W, ...) image, after its CameraInfo's region of interest and binning."""
     matrix = np.reshape(info.k, (3, 3))
     if rectified and any(info.p):
         matrix = np.reshape(info.p, (3, 4))
@@ -58,10 +58,10 @@ def lens(info: Any, picture: np.ndarray, rectified: bool, topic: str) -> Lens:
         raise UnusableFrameError("uncalibrated camera", f"K is all zero on {topic}; calibrate the camera")
     roi, across, down = info.roi, max(info.binning_x, 1), max(info.binning_y, 1)
     width, height = (roi.width or info.width) // across, (roi.height or info.height) // down
-    if picture.shape[:2] != (height, width):
+    if image.shape[:2] != (height, width):
         raise UnusableFrameError(
-            "wrong picture size",
-            f"{topic} describes {width}x{height} pictures, but they are {picture.shape[1]}x{picture.shape[0]}",
+            "wrong image size",
+            f"{topic} describes {width}x{height} images, but they are {image.shape[1]}x{image.shape[0]}",
         )
     window = Box(roi.x_offset, roi.y_offset, roi.x_offset + width * across, roi.y_offset + height * down)
     intrinsics = from_opencv(info.width, info.height, matrix).window(window, width, height)
@@ -95,7 +95,7 @@ def _raw(message: Any, topic: str, max_pixels: int) -> np.ndarray:
     if not 0 < rows * row_bytes <= rows * step <= len(data):
         raise UnusableFrameError(
             "short buffer",
-            f"{topic} has {len(data)} bytes for a {message.width}x{message.height} {message.encoding} picture",
+            f"{topic} has {len(data)} bytes for a {message.width}x{message.height} {message.encoding} image",
         )
     pixels = np.ascontiguousarray(data[: rows * step].reshape(rows, step)[:, :row_bytes]).view(dtype)
     shape = (rows, message.width, channels) if channels > 1 else (rows, message.width)

@@ -13,7 +13,7 @@ from splatscout_ros.geometry.frame import Frame
 FARTHEST = 10_000.0
 """Metres from the origin, along any axis. Gaussians are float32, whose steps are a millimetre there."""
 NARROWEST, WIDEST = 1.0, 85.0
-"""Degrees: the least field of view, and the most from the optical axis to an edge of the picture."""
+"""Degrees: the least field of view, and the most from the optical axis to an edge of the image."""
 LONGEST_PIXEL = 4.0
 """The ratio of the two focal lengths that binning can explain."""
 LEAST_SIDE = 16  # pixels
@@ -31,7 +31,7 @@ def check_frame(frame: Frame, max_pixels: int) -> None:
         raise UnusableFrameError("bad stamp", f"the stamp of {name} is not a 64-bit integer of nanoseconds")
     if frame.color.shape != (k.height, k.width, 3) or frame.color.dtype != np.uint8:
         wanted = f"its camera needs uint8 {(k.height, k.width, 3)}"
-        raise UnusableFrameError("wrong picture size", f"the colour of {name} is {_form(frame.color)}, but {wanted}")
+        raise UnusableFrameError("wrong image size", f"the colour of {name} is {_form(frame.color)}, but {wanted}")
     if frame.depth is not None:
         _check_depth(frame, frame.depth, name, max_pixels)
 
@@ -54,7 +54,7 @@ def check_pose(matrix: Floats, name: str) -> None:
 def check_size(width: int, height: int, name: str, max_pixels: int) -> None:
     if width * height > max_pixels:
         raise UnusableFrameError(
-            "picture too large", f"{name} is {width}x{height}, more than sensor.max_pixels ({max_pixels:,})"
+            "image too large", f"{name} is {width}x{height}, more than sensor.max_pixels ({max_pixels:,})"
         )
 
 
@@ -83,10 +83,10 @@ def _check_depth(frame: Frame, depth: Floats, name: str, max_pixels: int) -> Non
     (height, width), k = depth.shape, frame.camera.intrinsics
     check_size(width, height, f"the depth of {name}", max_pixels)
     if min(width, height, k.width, k.height) < LEAST_SIDE:
-        raise UnusableFrameError("picture too small", f"{name} has a picture with a side under {LEAST_SIDE} pixels")
+        raise UnusableFrameError("image too small", f"{name} has an image with a side under {LEAST_SIDE} pixels")
     if not k.has_shape_of(width, height) or (frame.robot is not None and frame.robot.shape != depth.shape):
         raise UnusableFrameError(
-            "wrong picture size", f"the {width}x{height} depth of {name} does not fit its colour or its robot mask"
+            "wrong image size", f"the {width}x{height} depth of {name} does not fit its colour or its robot mask"
         )
     check_median_depth(depth, name, "; give it in metres")
 

@@ -1,4 +1,4 @@
-"""Colour, depth and mask pictures, whether they come from files or from messages."""
+"""Colour, depth and mask images, whether they come from files or from messages."""
 
 import io
 import struct
@@ -23,22 +23,22 @@ DEPTH_HEADER = struct.Struct("<iff")
 COLOR_FLAGS = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
 """A calibration describes the pixels as they are stored, whatever EXIF says."""
 
-warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # `decode` refuses such a picture, in one line.
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # `decode` refuses such an image, in one line.
 
 
 def decode(data: Bytes, name: str, flags: int = cv2.IMREAD_UNCHANGED, max_pixels: int = MAX_PIXELS) -> np.ndarray:
-    """The pixels of a JPEG, PNG or other picture file's bytes, in OpenCV's channel order."""
+    """The pixels of a JPEG, PNG or other image file's bytes, in OpenCV's channel order."""
     try:
         with suppress(OSError, ValueError), Image.open(io.BytesIO(data.data)) as header:  # It decodes nothing.
             check_size(*header.size, name, max_pixels)
-        picture = cv2.imdecode(data, flags)
+        image = cv2.imdecode(data, flags)
     except Image.DecompressionBombError:
-        raise UnusableFrameError("picture too large", f"{name} has more pixels than sensor.max_pixels") from None
+        raise UnusableFrameError("image too large", f"{name} has more pixels than sensor.max_pixels") from None
     except cv2.error:
-        picture = None
-    if picture is None:
-        raise UnusableFrameError("damaged picture", f"{name} cannot be decoded")
-    return picture
+        image = None
+    if image is None:
+        raise UnusableFrameError("damaged image", f"{name} cannot be decoded")
+    return image
 
 
 def read_color(path: Path, max_pixels: int = MAX_PIXELS) -> Bytes:
@@ -53,14 +53,14 @@ def read_mask(path: Path, max_pixels: int = MAX_PIXELS) -> Bools:
 
 
 def read_depth(path: Path, scale: float, max_pixels: int = MAX_PIXELS) -> Floats:
-    """(H, W) metres from a picture or a NumPy file. See `to_metres`."""
+    """(H, W) metres from an image or a NumPy file. See `to_metres`."""
     if path.suffix.lower() != ".npy":
         return to_metres(_read(path, "depth", cv2.IMREAD_UNCHANGED, max_pixels), scale, str(path))
     try:
         with _needed(path, "depth"):
             raw = np.asarray(np.lib.format.open_memmap(path, "r")).squeeze()
     except (ValueError, EOFError, OverflowError):
-        raise UnusableFrameError("damaged picture", f"{path} is not a whole NumPy array") from None
+        raise UnusableFrameError("damaged image", f"{path} is not a whole NumPy array") from None
     if raw.ndim == 2:
         check_size(raw.shape[1], raw.shape[0], str(path), max_pixels)
     return to_metres(raw, scale, str(path))
@@ -70,7 +70,7 @@ def to_metres(raw: np.ndarray, scale: float, name: str) -> Floats:
     """(H, W) float32 metres, 0 where unknown. `scale` is metres in a unit; 0 means what REP 118 gives the type."""
     if raw.ndim != 2 or raw.dtype.itemsize == 1 or raw.dtype.kind not in "iuf":
         raise UnusableFrameError(
-            "not depth", f"{name} is an 8-bit or colour picture; depth must be one channel of 16-bit integers or floats"
+            "not depth", f"{name} is an 8-bit or colour image; depth must be one channel of 16-bit integers or floats"
         )
     scale = scale or (1.0 if raw.dtype.kind == "f" else MILLIMETRE)
     valid = (raw > 0) & (raw < SATURATED_DEPTH)

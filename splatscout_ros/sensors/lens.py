@@ -19,7 +19,7 @@ BODY_FROM_OPTICAL = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 
 
 @dataclass(frozen=True)
 class Lens:
-    """How a picture was taken, and the pinhole picture that is made from it."""
+    """How an image was taken, and the pinhole image that is made from it."""
 
     intrinsics: Intrinsics
     coefficients: tuple[float, ...] = ()
@@ -48,18 +48,18 @@ class Lens:
     def distorts(self) -> bool:
         return self.fisheye or any(self.coefficients)
 
-    def fitted(self, picture: np.ndarray, name: str) -> "Lens":
-        """This lens for an (H, W, ...) picture that was scaled as a whole. Any other shape is refused."""
-        (height, width), k = picture.shape[:2], self.intrinsics
+    def fitted(self, image: np.ndarray, name: str) -> "Lens":
+        """This lens for an (H, W, ...) image that was scaled as a whole. Any other shape is refused."""
+        (height, width), k = image.shape[:2], self.intrinsics
         if not k.has_shape_of(width, height):
             raise UnusableFrameError(
-                "wrong picture size", f"{name} is {width}x{height}, but its camera is {k.width}x{k.height}"
+                "wrong image size", f"{name} is {width}x{height}, but its camera is {k.width}x{k.height}"
             )
         target = self.target and self.target.resized(width, height)
         return replace(self, intrinsics=k.resized(width, height), target=target)
 
     def undistort_box(self, box: Box) -> Box:
-        """Where a box of the distorted picture lies in the pinhole one, by the middles of its sides."""
+        """Where a box of the distorted image lies in the pinhole one, by the middles of its sides."""
         if not self.distorts:
             return box
         (x0, y0, x1, y1), (x, y) = box, box.centre
@@ -100,7 +100,7 @@ def _coefficients(lens: Lens) -> Floats:
 
 @lru_cache(maxsize=8)
 def _source_pixels(lens: Lens) -> tuple[Floats, Floats]:
-    """For each pinhole pixel, the (H, W) column and row in the distorted picture."""
+    """For each pinhole pixel, the (H, W) column and row in the distorted image."""
     build = cv2.fisheye.initUndistortRectifyMap if lens.fisheye else cv2.initUndistortRectifyMap
     size = lens.pinhole.width, lens.pinhole.height
     return build(

@@ -15,7 +15,7 @@ LONGEST_NUMBER = 11  # nibbles, of three bits each
 
 def decode_rvl(data: Bytes, topic: str, max_pixels: int) -> np.ndarray:
     """(H, W) uint16. The code alternates a count of zeros, a count of other pixels, and the step to each of those."""
-    damaged = UnusableFrameError("damaged picture", f"{topic} cannot be decoded as RVL")
+    damaged = UnusableFrameError("damaged image", f"{topic} cannot be decoded as RVL")
     if len(data) < SIZE.size:
         raise damaged
     width, height = SIZE.unpack(data[: SIZE.size].tobytes())

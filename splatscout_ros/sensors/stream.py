@@ -19,7 +19,7 @@ from splatscout_ros.sensors.anchor import Anchor
 from splatscout_ros.sensors.assembly import assemble
 from splatscout_ros.sensors.lens import BODY_FROM_OPTICAL, Lens
 from splatscout_ros.sensors.link import TfError
-from splatscout_ros.sensors.synchronizer import INFO_ROLES, PATIENCE, Bundle, Inbox, Letter
+from splatscout_ros.sensors.synchronizer import INFO_ROLES, PATIENCE, Bundle, StampedMessage, Synchronizer
 from splatscout_ros.sensors.tf import TfBuffer, stamp_of
 from splatscout_ros.settings.sensor import Role, SensorSettings
 
@@ -38,8 +38,9 @@ class SensorStream:
     def __init__(self, settings: SensorSettings, clock: Callable[[], float] = time.monotonic) -> None:
         self.tf = TfBuffer(settings.max_tf_gap)
         self._settings, self._clock = settings, clock
-        self._inboxes = {
-            camera: Inbox(settings.topics(camera), settings, partial(self._drop, camera)) for camera in settings.cameras
+        self._synchronizers = {
+            camera: Synchronizer(settings.topics(camera), settings, partial(self._drop, camera))
+            for camera in settings.cameras
         }
         self._anchor, self._pairing = Anchor(self.tf, settings), Pairing()
         self._pairs: deque[Pair] = deque(maxlen=RECENT_PAIRS)
@@ -61,14 +62,14 @@ class SensorStream:
 
     def name_topic(self, role: Role, topic: str, camera: str = "") -> None:
         """Tell a topic's real name after remapping, which goes into messages and decides `rectified: by_name`."""
-        self._inboxes[camera].topics[role] = topic
+        self._synchronizers[camera].topics[role] = topic
 
     def add(self, role: Role, message: Any, camera: str = "") -> None:
-        letter = Letter(message, stamp_of(message), self._clock())
+        stamped = StampedMessage(message, stamp_of(message), self._clock())
         with self._lock:
             self._received += role == "color"
-            if (old_stamp := self._inboxes[camera].add(role, letter)) is not None:
-                self.tf.restart(old_stamp, letter.stamp)
+            if (old_stamp := self._synchronizers[camera].add(role, stamped)) is not None:
+                self.tf.restart(old_stamp, stamped.stamp)
                 self._anchor.restart()
 
     def add_tf(self, message: Any, static: bool, arrival: int = 0) -> None:
@@ -83,8 +84,8 @@ class SensorStream:
         """The last frames, when nothing more will come. All that still waits is dropped and counted."""
         yield from self._ready(lambda: math.inf)
         with self._lock:
-            for inbox in self._inboxes.values():
-                inbox.close()
+            for synchronizer in self._synchronizers.values():
+                synchronizer.close()
 
     def locate(self, target_frame: str) -> tuple[Floats, int]:
         """The latest (4, 4) `target_from_map`, and its stamp, for the map as the frames given out so far have made it.
@@ -100,16 +101,18 @@ class SensorStream:
         return lens.undistort_box(box) if lens else box
 
     def counts(self) -> dict[str, int]:
-        """Colour pictures received, paired with depth, posed as frames, and dropped for each reason."""
+        """Colour images received, paired with depth, posed as frames, and dropped for each reason."""
         with self._lock:
-            paired = sum(inbox.paired for inbox in self._inboxes.values())
+            paired = sum(synchronizer.paired for synchronizer in self._synchronizers.values())
             dropped = {f"dropped: {reason}": count for reason, count in self._drops.items()}
             return {"received": self._received, "paired": paired, "posed": self._posed, **dropped}
 
     def waiting(self) -> int:
         """The pairs that wait for their TF or calibration, and not yet for so long that it is a problem."""
         with self._lock:
-            arrivals = [pair["color"].arrival for inbox in self._inboxes.values() for pair in inbox.pairs]
+            arrivals = [
+                pair["color"].arrival for synchronizer in self._synchronizers.values() for pair in synchronizer.pairs
+            ]
         now = self._clock()
         return sum(now - arrival <= SILENCE for arrival in arrivals)
 
@@ -123,21 +126,25 @@ class SensorStream:
         now = self._clock()
         problems: list[str] = []
         with self._lock:
-            for camera, inbox in self._inboxes.items():
-                problems += self._silences(inbox, now)
+            for camera, synchronizer in self._synchronizers.items():
+                problems += self._silences(synchronizer, now)
                 if camera in self._faults:
                     problems.append(self._faults[camera])
-                if inbox.obstacle and inbox.pairs and now - inbox.pairs[0]["color"].arrival > SILENCE:
-                    problems.append(str(inbox.obstacle))
+                if (
+                    synchronizer.obstacle
+                    and synchronizer.pairs
+                    and now - synchronizer.pairs[0]["color"].arrival > SILENCE
+                ):
+                    problems.append(str(synchronizer.obstacle))
         if fault := self.disagreement:
             problems.append(fault.message)
         return list(dict.fromkeys(problems))
 
-    def _silences(self, inbox: Inbox, now: float) -> Iterator[str]:
-        for role, topic in inbox.topics.items() if now - self._started > SILENCE else ():
-            if role not in inbox.last:
+    def _silences(self, synchronizer: Synchronizer, now: float) -> Iterator[str]:
+        for role, topic in synchronizer.topics.items() if now - self._started > SILENCE else ():
+            if role not in synchronizer.last:
                 yield f"nothing has arrived on {topic}; check its name (sensor.{role}_topic) and that it is published"
-            elif role not in INFO_ROLES and now - inbox.last[role].arrival > SILENCE:
+            elif role not in INFO_ROLES and now - synchronizer.last[role].arrival > SILENCE:
                 yield f"{topic} has fallen silent"
 
     def _ready(self, clock: Callable[[], float]) -> Iterator[Frame | MapShift]:
@@ -148,7 +155,7 @@ class SensorStream:
                 yield shift
             try:
                 name = self._name(camera, bundle["color"].stamp)
-                frame, lens = assemble(name, bundle, *poses, self._inboxes[camera].topics, self._settings)
+                frame, lens = assemble(name, bundle, *poses, self._synchronizers[camera].topics, self._settings)
             except UnusableFrameError as error:
                 self._drop(camera, error)
                 continue
@@ -172,35 +179,39 @@ class SensorStream:
 
     def _is_idle(self, now: float) -> bool:
         with self._lock:
-            lasts = [inbox.last["color"] for inbox in self._inboxes.values() if "color" in inbox.last]
-            return all(now - letter.arrival > PATIENCE for letter in lasts)
+            lasts = [
+                synchronizer.last["color"]
+                for synchronizer in self._synchronizers.values()
+                if "color" in synchronizer.last
+            ]
+            return all(now - stamped.arrival > PATIENCE for stamped in lasts)
 
     def _take(self, now: float) -> tuple[str, Bundle, MapShift | None, tuple[Floats, Floats]] | None:
         """Remove the oldest bundle that can be posed. With it come its camera, and the poses of colour and depth."""
         with self._lock:
-            for inbox in self._inboxes.values():
-                inbox.pair(now)
-            waiting = [camera for camera, inbox in self._inboxes.items() if inbox.pairs]
-            for camera in sorted(waiting, key=lambda name: self._inboxes[name].pairs[0]["color"].stamp):
-                inbox = self._inboxes[camera]
-                while inbox.pairs:
+            for synchronizer in self._synchronizers.values():
+                synchronizer.pair(now)
+            waiting = [camera for camera, synchronizer in self._synchronizers.items() if synchronizer.pairs]
+            for camera in sorted(waiting, key=lambda name: self._synchronizers[name].pairs[0]["color"].stamp):
+                synchronizer = self._synchronizers[camera]
+                while synchronizer.pairs:
                     try:
-                        if not inbox.complete(inbox.pairs[0], now):
+                        if not synchronizer.complete(synchronizer.pairs[0], now):
                             break
-                        shift, poses = self._locate(camera, inbox.pairs[0], now)
+                        shift, poses = self._locate(camera, synchronizer.pairs[0], now)
                     except (TfError, UnusableFrameError) as error:
-                        inbox.obstacle = UnusableFrameError(error.reason, str(error))
+                        synchronizer.obstacle = UnusableFrameError(error.reason, str(error))
                         if isinstance(error, TfError) and error.may_arrive:
                             break
-                        inbox.pairs.popleft()
-                        self._drop(camera, inbox.obstacle)
+                        synchronizer.pairs.popleft()
+                        self._drop(camera, synchronizer.obstacle)
                     else:
-                        inbox.obstacle = None
-                        return camera, inbox.pairs.popleft(), shift, poses
+                        synchronizer.obstacle = None
+                        return camera, synchronizer.pairs.popleft(), shift, poses
             return None
 
     def _locate(self, camera: str, bundle: Bundle, now: float) -> tuple[MapShift | None, tuple[Floats, Floats]]:
-        """Each picture is posed at its own stamp, so that registration undoes the motion between the two."""
+        """Each image is posed at its own stamp, so that registration undoes the motion between the two."""
         settings, color, depth = self._settings, bundle["color"], bundle["depth"]
         color_frame = settings.color_frame.replace("{camera}", camera.strip("/")) or color.message.header.frame_id
         depth_frame = settings.depth_frame.replace("{camera}", camera.strip("/")) or depth.message.header.frame_id

@@ -30,7 +30,7 @@ class SegmenterSettings(Section):
     views: int = Field(default=6, ge=1, le=48)
     """Keyframes in which each answer is segmented."""
     cache_megabytes: float = Field(default=500.0, ge=0)
-    """Memory for kept picture embeddings."""
+    """Memory for kept image embeddings."""
 
 
 class EmbeddedSettings(Section):
@@ -47,7 +47,7 @@ class EmbeddedSettings(Section):
     enough_agreement: float = Field(default=0.7, ge=0, le=1)
     """The IoU among an answer's first views above which no more are segmented. 1 takes all of `segmenter.views`."""
     cache_megabytes: float = Field(default=100.0, ge=0)
-    """Memory for picture features kept between goals."""
+    """Memory for image features kept between goals."""
 
 
 class VlmSettings(Section):
@@ -60,9 +60,9 @@ class VlmSettings(Section):
     boxes: Literal["auto", "xyxy_1000", "yxyx_1000", "xyxy_pixels"] = "auto"
     """How the model writes boxes. `auto` goes by the family in its name."""
     picture_side: int = Field(default=1024, ge=448, le=2048)
-    """The width of the largest picture sent to it, in pixels."""
+    """The width of the largest image sent to it, in pixels."""
     max_pictures: int = Field(default=40, ge=1, le=500)
-    """The most pictures in one request. Past it, the oldest are left out."""
+    """The most images in one request. Past it, the oldest are left out."""
     max_tokens: int = Field(default=150_000, ge=1000)
     """Tokens allowed for a goal, summed over its requests."""
     retries: int = Field(default=3, ge=0, le=20)

@@ -20,37 +20,37 @@ class SensorSettings(Section):
     cameras: list[str] = Field(default=[""], min_length=1, max_length=16)
     """One prefix for each camera, put before each relative topic name. With `--set`, separate them by commas."""
     color_topic: str = Field(default="color/image", min_length=1)
-    """The colour pictures, raw or compressed."""
+    """The colour images, raw or compressed."""
     color_info_topic: str = Field(default="color/camera_info", min_length=1)
     """Their calibration."""
     depth_topic: str = Field(default="depth/image", min_length=1)
-    """The depth pictures, raw or compressedDepth."""
+    """The depth images, raw or compressedDepth."""
     depth_info_topic: str = Field(default="depth/camera_info", min_length=1)
     """Their calibration."""
     mask_topic: str = ""
-    """Optional pictures that are not zero where the robot sees itself. If set, a frame with no mask is dropped."""
+    """Optional images that are not zero where the robot sees itself. If set, a frame with no mask is dropped."""
     color_frame: str = ""
-    """The TF frame of the colour pictures, in place of their header's. `{camera}` stands for the camera's prefix."""
+    """The TF frame of the colour images, in place of their header's. `{camera}` stands for the camera's prefix."""
     depth_frame: str = ""
-    """Likewise for the depth pictures."""
+    """Likewise for the depth images."""
     body_axes: bool = False
-    """The pictures' TF frames have x forward and z up, as in some simulators, where an optical frame has z forward."""
+    """The images' TF frames have x forward and z up, as in some simulators, where an optical frame has z forward."""
     camera_axes: Literal["opengl", "opencv"] = "opengl"
     """Of the poses in a transforms.json. OpenGL's camera looks along -z with y up, and OpenCV's along z with y down."""
     up_axis: Literal["", "x", "y", "z", "-x", "-y", "-z"] = ""
     """The axis of a capture's world that is up, which the map turns to +Z. Empty means z, and that this is checked."""
     rectified: Literal["by_name", "neither", "color", "depth", "both"] = "by_name"
-    """Which pictures are already free of distortion. `by_name` means those with "rect" in their topic's name."""
+    """Which images are already free of distortion. `by_name` means those with "rect" in their topic's name."""
     depth_scale: float = Field(default=0.0, ge=0, le=1000)
     """Metres in one unit of depth. Zero means the format's own: in ROS, millimetres if integer and metres if float."""
     pair_tolerance: float = Field(default=0.035, ge=0, le=1)
-    """The most that the stamps of a colour picture and its depth may differ, in seconds."""
+    """The most that the stamps of a colour image and its depth may differ, in seconds."""
     max_tf_gap: float = Field(default=0.5, gt=0, le=60)
     """A moving frame's pose is not interpolated between transforms farther apart than this, in seconds."""
     queue_size: int = Field(default=60, ge=2, le=2000)
-    """Pictures kept on each topic while they wait for a partner, for TF or for the mapper. The oldest is dropped."""
+    """Images kept on each topic while they wait for a partner, for TF or for the mapper. The oldest is dropped."""
     max_pixels: int = Field(default=MAX_PIXELS, ge=1, le=200_000_000)
-    """Larger pictures are refused, before they are decoded."""
+    """Larger images are refused, before they are decoded."""
     video_interval: float = Field(default=0.2, ge=0, le=60)
     """ScanNet++ video gives one frame this often, in seconds, and more when it moves fast. Zero keeps them all."""
 

@@ -61,7 +61,7 @@ def cuda_fault() -> str:
             from gsplat.cuda._backend import _C
         if _C is None:
             return "gsplat finds no nvcc to compile with; install the CUDA toolkit and set CUDA_HOME"
-        return "" if _draws_rightly() else "the GPU draws a test picture wrongly"
+        return "" if _draws_rightly() else "the GPU draws a test image wrongly"
     except Exception as error:  # compilers and drivers fail in many types
         first_line = str(error).strip().partition("\n")[0][:200]
         return f"the GPU's kernels do not build or run ({type(error).__name__}: {first_line})"

@@ -36,7 +36,7 @@ def frustum_planes(camera: Camera, margin: float = 0.0) -> Floats:
 
 
 def rows_in_view(gaussians: Gaussians, camera: Camera) -> Ints:
-    """(M,) ascending rows of the Gaussians that reach into the picture from beyond the near plane."""
+    """(M,) ascending rows of the Gaussians that reach into the image from beyond the near plane."""
     planes = frustum_planes(camera, FILTER_MARGIN).astype(np.float32)
     blocks = _blocks_in_view(_bounds_of(gaussians), planes)
     shares = on_each_core(

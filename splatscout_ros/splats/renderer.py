@@ -1,7 +1,7 @@
-"""The renderer interface: two operations that a back end provides, and the pictures built on them.
+"""The renderer interface: two operations that a back end provides, and the images built on them.
 
 A pixel's ray meets each Gaussian's plane, and the Gaussians blend front to back in the order of their centres, as in
-2D Gaussian splatting. The constants below are gsplat's, so that every back end draws the same picture.
+2D Gaussian splatting. The constants below are gsplat's, so that every back end draws the same image.
 """
 
 from dataclasses import dataclass
@@ -29,13 +29,13 @@ class Raster(Protocol):
     """Gaussians as one camera sees them: a linear map between values on Gaussians and values on pixels."""
 
     rows: Ints
-    """(M,) the Gaussians that may touch the picture, ascending. Both operations speak of these alone."""
+    """(M,) the Gaussians that may touch the image, ascending. Both operations speak of these alone."""
 
     def composite(self, values: Floats) -> Floats:
-        """Blend (M, C) values into an (H, W, C) picture."""
+        """Blend (M, C) values into an (H, W, C) image."""
 
-    def accumulate(self, picture: Floats) -> Floats:
-        """The adjoint: sum an (H, W, C) picture onto the Gaussians by blending weight, giving (M, C)."""
+    def accumulate(self, image: Floats) -> Floats:
+        """The adjoint: sum an (H, W, C) image onto the Gaussians by blending weight, giving (M, C)."""
 
 
 class Renderer(Protocol):
@@ -59,16 +59,16 @@ def render(renderer: Renderer, gaussians: Gaussians, camera: Camera) -> Renderin
     values, depth = np.empty((len(raster.rows), 8), np.float32), np.empty((k.height, k.width), np.float32)
     shapes, lens = (gaussians.means, gaussians.rotations, gaussians.colors), np.array([k.fx, k.fy, k.cx, k.cy], float)
     on_each_core(lambda *share: _plane_values(shapes, raster.rows, camera.camera_from_world, values, share), threaded)
-    picture = raster.composite(values)
-    on_each_core(lambda *share: _hits(picture, lens, depth, share), threaded)
-    return Rendering(picture[..., :3], depth, picture[..., 7])
+    image = raster.composite(values)
+    on_each_core(lambda *share: _hits(image, lens, depth, share), threaded)
+    return Rendering(image[..., :3], depth, image[..., 7])
 
 
 def render_mask(renderer: Renderer, gaussians: Gaussians, membership: Floats | Bools, camera: Camera) -> Bools:
     """(H, W) pixels where a surface shows and Gaussians with (N,) `membership` make up more than half of it."""
     raster = renderer(gaussians, camera)
-    picture = raster.composite(np.column_stack([membership[raster.rows], np.ones(len(raster.rows))]))
-    return (picture[..., 1] > SOLID) & (picture[..., 0] > picture[..., 1] / 2)
+    image = raster.composite(np.column_stack([membership[raster.rows], np.ones(len(raster.rows))]))
+    return (image[..., 1] > SOLID) & (image[..., 0] > image[..., 1] / 2)
 
 
 @kernel
@@ -86,11 +86,11 @@ def _plane_values(shapes: tuple, rows: Ints, camera_from_world: Floats, values: 
 
 
 @kernel
-def _hits(picture: Floats, lens: Floats, depth: Floats, share: tuple[int, int]) -> None:
+def _hits(image: Floats, lens: Floats, depth: Floats, share: tuple[int, int]) -> None:
     """Fill (H, W) `depth` from the blended `_plane_values`."""
     fx, fy, cx, cy = lens
     for y in portion(len(depth), share):
         for x in range(depth.shape[1]):
             ray = (x + 0.5 - cx) / fx, (y + 0.5 - cy) / fy, 1.0
-            facing = dot((picture[y, x, 3], picture[y, x, 4], picture[y, x, 5]), ray)
-            depth[y, x] = picture[y, x, 6] / facing if picture[y, x, 7] > SOLID and facing > 1e-3 else 0
+            facing = dot((image[y, x, 3], image[y, x, 4], image[y, x, 5]), ray)
+            depth[y, x] = image[y, x, 6] / facing if image[y, x, 7] > SOLID and facing > 1e-3 else 0

@@ -1,4 +1,4 @@
-"""Pictures of clouds, with a part's box and axes on them."""
+"""Images of clouds, with a part's box and axes on them."""
 
 from collections.abc import Sequence
 
@@ -17,30 +17,30 @@ WIDTH, HEIGHT = 560, 420
 BACKGROUND = 32
 
 
-def part_picture(part: Part) -> Bytes:
+def part_image(part: Part) -> Bytes:
     """The part in its surroundings, from its best viewpoint's side, with its box and axes."""
     centre, distance = part.pose[:3, 3], 2.2 * max(float(np.linalg.norm(part.size)), 0.2)
     camera = _camera(pose.look_at(centre + distance * pose.unit(part.viewpoints[0][:3, 3] - centre), centre), 620)
     colors = part.scene_cloud.colors.copy()
     colors[part.target_indices] = colors[part.target_indices] // 2 + np.array(HIGHLIGHT, np.uint8) // 2
-    picture = _scatter(Cloud(part.scene_cloud.points, colors, part.scene_cloud.normals), camera)
+    image = _scatter(Cloud(part.scene_cloud.points, colors, part.scene_cloud.normals), camera)
     for edge in outline.box_edges(part):
-        cv2.line(picture, *_pixels(camera, edge), outline.BOX_COLOR, 1, cv2.LINE_AA)
+        cv2.line(image, *_pixels(camera, edge), outline.BOX_COLOR, 1, cv2.LINE_AA)
     for arrow in outline.arrows(part):
-        cv2.arrowedLine(picture, *_pixels(camera, arrow.ends), arrow.color, 2, cv2.LINE_AA)
-    return captioned(picture, "red: long side   blue: approach")
+        cv2.arrowedLine(image, *_pixels(camera, arrow.ends), arrow.color, 2, cv2.LINE_AA)
+    return captioned(image, "red: long side   blue: approach")
 
 
-def plan_picture(scene: Cloud, parts: Sequence[Part]) -> Bytes:
+def plan_image(scene: Cloud, parts: Sequence[Part]) -> Bytes:
     """The map from above, with a ring about each part. Surfaces that face down, such as the ceiling, are left out."""
     low, high = np.percentile(scene.points, [0.5, 99.5], axis=0)
     centre, height = (low + high) / 2, 6 * max(float((high - low).max()), 0.1)
     focal = 0.9 * height * min(np.array([WIDTH, HEIGHT]) / np.maximum(high - low, 0.1)[:2])
     camera = _camera(pose.look_at(centre + np.array([0, 0, height]), centre, (0, 1, 0)), float(focal))
-    picture = _scatter(scene[scene.normals[:, 2] > -0.5], camera)
+    image = _scatter(scene[scene.normals[:, 2] > -0.5], camera)
     for part in parts:
-        cv2.circle(picture, _pixels(camera, part.pose[None, :3, 3])[0], 12, HIGHLIGHT, 3, cv2.LINE_AA)
-    return captioned(picture, "the map from above")
+        cv2.circle(image, _pixels(camera, part.pose[None, :3, 3])[0], 12, HIGHLIGHT, 3, cv2.LINE_AA)
+    return captioned(image, "the map from above")
 
 
 def _camera(world_from_camera: Floats, focal: float) -> Camera:

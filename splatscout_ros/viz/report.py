@@ -11,13 +11,13 @@ from splatscout_ros.grounding.goal import Progress
 from splatscout_ros.perception.overlays import jpeg
 from splatscout_ros.perception.part import Part
 from splatscout_ros.splats.cloud import Cloud
-from splatscout_ros.viz.drawing import part_picture, plan_picture
+from splatscout_ros.viz.drawing import part_image, plan_image
 
 GENERATOR = "splatscout_ros report"
 
 
-def data_uri(picture: Bytes) -> str:
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg(picture)).decode()}"
+def data_uri(image: Bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg(image)).decode()}"
 
 
 templates = jinja2.Environment(loader=jinja2.PackageLoader("splatscout_ros", "viz"), autoescape=True)
@@ -31,7 +31,7 @@ def report_page(
     return templates.get_template("report.html").render(
         query=query,
         result=result,
-        parts=[(entry, part_picture(part)) for entry, part in zip(result["parts"], parts, strict=True)],
-        plan=plan_picture(scene, parts) if scene else None,
+        parts=[(entry, part_image(part)) for entry, part in zip(result["parts"], parts, strict=True)],
+        plan=plan_image(scene, parts) if scene else None,
         trace=trace,
     )

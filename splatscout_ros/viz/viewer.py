@@ -73,7 +73,7 @@ class Viewer:
             self._find = gui.add_button("Find")
         self._stop = gui.add_button("Cancel", visible=False)
         self._panel = gui.add_html("")
-        self._picture = gui.add_image(np.zeros((1, 1, 3), np.uint8), format="jpeg", visible=False)
+        self._image = gui.add_image(np.zeros((1, 1, 3), np.uint8), format="jpeg", visible=False)
         form.on_submit(self._ask)
         self._find.on_click(self._ask)
         self._stop.on_click(lambda _: self._cancel.set())
@@ -97,11 +97,11 @@ class Viewer:
         def follow(step: Progress) -> None:
             steps.append(step)
             self._show(headline, steps)
-            if step.picture is not None:
-                self._picture.image, self._picture.visible = step.picture, True
+            if step.image is not None:
+                self._image.image, self._image.visible = step.image, True
 
         draw_parts(self._server.scene, ())
-        self._picture.visible = False
+        self._image.visible = False
         self._show(headline)
         return self._scout.ground(query, follow, self._cancel)
 

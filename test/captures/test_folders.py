@@ -43,7 +43,7 @@ FORMS = {
     "no extension": {"edit": lambda e: e | {"file_path": "./" + e["file_path"].removesuffix(".png")}},
     "windows": {"edit": lambda e: e | {key: e[key].replace("/", "\\") for key in ("file_path", "depth_file_path")}},
     "per frame": {"top": CAMERA | {"fl_x": 1}, "edit": lambda e: e | CAMERA},
-    "downscaled pictures": {"top": {key: 2.0 * value for key, value in CAMERA.items()}},
+    "downscaled images": {"top": {key: 2.0 * value for key, value in CAMERA.items()}},
     "field of view": {
         "sensor": Sensor(Intrinsics(320, 240, 330.0, 330.0, 160.0, 120.0)),
         "top": {"camera_angle_x": 2 * math.atan(160 / 330)},
@@ -77,13 +77,13 @@ def test_test_frames_never_reach_mapping(tmp_path):
         read(transforms(tmp_path, top=CAMERA | {"test_filenames": ["1.png"]}))
 
 
-def test_missing_and_damaged_pictures_are_counted(tmp_path):
+def test_missing_and_damaged_images_are_counted(tmp_path):
     transforms(tmp_path, count=4)
     (tmp_path / "images/1.png").unlink()
     (tmp_path / "depth/2.png").write_bytes(b"")
     notes = read_true(tmp_path, count=2)
     assert "skipped 1: missing image" in notes
-    assert "skipped 1: damaged picture" in notes
+    assert "skipped 1: damaged image" in notes
 
 
 def test_depth_units_and_masks(tmp_path):

@@ -205,7 +205,7 @@ def test_rvl_worked_by_hand():
 @given(
     arrays(np.uint16, array_shapes(min_dims=2, max_dims=2, max_side=12), elements=st.just(0) | st.integers(0, 65535))
 )
-def test_rvl_gives_back_any_picture(pixels):
+def test_rvl_gives_back_any_image(pixels):
     np.testing.assert_array_equal(decoded(rvl(pixels)), pixels)
     with pytest.raises(UnusableFrameError):
         decoded(rvl(pixels)[:-4])

@@ -1,4 +1,4 @@
-"""One cabinet, sent in each way that drivers send pictures, gives the same handle. Its masks are scripted."""
+"""One cabinet, sent in each way that drivers send images, gives the same handle. Its masks are scripted."""
 
 from functools import cache, partial
 
@@ -22,7 +22,7 @@ YELLOW = 250, 240, 40
 """The handle's colour here, which is brighter than all about it even in grey."""
 BLOCKS = [(low, high, YELLOW if color == room.RED else color) for low, high, color in room.furniture(cube=False)]
 MAP_FROM_ROOM = world_from_optical(START + PERIOD) @ pose.invert(pose.look_at((0.1, 0.1, 0.85), (-0.2, 0.8, 0.66)))
-"""It puts the handle towards a corner of the pictures, where lenses distort."""
+"""It puts the handle towards a corner of the images, where lenses distort."""
 DRIFT = pose.from_quaternion((0, 0, 0.03, 1), (0.08, -0.05, 0))
 CASES = {
     **DRIVERS,

@@ -24,11 +24,11 @@ SIDE = 32
 
 
 @contextmanager
-def camera(pictures=topics.RELIABLE, static=topics.STATIC_TRANSFORMS):
+def camera(images=topics.RELIABLE, static=topics.STATIC_TRANSFORMS):
     stop = threading.Event()
     with Session("camera") as session:
         advertise = session.node.create_publisher
-        color, depth = (advertise(Image, f"{role}/image", pictures) for role in ("color", "depth"))
+        color, depth = (advertise(Image, f"{role}/image", images) for role in ("color", "depth"))
         infos = [advertise(CameraInfo, f"{role}/camera_info", topics.RELIABLE) for role in ("color", "depth")]
         mount = TransformStamped(header=header_message("map", 0), child_frame_id="lens")
         advertise(TFMessage, topics.TF_STATIC, static).publish(TFMessage(transforms=[mount]))
@@ -61,7 +61,7 @@ def test_a_remapped_camera_that_works_has_no_fault():
     assert set(found) == {("ros", "ok"), ("topics", "ok"), ("tf", "ok"), ("qos", "ok"), ("poses", "ok")}, found
 
 
-def test_a_volatile_static_transform_and_best_effort_pictures_are_named():
+def test_a_volatile_static_transform_and_best_effort_images_are_named():
     with camera(qos_profile_sensor_data, static=topics.RELIABLE):
         found = examine()
     assert "best effort" in found["qos", "warning"]

@@ -66,7 +66,7 @@ def test_the_gpu_is_a_fault_only_where_the_settings_need_it(monkeypatch, values,
 @pytest.mark.parametrize(
     ("reply", "level", "told"),
     [
-        (call("mark_box", box=[688, 100, 938, 400]), "ok", "sees pictures"),
+        (call("mark_box", box=[688, 100, 938, 400]), "ok", "sees images"),
         (call("mark_box", box=[100, 688, 400, 938]), "fault", "set vlm.boxes to yxyx_1000"),
         (Reply(text="I see nothing", finish="stop"), "fault", "tool calling"),
         (Failure(503), "fault", "start the server"),

@@ -126,7 +126,7 @@ def test_patches_score_as_whole_masks_do(seed):
 
 
 @given(seed=seeds)
-def test_a_window_draws_what_the_whole_picture_does(scene, seed):
+def test_a_window_draws_what_the_whole_image_does(scene, seed):
     rng = np.random.default_rng(seed)
     selection = Selection.of_rows(scene.gaussians, scene.near(room.HANDLE_CENTRE[None], rng.uniform(0.03, 0.2)))
     eye = room.HANDLE_CENTRE + rng.uniform((-0.4, -0.6, -0.2), (0.4, -0.05, 0.3))

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from support import room
-from support.chat_server import Reply, box_of, call, chat_server, pictures_in
+from support.chat_server import Reply, box_of, call, chat_server, images_in
 from support.scripted import scripted_scout
 
 from splatscout_ros.errors import Code
@@ -30,7 +30,7 @@ def ground(scout, script, kind, ablate=None):
 
 
 def cube(request):
-    return {"picture": "P1", "box": box_of(room.GREEN, pictures_in(request)[0]), "noun": "cube"}
+    return {"image": "P1", "box": box_of(room.GREEN, images_in(request)[0]), "noun": "cube"}
 
 
 def test_the_papers_tools_take_one_call_to_a_step(scout):
@@ -42,7 +42,7 @@ def test_the_papers_tools_take_one_call_to_a_step(scout):
         ANSWER,
     ]
     requests = ground(scout, script, "paper")
-    assert (len(requests), len(pictures_in(requests[0]))) == (5, 0)
+    assert (len(requests), len(images_in(requests[0]))) == (5, 0)
     assert "this call was skipped" in json.dumps(requests[1])
 
 
@@ -53,4 +53,4 @@ def test_the_papers_tools_take_one_call_to_a_step(scout):
 def test_each_ablation_takes_its_channel_away(scout, ablate, can_explore, is_shown):
     first, second = ground(scout, [lambda request: call("cut", things=[cube(request)]), ANSWER], "ours", ablate)
     assert ("explore" in [tool["function"]["name"] for tool in first["tools"]]) == can_explore
-    assert (len(pictures_in(second)) > len(pictures_in(first))) == is_shown
+    assert (len(images_in(second)) > len(images_in(first))) == is_shown

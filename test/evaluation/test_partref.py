@@ -146,7 +146,7 @@ def test_box_iou_by_hand():
     assert box_iou(cube, cube + np.array([3, 3, 0])) == 0
 
 
-def test_oracles_look_from_where_the_picture_was_really_taken(tiny_copy):
+def test_oracles_look_from_where_the_image_was_really_taken(tiny_copy):
     scout, before = Scout(), case_of(tiny_copy)
     scout.add(frame := next(iter(before.capture(Settings()))))
     (reported,) = before.true_boxes(before.queries[1], scout.snapshot().keyframes)

@@ -45,11 +45,11 @@ def asked(monkeypatch):
     """Puts the stand-ins in every toolkit, and lists the queries that reach the policy."""
 
     class Counting(ScriptedPolicy):
-        def __call__(self, session):
-            queries.append(session.query)
-            if session.query in faults:
-                raise faults.pop(session.query)
-            return super().__call__(session)
+        def __call__(self, context):
+            queries.append(context.query)
+            if context.query in faults:
+                raise faults.pop(context.query)
+            return super().__call__(context)
 
     class Queries(list):
         faults = None
@@ -66,14 +66,14 @@ def run(evaluate, scene, asked):
     return lambda *options: evaluate("lounge", scene, scene, *options)
 
 
-def test_a_run_writes_json_a_table_and_pictures_worst_first(run, tmp_path):
+def test_a_run_writes_json_a_table_and_images_worst_first(run, tmp_path):
     result, out = run(), tmp_path / "out"
     assert (result["queries"], result["acc50"], result["false_positives"]["count"]) == (2, 1, 0)
     assert json.loads((out / "results.json").read_text()) == result
     assert f"{result['miou']:.3f}" in (out / "table.md").read_text()
     worst, best, _ = result["records"]
     assert worst["iou"] <= best["iou"]
-    assert cv2.imread(str(out / worst["picture"])) is not None
+    assert cv2.imread(str(out / worst["image"])) is not None
     page = (out / "report.html").read_text()
     assert page.index(f"<strong>{worst['text']}") < page.index(f"<strong>{best['text']}")
     assert (page.count("<img"), page.count("<script"), page.count("&lt;script")) == (2, 0, 1)

@@ -39,7 +39,7 @@ def test_points_behind_or_beside_the_camera_are_out_of_view():
 
 
 @given(generators)
-def test_boxes_map_there_and_back_and_squares_stay_in_the_picture(rng):
+def test_boxes_map_there_and_back_and_squares_stay_in_the_image(rng):
     box, source, target = (Box.around_points(rng.uniform(-20, 80, (3, 2))) for _ in range(3))
     np.testing.assert_allclose(box.mapped(source, target).mapped(target, source), box, atol=1e-6)
     square = box.square(rng.uniform(2, 100), INTRINSICS.box)

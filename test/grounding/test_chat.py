@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 from support import room
-from support.chat_server import HANG, WRITERS, Failure, Reply, box_of, call, chat_server, pictures_in
+from support.chat_server import HANG, WRITERS, Failure, Reply, box_of, call, chat_server, images_in
 from support.scripted import ColorSegmenter
 
 from splatscout_ros.errors import Code, GoalError
@@ -33,10 +33,10 @@ def scout_for(room_map):
     return make
 
 
-def cutting(*colors, picture=1, convention="xyxy_1000", **options):
+def cutting(*colors, image=1, convention="xyxy_1000", **options):
     def reply(request):
-        boxes = [box_of(color, pictures_in(request)[picture - 1], convention) for color in colors]
-        return call("cut", things=[{"picture": f"P{picture}", "box": box, "noun": "thing"} for box in boxes], **options)
+        boxes = [box_of(color, images_in(request)[image - 1], convention) for color in colors]
+        return call("cut", things=[{"image": f"P{image}", "box": box, "noun": "thing"} for box in boxes], **options)
 
     return reply
 
@@ -59,15 +59,15 @@ def test_a_box_on_a_sheet_gives_the_part_in_two_steps(scout_for, convention):
     first, second = (request["messages"] for request in server.requests)
     assert second[: len(first)] == first
     assert [message["role"] for message in second if "base64" in json.dumps(message)] == ["user", "user"]
-    assert len(list((traces_folder() / outcome.trace_id).glob("*.jpg"))) == len(pictures_in(server.requests[1]))
+    assert len(list((traces_folder() / outcome.trace_id).glob("*.jpg"))) == len(images_in(server.requests[1]))
 
 
 def test_a_box_on_a_zoom_maps_back(scout_for):
     def zoom(request):
-        return call("zoom", regions=[{"picture": "P1", "box": box_of(room.RED, pictures_in(request)[0])}])
+        return call("zoom", regions=[{"image": "P1", "box": box_of(room.RED, images_in(request)[0])}])
 
     def cut(request):
-        return cutting(room.RED, picture=len(pictures_in(request)))(request)
+        return cutting(room.RED, image=len(images_in(request)))(request)
 
     with chat_server(zoom, cut, ANSWER) as server:
         assert_is_handle(scout_for(server.url).ground("the handle"))
@@ -111,10 +111,10 @@ def test_giving_up(scout_for, reason):
         (Reply(text="<think>I call answer(I1)</think>", finish="stop"), "not a tool call"),
         (call("fly"), "no such tool"),
         (Reply([("cut", '{"things": [')]), "things: Field required"),
-        (call("cut", things=[{"picture": "P1", "box": [1, 2], "noun": "x"}]), "things.0.box"),
-        (call("cut", things=[{"picture": "P9", "box": [1, 2, 30, 40], "noun": "x"}]), "no picture 'P9'"),
-        (call("cut", things=[{"picture": "P1", "box": [300, 300, 700, 700], "noun": "x"}]), "within one tile"),
-        (call("cut", things=[{"picture": "P1", "box": [90, 90, 30, 40], "noun": "x"}]), "within one tile"),
+        (call("cut", things=[{"image": "P1", "box": [1, 2], "noun": "x"}]), "things.0.box"),
+        (call("cut", things=[{"image": "P9", "box": [1, 2, 30, 40], "noun": "x"}]), "no image 'P9'"),
+        (call("cut", things=[{"image": "P1", "box": [300, 300, 700, 700], "noun": "x"}]), "within one tile"),
+        (call("cut", things=[{"image": "P1", "box": [90, 90, 30, 40], "noun": "x"}]), "within one tile"),
         (ANSWER, "no instance 'I1'"),
     ],
 )
@@ -133,10 +133,10 @@ def test_a_spent_budget_returns_candidates_and_is_not_an_absence(scout_for, goal
     assert [tool["function"]["name"] for tool in server.requests[1]["tools"]] == ["answer", "give_up"]
 
 
-def test_no_request_has_more_pictures_than_allowed(scout_for):
-    with chat_server(cutting(room.RED, picture=1), call("explore"), call("give_up", reason="not_found")) as server:
+def test_no_request_has_more_images_than_allowed(scout_for):
+    with chat_server(cutting(room.RED, image=1), call("explore"), call("give_up", reason="not_found")) as server:
         scout_for(server.url, max_pictures=2).ground("x")
-    assert [len(pictures_in(request)) for request in server.requests] == [2, 2, 2]
+    assert [len(images_in(request)) for request in server.requests] == [2, 2, 2]
 
 
 @pytest.mark.parametrize(
@@ -216,7 +216,7 @@ def test_a_model_with_no_server_is_refused_before_anything_is_sent(scout_for):
 
 
 def marking(color, convention):
-    return lambda request: call("mark_box", box=box_of(color, pictures_in(request)[-1], convention))
+    return lambda request: call("mark_box", box=box_of(color, images_in(request)[-1], convention))
 
 
 def test_the_probe_passes_a_model_that_sees(scout_for):
@@ -231,7 +231,7 @@ def test_the_probe_passes_a_model_that_sees(scout_for):
         (marking(room.BLUE, "xyxy_pixels"), "set vlm.boxes to xyxy_pixels"),
         (marking(room.BLUE, "yxyx_1000"), "set vlm.boxes to yxyx_1000"),
         (marking(room.RED, "xyxy_1000"), "context is too short"),
-        (call("mark_box", box=[250, 250, 750, 750]), "does not see pictures"),
+        (call("mark_box", box=[250, 250, 750, 750]), "does not see images"),
         (Reply(text="I see nothing", finish="stop"), "tool call"),
     ],
 )

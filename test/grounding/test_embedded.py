@@ -18,7 +18,7 @@ from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.models.mask import Mask
 from splatscout_ros.models.zero_shot import ZeroShotDetector
 from splatscout_ros.perception.instance import Instance
-from splatscout_ros.perception.lifting.propagation import Cutter
+from splatscout_ros.perception.lifting.propagation import MaskPropagator
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.planners import grasp_pose
 from splatscout_ros.ros.demo import BAG
@@ -85,13 +85,13 @@ def test_a_mugs_handle_has_no_rim_and_is_grasped_outside_the_mug(scout):
 
 
 def test_a_lift_that_fails_is_tried_from_another_view(scout, monkeypatch):
-    seed, keyframes = Cutter.seed, []
+    seed, keyframes = MaskPropagator.segment, []
 
     def failing_once(self, keyframe, box):
         keyframes.append(keyframe)
         return seed(self, keyframe, box) if len(keyframes) > 1 else None
 
-    monkeypatch.setattr(Cutter, "seed", failing_once)
+    monkeypatch.setattr(MaskPropagator, "segment", failing_once)
     [part] = scout.ground("the handle of the kettle").parts
     np.testing.assert_allclose(part.pose[:3, 3], KETTLE_HANDLE, atol=0.02)
     assert len(keyframes) == 2
@@ -99,14 +99,14 @@ def test_a_lift_that_fails_is_tried_from_another_view(scout, monkeypatch):
 
 def test_what_grows_into_another_thing_is_not_returned(scout, monkeypatch):
     """A scripted lift adds a view whose mask is a whole image of other things."""
-    follow = Cutter.follow
+    follow = MaskPropagator.propagate
 
     def overgrown(self, seed, views, enough):
         instance = follow(self, seed, views, enough=enough)
         crop = Crop.whole(next(each for each in self.scene.keyframes if not each.sees(instance.points).any()))
         return replace(instance, masks=(*instance.masks, Mask(crop, np.ones(crop.size[::-1], bool))))
 
-    monkeypatch.setattr(Cutter, "follow", overgrown)
+    monkeypatch.setattr(MaskPropagator, "propagate", overgrown)
     outcome = scout.ground("the kettle")
     assert outcome.code == Code.UNSURE
     assert "seen whole" in outcome.message

@@ -78,8 +78,8 @@ def test_a_map_of_format_1_is_saved_again_whole_and_as_safetensors(tmp_path):
     with safetensors.safe_open(tmp_path / "a.map", "numpy") as new, safetensors.safe_open(FORMAT_1, "numpy") as old:
         assert (new.metadata()["version"], new.keys()) == ("2", old.keys())
         np.testing.assert_array_equal(new.get_tensor("gaussians"), old.get_tensor("gaussians"))
-        pictures = old.get_tensor("pictures").tobytes()
-    assert pictures == b"".join(
+        images = old.get_tensor("pictures").tobytes()
+    assert images == b"".join(
         k.jpeg + k.depth_png + k.measured_thumbnail.tobytes() for k in load_map(tmp_path / "a.map").keyframes
     )
 

@@ -75,9 +75,9 @@ def scripted_training(monkeypatch):
     """In place of the GPU: all turns white, the first Gaussian is pruned and the second is split. Lists each step."""
     steps = []
 
-    def train(start, keyframes, recipe, course, seen):
+    def train(start, keyframes, recipe, budget, seen):
         for _ in range(3):
-            course.between_steps(0.5)
+            budget.between_steps(0.5)
             steps.append(time.monotonic())
         sources = np.array([1, *range(1, len(start))])
         return Trained(replace(start[sources], colors=np.ones((len(sources), 3))), sources, sources == 1, 3)

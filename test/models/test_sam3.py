@@ -23,7 +23,7 @@ from splatscout_ros.settings import Settings
 
 BOX = Box(40, 60, 200, 150)
 POINTS = np.array([[100.0, 90.0], [150.0, 120.0]])
-PICTURES = Sam3ImageProcessor(size={"height": tiny_sam3.SIDE, "width": tiny_sam3.SIDE})
+IMAGES = Sam3ImageProcessor(size={"height": tiny_sam3.SIDE, "width": tiny_sam3.SIDE})
 
 
 @pytest.fixture(autouse=True)
@@ -50,12 +50,12 @@ def load(folder, device="cpu", megabytes=100):
 
 
 def pixel_values(crop):
-    return PICTURES(crop.color((tiny_sam3.SIDE,) * 2), return_tensors="pt").pixel_values
+    return IMAGES(crop.color((tiny_sam3.SIDE,) * 2), return_tensors="pt").pixel_values
 
 
 @pytest.mark.parametrize("prompt", [Prompt(BOX), Prompt(None, POINTS), Prompt(BOX, POINTS)])
 def test_boxes_and_points_give_the_trackers_own_masks(checkpoint, crops, prompt):
-    crop, processor = crops[0], Sam3TrackerProcessor(PICTURES)
+    crop, processor = crops[0], Sam3TrackerProcessor(IMAGES)
     shift = 0.5 * np.array(crop.size) / tiny_sam3.SIDE  # the processor counts from the first pixel's centre
     inputs = processor(
         original_sizes=[list(crop.size[::-1])],
@@ -76,7 +76,7 @@ def test_boxes_and_points_give_the_trackers_own_masks(checkpoint, crops, prompt)
 
 @pytest.mark.parametrize(("noun", "example"), [("handle", None), ("handle", BOX), ("", BOX)])
 def test_nouns_and_examples_give_the_detectors_own_masks(checkpoint, crops, monkeypatch, noun, example):
-    crop, processor, sizes = crops[0], Sam3Processor(PICTURES, tiny_sam3.tokenizer()), [crops[0].size[::-1]]
+    crop, processor, sizes = crops[0], Sam3Processor(IMAGES, tiny_sam3.tokenizer()), [crops[0].size[::-1]]
     boxes = example and [[list(example)]]
     inputs = processor(text=noun or None, input_boxes=boxes, original_sizes=sizes, return_tensors="pt")
     with torch.no_grad():
@@ -94,7 +94,7 @@ def test_nouns_and_examples_give_the_detectors_own_masks(checkpoint, crops, monk
 
 def test_the_text_prompt_is_a_detector_with_the_segmenters_weights(checkpoint, crops, tmp_path):
     folder = shutil.copytree(checkpoint, tmp_path / "sam3")
-    Sam3Processor(PICTURES, tiny_sam3.tokenizer()).save_pretrained(folder)
+    Sam3Processor(IMAGES, tiny_sam3.tokenizer()).save_pretrained(folder)
     names = {"segmenter.model": str(folder), "embedded.detector": str(folder), "compute.device": "cpu"}
     tools = Toolkit(Settings().updated(names))
     found = tools.detector.detect(crops[0].color(), "handle")

@@ -29,7 +29,7 @@ def test_it_is_recovered_from_its_outlines():
     np.testing.assert_allclose(scout.refresh(part.id).parts[0].pose, part.pose, atol=0.02)
 
 
-@pytest.mark.parametrize("hindrance", ["the picture's edge", "a post"])
+@pytest.mark.parametrize("hindrance", ["the image's edge", "a post"])
 def test_it_is_whole_though_the_first_view_shows_only_some(hindrance):
     aim, post = (
         (-0.17, []) if "edge" in hindrance else (0, [room.block((0.06, 0.62, 0.5), (0.08, 0.01, 0.1), (9, 9, 9))])

@@ -12,7 +12,7 @@ from splatscout_ros.models.mask import Mask, iou
 from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.lifting import outlines, surfaces, votes
 from splatscout_ros.perception.lifting.lifter import lift
-from splatscout_ros.perception.lifting.propagation import Cutter
+from splatscout_ros.perception.lifting.propagation import MaskPropagator
 from splatscout_ros.perception.navigation.navigator import Navigator
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
@@ -130,18 +130,18 @@ def test_the_tally_sums_up_the_views(scene):
 
 
 def test_a_part_is_confined_to_its_parent(scene):
-    cutter = Cutter(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
-    handle, cube = (cutter.lift("", masks_of(scene, color)) for color in (room.RED, room.GREEN))
+    propagator = MaskPropagator(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
+    handle, cube = (propagator.lift("", masks_of(scene, color)) for color in (room.RED, room.GREEN))
     keyframe = scene.keyframes[3]
     box = Box.around_mask(painted(keyframe.color(), room.RED))
-    assert cutter.seed(keyframe, box, handle).area > 500
-    assert cutter.seed(keyframe, box, cube) is None
+    assert propagator.segment(keyframe, box, handle).area > 500
+    assert propagator.segment(keyframe, box, cube) is None
 
 
 def test_views_are_added_only_while_they_surprise(scene):
-    cutter = Cutter(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
-    seed = cutter.lift("", masks_of(scene, room.GREEN)[:1])
-    early, late = cutter.follow(seed, 6, enough=0.7), cutter.follow(seed, 6)
+    propagator = MaskPropagator(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
+    seed = propagator.lift("", masks_of(scene, room.GREEN)[:1])
+    early, late = propagator.propagate(seed, 6, enough=0.7), propagator.propagate(seed, 6)
     assert (len(early.masks), len(late.masks)) == (3, 6)
     np.testing.assert_allclose(early.centre, late.centre, atol=0.005)
 
@@ -157,17 +157,17 @@ def test_what_a_polished_thing_mirrors_is_not_part_of_it():
 
 
 def test_surface_strewn_behind_a_thing_makes_it_unusable(scene):
-    cutter = Cutter(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
-    handle, cube = (cutter.lift("", masks_of(scene, color)) for color in (room.RED, room.GREEN))
+    propagator = MaskPropagator(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
+    handle, cube = (propagator.lift("", masks_of(scene, color)) for color in (room.RED, room.GREEN))
     wall = scene.near(np.array([[0.5, 1.3, 0.3]]), 0.1)
     strewn = replace(cube, selection=Selection.of_rows(scene.gaussians, np.union1d(cube.selection.rows, wall)))
-    assert geometry_fault(cube) == geometry_fault(cutter.merge([handle, cube])) == ""
+    assert geometry_fault(cube) == geometry_fault(propagator.merge([handle, cube])) == ""
     assert "scattered" in geometry_fault(strewn)
 
 
 def test_a_carved_thing_overlaps_itself_and_nothing_else(scene):
-    cutter = Cutter(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
-    handle, cube = (cutter.lift("", masks_of(scene, color)) for color in (room.RED, room.GREEN))
+    propagator = MaskPropagator(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
+    handle, cube = (propagator.lift("", masks_of(scene, color)) for color in (room.RED, room.GREEN))
     carved = replace(handle, selection=Selection(handle.selection.gaussians, np.zeros(0, int)))
     assert carved.overlap(carved) == carved.overlap(handle) == handle.overlap(carved) == 1
     assert carved.overlap(cube) == 0

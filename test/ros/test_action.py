@@ -112,7 +112,7 @@ def test_a_transform_that_has_stopped_is_refused(peer, tf):
 
 
 def test_a_transform_that_stopped_with_the_camera_is_refused(peer, tf):
-    tf("wrist", 2 * 10**9, 0.0)  # after the last picture
+    tf("wrist", 2 * 10**9, 0.0)  # after the last image
     peer.spin_until(lambda: False, 2.5)
     result = peer.ask("the handle", target_frame="wrist")
     assert (result.error_code, "max_tf_age" in result.error_msg) == (Code.TF_ERROR, True)
@@ -166,7 +166,7 @@ def test_each_rviz_display_matches_a_publisher(peer, display):
 def test_the_client_gives_parts_or_a_typed_error(peer):
     with Client() as client:
         assert [part.label for part in client.find("the handle and the cube")] == ["handle", "cube"]
-        assert any(step.picture is not None for step in client.ground("the cube").trace)
+        assert any(step.image is not None for step in client.ground("the cube").trace)
         invalid = [(goal, Code.INVALID_GOAL) for goal in (Goal("the cube", max_steps=-1), "the cube\0 on the left")]
         for goal, code in [("NOT_FOUND", Code.NOT_FOUND), *invalid]:
             with pytest.raises(GoalError) as raised:

@@ -39,8 +39,8 @@ def test_each_camera_follows_its_publishers_and_silent_topics_are_named(tmp_path
         )
 
 
-def test_a_goal_waits_for_the_pictures_that_came_before_it(tmp_path):
-    """The mapper is far behind when the goal arrives, and only the last pictures show that the cube has gone."""
+def test_a_goal_waits_for_the_images_that_came_before_it(tmp_path):
+    """The mapper is far behind when the goal arrives, and only the last images show that the cube has gone."""
     sweeps = room.frames() * 20 + room.frames(blocks=room.furniture(cube=False))
     with running_node(tmp_path, PARAMETERS | {"sensor.queue_size": len(sweeps)}, REMAPPINGS) as peer:
         driver = CameraDriver(peer.node, len(sweeps))

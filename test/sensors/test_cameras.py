@@ -1,4 +1,4 @@
-"""One scene, sent in each way that drivers send pictures, gives the same points or a refusal that names the cause."""
+"""One scene, sent in each way that drivers send images, gives the same points or a refusal that names the cause."""
 
 from dataclasses import replace
 from functools import partial
@@ -74,16 +74,16 @@ def short(header, color):
     [
         ({"pack_depth": partial(floats, gain=1000)}, {}, "implausible depth", "sensor.depth_scale"),
         ({"pack_depth": jpeg_depth}, {}, "lossy depth", "JPEG"),
-        ({"pack_depth": partial(png_depth, prefix=bytes(5))}, {}, "damaged picture", "depth/image"),
+        ({"pack_depth": partial(png_depth, prefix=bytes(5))}, {}, "damaged image", "depth/image"),
         ({"pack_depth": lambda h, d: messages.image(h, d.astype(np.uint8), "mono8")}, {}, "not depth", "8-bit"),
         ({"pack_color": short}, {}, "short buffer", "color/image has 230399 bytes"),
         ({"pack_color": lambda h, c: messages.image(h, c, "hsv8")}, {}, "unknown encoding", "hsv8"),
-        ({"pack_color": lambda h, c: messages.compressed(h, "jpeg", b"")}, {}, "damaged picture", "color/image"),
+        ({"pack_color": lambda h, c: messages.compressed(h, "jpeg", b"")}, {}, "damaged image", "color/image"),
         ({}, {"distortion_model": "double_sphere"}, "unknown distortion", "double_sphere"),
-        ({}, {"width": 640, "height": 480}, "wrong picture size", "640x480"),
+        ({}, {"width": 640, "height": 480}, "wrong image size", "640x480"),
         ({}, {"k": np.zeros(9)}, "uncalibrated camera", "K is all zero"),
         ({}, {"k": np.full(9, np.nan)}, "bad calibration", "finite"),
-        ({}, {"width": 9000, "height": 9000}, "picture too large", "sensor.max_pixels"),
+        ({}, {"width": 9000, "height": 9000}, "image too large", "sensor.max_pixels"),
     ],
 )
 def test_refusals_name_their_cause(options, info, reason, words):

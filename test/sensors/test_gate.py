@@ -87,7 +87,7 @@ def test_topics_pass_the_same_gate():
 
 
 def png(side):
-    """A whole, black, 1-bit picture."""
+    """A whole, black, 1-bit image."""
     chunks = [
         b"IHDR" + struct.pack(">IIBBBBB", side, side, 1, 0, 0, 0, 0),
         b"IDAT" + zlib.compress(bytes((side // 8 + 1) * side), 1),
@@ -111,14 +111,14 @@ def refusal(work):
 
 @pytest.mark.parametrize("name", ["images/0.png", "depth/0.png"])
 @pytest.mark.parametrize("side", [8800, 17_600])
-def test_a_huge_picture_is_refused_undecoded(tmp_path, name, side):
+def test_a_huge_image_is_refused_undecoded(tmp_path, name, side):
     (transforms(tmp_path, count=1) / name).write_bytes(png(side))
     assert "sensor.max_pixels" in refusal(lambda: read(tmp_path))
 
 
-def test_a_huge_picture_on_a_topic_is_refused_whatever_its_camera_info_says():
+def test_a_huge_image_on_a_topic_is_refused_whatever_its_camera_info_says():
     found, stream = play(traffic(1, pack_color=lambda header, _: messages.compressed(header, "png", png(8800))))
-    assert (found, stream.counts()["dropped: picture too large"]) == ([], 1)
+    assert (found, stream.counts()["dropped: image too large"]) == ([], 1)
 
 
 def test_a_numpy_header_is_not_believed(tmp_path):

@@ -94,14 +94,14 @@ def test_stamps_beyond_the_tolerance_are_not_paired():
     assert "sensor.pair_tolerance" in stream.problems()[0]
 
 
-def test_each_picture_gets_its_own_calibration_even_if_it_overtakes_it():
+def test_each_image_gets_its_own_calibration_even_if_it_overtakes_it():
     zoomed = Sensor(replace(TINY.intrinsics, fx=40.0))
     second = traffic(2, zoomed, zoomed)[7:]
     found, _ = play([*tiny(1), *without(second, "color_info"), *only(second, "color_info")])
     assert [frame.camera.intrinsics.fx for frame in found] == [33, 40]
 
 
-def test_one_latched_calibration_serves_every_picture():
+def test_one_latched_calibration_serves_every_image():
     assert_posed_in_order(
         play([*only(tiny(1), "color_info", "depth_info"), *without(tiny(), "color_info", "depth_info")])[0], 3
     )
@@ -160,9 +160,9 @@ def test_the_silent_topic_is_named_within_five_seconds():
 def test_after_a_reset_old_transforms_pose_nothing_and_static_ones_remain(tf_first):
     stream = SensorStream(SensorSettings(), Clock())
     first_run = feed(stream, tiny(15))
-    pictures = without(tiny(), "tf", "tf_static")
+    images = without(tiny(), "tf", "tf_static")
     transforms = [("tf", messages.transform(START + index * PERIOD, "map", "body", moved(7))) for index in range(3)]
-    second_run = feed(stream, transforms + pictures if tf_first else pictures + transforms)
+    second_run = feed(stream, transforms + images if tf_first else images + transforms)
     assert [frame.camera.position[0] for frame in second_run] == [7, 7, 7]
     assert len({frame.name for frame in first_run + second_run}) == 18
 

@@ -51,6 +51,6 @@ def test_the_reference_page_is_current():
     assert (ROOT / "docs/settings.md").read_text() == page(), "run: python -m scripts.settings_page"
 
 
-def test_by_default_no_picture_leaves_the_machine():
+def test_by_default_no_image_leaves_the_machine():
     for settings in (Settings(), *map(Settings.from_file, (ROOT / "config").rglob("*.yaml"))):
         assert not settings.vlm.model

@@ -54,21 +54,21 @@ def test_both_operations_match_the_reference(renderer, seed):
     assert expected.max() > 0.5
     np.testing.assert_allclose(raster.composite(gaussians.colors[raster.rows]), expected, atol=TOLERANCE)
 
-    picture = np.random.default_rng(seed).uniform(0, 1, (45, 70, 2))
+    image = np.random.default_rng(seed).uniform(0, 1, (45, 70, 2))
     sums = np.zeros((len(gaussians), 2))
     assert (np.diff(raster.rows) > 0).all()
-    sums[raster.rows] = raster.accumulate(picture)
-    np.testing.assert_allclose(sums, np.einsum("nhw,hwc->nc", weights, picture), rtol=2e-3, atol=0.02)
+    sums[raster.rows] = raster.accumulate(image)
+    np.testing.assert_allclose(sums, np.einsum("nhw,hwc->nc", weights, image), rtol=2e-3, atol=0.02)
 
 
 @pytest.mark.parametrize("count", [200, 20_000])
 def test_accumulate_is_the_adjoint_of_composite(renderer, count):
     gaussians, camera = random_scene(7, count, largest=0.03)
     raster, rng = renderer(gaussians, camera), np.random.default_rng(0)
-    values, picture = rng.uniform(0, 1, (len(raster.rows), 2)), rng.uniform(0, 1, (45, 70, 2))
-    forward = (raster.composite(values) * picture).sum()
+    values, image = rng.uniform(0, 1, (len(raster.rows), 2)), rng.uniform(0, 1, (45, 70, 2))
+    forward = (raster.composite(values) * image).sum()
     assert forward > 10
-    assert forward == pytest.approx((raster.accumulate(picture) * values).sum(), rel=1e-4)
+    assert forward == pytest.approx((raster.accumulate(image) * values).sum(), rel=1e-4)
 
 
 def test_values_that_are_mostly_zero_match_the_reference(renderer):
@@ -78,11 +78,11 @@ def test_values_that_are_mostly_zero_match_the_reference(renderer):
     values[::20, 0], values[::30, 1] = 1, -1
     expected = np.einsum("nhw,nc->hwc", weights, values)
     np.testing.assert_allclose(raster.composite(values[raster.rows]), expected, atol=TOLERANCE)
-    picture = np.zeros((45, 70, 1))
-    picture[10:20, 25:40] = -1
-    sums = np.einsum("nhw,hwc->nc", weights, picture)[raster.rows]
+    image = np.zeros((45, 70, 1))
+    image[10:20, 25:40] = -1
+    sums = np.einsum("nhw,hwc->nc", weights, image)[raster.rows]
     assert sums.min() < -1
-    np.testing.assert_allclose(raster.accumulate(picture), sums, rtol=2e-3, atol=0.02)
+    np.testing.assert_allclose(raster.accumulate(image), sums, rtol=2e-3, atol=0.02)
 
 
 def test_a_deep_pile_matches_the_reference_on_the_cpu():
@@ -113,7 +113,7 @@ def test_a_near_gaussian_hides_a_far_one(renderer):
     assert far[24, 48]
 
 
-def test_a_crop_is_that_part_of_the_whole_picture(renderer):
+def test_a_crop_is_that_part_of_the_whole_image(renderer):
     gaussians, camera = random_scene(1)
     box = Box(11, 7, 52, 30)
     whole, crop = render(renderer, gaussians, camera), render(renderer, gaussians, camera.cropped(box))

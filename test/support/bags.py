@@ -9,9 +9,9 @@ from splatscout_ros.settings.sensor import SensorSettings
 
 
 def names(prefix):
-    pictures = {"color": f"{prefix}/rgb/image_raw", "depth": f"{prefix}/stereo/depth"}
+    images = {"color": f"{prefix}/rgb/image_raw", "depth": f"{prefix}/stereo/depth"}
     infos = {"color_info": f"{prefix}/rgb/camera_info", "depth_info": f"{prefix}/stereo/camera_info"}
-    return {"tf": "/tf", "tf_static": "/tf_static", **pictures, **infos}
+    return {"tf": "/tf", "tf_static": "/tf_static", **images, **infos}
 
 
 def record(path, sent, storage=StoragePlugin.MCAP, compression=None, start=START):

@@ -16,9 +16,9 @@ from splatscout_ros.geometry.box import Box
 HANG = object()
 """A reply that never comes."""
 WRITERS = {
-    "xyxy_pixels": lambda box, picture: list(box),
-    "xyxy_1000": lambda box, picture: list(box.mapped(picture, Box(0, 0, 1000, 1000))),
-    "yxyx_1000": lambda box, picture: [WRITERS["xyxy_1000"](box, picture)[index] for index in (1, 0, 3, 2)],
+    "xyxy_pixels": lambda box, image: list(box),
+    "xyxy_1000": lambda box, image: list(box.mapped(image, Box(0, 0, 1000, 1000))),
+    "yxyx_1000": lambda box, image: [WRITERS["xyxy_1000"](box, image)[index] for index in (1, 0, 3, 2)],
 }
 
 
@@ -41,18 +41,18 @@ def call(name, **arguments):
     return Reply([(name, arguments)])
 
 
-def pictures_in(request):
+def images_in(request):
     """Every JPEG in a request, whichever provider's form it has."""
     texts = (text.partition("base64,")[2] or text for text in json.dumps(request).split('"'))
     files = (base64.urlsafe_b64decode(text + "==") for text in texts if text[1:3] == "9j" and len(text) > 500)
     return [cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_COLOR_RGB) for file in files]
 
 
-def box_of(color, picture, convention="xyxy_1000"):
+def box_of(color, image, convention="xyxy_1000"):
     """The box of the largest patch of a colour."""
-    stats = cv2.connectedComponentsWithStats(painted(picture, color).astype(np.uint8))[2][1:]
+    stats = cv2.connectedComponentsWithStats(painted(image, color).astype(np.uint8))[2][1:]
     x, y, width, height, _ = stats[stats[:, 4].argmax()].tolist()
-    return WRITERS[convention](Box(x, y, x + width, y + height), Box(0, 0, *picture.shape[1::-1]))
+    return WRITERS[convention](Box(x, y, x + width, y + height), Box(0, 0, *image.shape[1::-1]))
 
 
 def _openai(reply):

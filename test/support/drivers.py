@@ -1,4 +1,4 @@
-"""Each way in which drivers send the same pictures."""
+"""Each way in which drivers send the same images."""
 
 import array
 import struct
@@ -103,7 +103,7 @@ def with_infos(sent, **fields):
 
 
 def binned_region(sent):
-    """As if the pictures were a region of larger ones, with their pixels summed in fours."""
+    """As if the images were a region of larger ones, with their pixels summed in fours."""
     full = Sensor(Intrinsics(800, 600, 660.0, 666.0, 424.0, 296.0)).info(0)
     roi = replace(full.roi, x_offset=100, y_offset=60, width=640, height=480)
     return with_infos(sent, width=800, height=600, k=full.k, roi=roi, binning_x=2, binning_y=2)

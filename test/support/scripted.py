@@ -15,16 +15,16 @@ from splatscout_ros.scout import Scout
 THINGS = {"handle": room.RED, "cube": room.GREEN}
 
 
-def painted(picture, color):
-    return np.abs(picture.astype(int) - color).sum(axis=-1) < 150
+def painted(image, color):
+    return np.abs(image.astype(int) - color).sum(axis=-1) < 150
 
 
 class ColorSegmenter:
     """Offers one mask for each of the room's things, and for the cabinet."""
 
     def segment(self, crop, prompts):
-        picture = crop.color()
-        return [[Mask(crop, painted(picture, color)) for color in (*THINGS.values(), room.BLUE)] for _ in prompts]
+        image = crop.color()
+        return [[Mask(crop, painted(image, color)) for color in (*THINGS.values(), room.BLUE)] for _ in prompts]
 
     def find(self, crop, noun, example=None):
         return []
@@ -40,25 +40,25 @@ class ScriptedPolicy:
     def prepare(self):
         pass
 
-    def __call__(self, session):
-        session.budget.step()
-        session.budget.report(State.THINKING, "Scripted")
-        if "hang" in session.query:
+    def __call__(self, context):
+        context.budget.step()
+        context.budget.report(State.THINKING, "Scripted")
+        if "hang" in context.query:
             time.sleep(self.hang_seconds)
-        if "slowly" in session.query:
+        if "slowly" in context.query:
             time.sleep(3)
-        if session.query in Code.__members__:
-            raise GoalError(Code[session.query], "scripted failure")
-        return [self._find(session, name) for name in THINGS if name in session.query]
+        if context.query in Code.__members__:
+            raise GoalError(Code[context.query], "scripted failure")
+        return [self._find(context, name) for name in THINGS if name in context.query]
 
-    def _find(self, session, name):
-        crops = map(Crop.whole, session.scene.keyframes)
+    def _find(self, context, name):
+        crops = map(Crop.whole, context.scene.keyframes)
         best = max((Mask(crop, painted(crop.color(), THINGS[name])) for crop in crops), key=lambda mask: mask.area)
         if best.area < 20:
             raise GoalError(Code.NOT_FOUND, f"no keyframe shows the {name}")
-        mask = session.cutter.seed(best.crop.keyframe, best.crop.to_keyframe(best.box))
-        instance = session.cutter.follow(session.cutter.lift(name, [mask]), 3)
-        session.budget.report(State.LIFTING, "Lifted", overlays.evidence(instance, name))
+        mask = context.propagator.segment(best.crop.keyframe, best.crop.to_keyframe(best.box))
+        instance = context.propagator.propagate(context.propagator.lift(name, [mask]), 3)
+        context.budget.report(State.LIFTING, "Lifted", overlays.evidence(instance, name))
         return instance
 
 

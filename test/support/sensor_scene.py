@@ -78,7 +78,7 @@ PINHOLE = Sensor()
 
 
 def frames(count=3, sensor=PINHOLE):
-    """Pictures as `sensor` takes them, so distorted if it distorts."""
+    """Images as `sensor` takes them, so distorted if it distorts."""
     for index in range(count):
         stamp = START + index * PERIOD
         world_from_camera = world_from_optical(stamp)

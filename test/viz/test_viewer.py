@@ -31,12 +31,12 @@ BROWSER_FLAGS = ["--enable-unsafe-swiftshader", "--disable-background-networking
 class Echoing(ScriptedPolicy):
     """Repeats the query, as a model may. On "wait" it goes on until it is cancelled."""
 
-    def __call__(self, session):
-        session.budget.report(State.THINKING, f"Heard {session.query}")
-        while "wait" in session.query:
-            session.budget.check()
+    def __call__(self, context):
+        context.budget.report(State.THINKING, f"Heard {context.query}")
+        while "wait" in context.query:
+            context.budget.check()
             time.sleep(0.05)
-        return super().__call__(session)
+        return super().__call__(context)
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +63,8 @@ def page(viewer):
 
 def shows(page, color):
     """Whether the scene, left of the panel, has a patch of that colour."""
-    picture = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))[:, :500]
-    return painted(picture, color).sum() > 200
+    image = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))[:, :500]
+    return painted(image, color).sum() > 200
 
 
 def test_a_query_shows_its_steps_and_its_part_and_markup_stays_text(page):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from splatscout_ros.captures.bags.recording import TF_TYPE, Recording
-from splatscout_ros.captures.bags.topics import INFO_TYPE, PICTURE_TYPES, find_topics
+from splatscout_ros.captures.bags.topics import IMAGE_TYPES, INFO_TYPE, find_topics
 from splatscout_ros.captures.capture import Capture, Notes
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.frame import NANOSECONDS, Frame, MapShift
@@ -26,7 +26,7 @@ Uses = dict[str, list[tuple[str, Role]]]
 
 def open_bag(path: Path, settings: SensorSettings) -> Capture:
     with Recording(path) as bag:
-        topics = [t for t, about in bag.connections.items() if about.msgtype in (*PICTURE_TYPES, INFO_TYPE)]
+        topics = [t for t, about in bag.connections.items() if about.msgtype in (*IMAGE_TYPES, INFO_TYPE)]
         samples = {t: message for t in topics for _, _, message in islice(bag.decoded([t]), 1)}
     try:
         found = {camera: find_topics(samples, settings, camera) for camera in settings.cameras}
@@ -48,7 +48,7 @@ def _play(
     stream = SensorStream(settings, lambda: now)
     with Recording(path) as bag:
         tf_topics = _tf_topics(bag)
-        # What a node would get latched may have been recorded long after the first picture.
+        # What a node would get latched may have been recorded long after the first image.
         for topic, roles in uses.items():
             for camera, role in roles:
                 stream.name_topic(role, topic, camera)

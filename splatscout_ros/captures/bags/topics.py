@@ -7,10 +7,10 @@ from typing import Any
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.settings.sensor import Role, SensorSettings
 
-PICTURE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 INFO_TYPE = "sensor_msgs/msg/CameraInfo"
 TRANSPORTS = ("", "/compressedDepth", "/compressed")
-"""The endings under which one picture topic may have been recorded, best first."""
+"""The endings under which one image topic may have been recorded, best first."""
 DEPTH_ENCODINGS = ("16UC1", "32FC1", "64FC1")
 NOUNS = {"color": "colour image", "depth": "depth image", "mask": "mask image"}
 
@@ -65,12 +65,12 @@ def _encoding(message: Any) -> str:
     return str(getattr(message, "encoding", None) or getattr(message, "format", "").partition(";")[0])
 
 
-def _calibrations(picture: str, infos: list[str], samples: Mapping[str, Any]) -> list[str]:
-    """The CameraInfo beside a picture topic, or else the nearest by name among those in its TF frame."""
-    beside = _base(picture).rpartition("/")[0] + "/camera_info"
+def _calibrations(image: str, infos: list[str], samples: Mapping[str, Any]) -> list[str]:
+    """The CameraInfo beside an image topic, or else the nearest by name among those in its TF frame."""
+    beside = _base(image).rpartition("/")[0] + "/camera_info"
     if beside in infos:
         return [beside]
-    frame, words = samples[picture].header.frame_id, set(picture.split("/"))
+    frame, words = samples[image].header.frame_id, set(image.split("/"))
     shared = {t: len(words & set(t.split("/"))) for t in infos if samples[t].header.frame_id == frame}
     return [topic for topic, length in shared.items() if length == max(shared.values())]
 

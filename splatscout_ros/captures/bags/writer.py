@@ -57,7 +57,7 @@ def _write_frames(writer: Writer, frames: Iterable[Frame | MapShift], raw: bool,
         # TF holds one pose for each instant, so frames of two cameras or two laps must not share a stamp.
         bag_time = max(frame.stamp, bag_time + 1)
         frame = replace(frame, stamp=bag_time)
-        for topic, message in [*_transforms(frame, map_frame, first=not count), *_pictures(frame, raw, quality)]:
+        for topic, message in [*_transforms(frame, map_frame, first=not count), *_images(frame, raw, quality)]:
             if topic not in connections:
                 connections[topic] = writer.add_connection(
                     topic, message.__msgtype__, typestore=messages.TYPES, offered_qos_profiles=[_qos(topic)]
@@ -74,7 +74,7 @@ def _transforms(frame: Frame, map_frame: str, first: bool) -> Iterator[tuple[str
     yield "/tf", messages.transform(frame.stamp, map_frame, BODY_FRAME, map_from_body)
 
 
-def _pictures(frame: Frame, raw: bool, quality: int) -> Iterator[tuple[str, Any]]:
+def _images(frame: Frame, raw: bool, quality: int) -> Iterator[tuple[str, Any]]:
     header, intrinsics = messages.header(frame.stamp, OPTICAL_FRAME), frame.camera.intrinsics
     yield "/color/camera_info", messages.camera_info(header, intrinsics)
     if raw:
@@ -101,7 +101,7 @@ def _millimetres(depth: Floats) -> np.ndarray:
 
 
 def _qos(topic: str) -> Qos:
-    """Reliable, since best effort loses large pictures; and latched for static transforms."""
+    """Reliable, since best effort loses large images; and latched for static transforms."""
     durability = QosDurability.TRANSIENT_LOCAL if topic == "/tf_static" else QosDurability.VOLATILE
     forever = QosTime(9223372036, 854775807)
     return Qos(

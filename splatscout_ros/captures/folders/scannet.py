@@ -16,7 +16,7 @@ from splatscout_ros.settings.sensor import SensorSettings
 
 FRAME_RATE = 30
 OFF_CENTRE = 0.1
-"""A principal point farther from the middle, as a share of the picture, shows that the picture was resized."""
+"""A principal point farther from the middle, as a share of the image, shows that the image was resized."""
 
 
 def open_scannet(folder: Path, settings: SensorSettings) -> Capture:
@@ -38,7 +38,7 @@ def open_scannet(folder: Path, settings: SensorSettings) -> Capture:
 
 
 def _lens(folder: Path, kind: str) -> Callable[[int, int], Lens]:
-    """The files give no size, so the lens is a function of the picture's."""
+    """The files give no size, so the lens is a function of the image's."""
     subset = folder / f"intrinsics_{kind}.txt"  # Where the scannet_frames_25k download keeps it.
     path = subset if subset.is_file() else folder / "intrinsic" / f"intrinsic_{kind}.txt"
     matrix = _matrix(path)
@@ -47,7 +47,7 @@ def _lens(folder: Path, kind: str) -> Callable[[int, int], Lens]:
         k = from_opencv(width, height, matrix)
         if max(abs(k.cx / width - 0.5), abs(k.cy / height - 0.5)) > OFF_CENTRE:
             raise UnusableFrameError(
-                "wrong picture size", f"{path} is not for {width}x{height} pictures; export them at their own size"
+                "wrong image size", f"{path} is not for {width}x{height} images; export them at their own size"
             )
         return Lens(k)
 

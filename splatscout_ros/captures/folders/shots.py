@@ -1,4 +1,4 @@
-"""The pictures of a dataset folder as frames: named, stamped, undistorted and loaded ahead."""
+"""The images of a dataset folder as frames: named, stamped, undistorted and loaded ahead."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,7 +19,7 @@ from splatscout_ros.sensors.lens import Lens
 from splatscout_ros.settings.sensor import SensorSettings
 
 STILLS_PERIOD = NANOSECONDS // 10
-"""Between the made-up stamps of pictures that have none."""
+"""Between the made-up stamps of images that have none."""
 LOADED_AHEAD = 4
 LOADING_THREADS = 2
 
@@ -30,14 +30,14 @@ class Shot:
 
     image: Path
     lens: Lens | Callable[[int, int], Lens]
-    """A function of width and height, where only the picture tells its size."""
+    """A function of width and height, where only the image tells its size."""
     world_from_camera: Floats
     """(4, 4) pose of the optical frame as the source gives it; it is checked on loading."""
     depth: Path | None = None
     depth_scale: float = 0.0
     """Metres in one unit of depth, or 0 for the type's own."""
     mask: Path | None = None
-    """A picture that is bright where the frame may be used."""
+    """An image that is bright where the frame may be used."""
     stamp: int | None = None
     depth_lens: Callable[[int, int], Lens] | None = None
     """Of the depth's width and height, if it does not share the colour's lens."""

@@ -46,7 +46,7 @@ class Calibration(BaseModel):
     distortion_params: tuple[float, float, float, float, float, float] | None = None
 
     def lens(self, width: int, height: int) -> Lens:
-        """The lens, taking the picture's size for the camera's if the file gives none."""
+        """The lens, taking the image's size for the camera's if the file gives none."""
         width, height = self.w or width, self.h or height
         fx = _focal_length(self.fl_x, self.camera_angle_x, width)
         fy = _focal_length(self.fl_y, self.camera_angle_y, height)

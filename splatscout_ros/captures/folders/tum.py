@@ -32,7 +32,7 @@ UNCALIBRATED = "there is no calibration.txt with 'fx fy cx cy', and the sequence
 
 
 def open_tum(folder: Path, settings: SensorSettings) -> Capture:
-    """Each colour picture with the nearest depth picture, both posed at their own stamps."""
+    """Each colour image with the nearest depth image, both posed at their own stamps."""
     lens, warnings = _calibration(folder)
     trajectory, depths = _trajectory(folder / "groundtruth.txt"), _index(folder / "depth.txt")
     max_gap = round(settings.max_tf_gap * NANOSECONDS)
@@ -78,7 +78,7 @@ def _index(path: Path) -> list[tuple[int, Path]]:
             raise BadInputError(f"{where}: expected a timestamp, a space and a file name, not '{fields[0][:120]}'")
         entries.append((_stamp(fields[0], where), path.parent / " ".join(fields[1:]).replace("\\", "/")))
     if not entries:
-        raise BadInputError(f"{path} lists no pictures")
+        raise BadInputError(f"{path} lists no images")
     return sorted(set(entries))
 
 

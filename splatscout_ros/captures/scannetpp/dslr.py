@@ -1,4 +1,4 @@
-"""The DSLR's pictures, fisheye or undistorted, with their masks and splits."""
+"""The DSLR's images, fisheye or undistorted, with their masks and splits."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,21 +21,21 @@ LAYOUTS = (
     ("resized_images", "resized_anon_masks", "transforms.json"),
     ("original_images", "original_anon_masks", "transforms.json"),
 )
-"""Pictures, masks and cameras that belong together, best first."""
+"""Images, masks and cameras that belong together, best first."""
 MESH_FROM_NERFSTUDIO = np.array([[0.0, 1, 0, 0], [1, 0, 0, 0], [0, 0, -1, 0], [0, 0, 0, 1]])
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """One undistorted picture."""
+    """One undistorted image."""
 
     name: str
-    """The picture's stem."""
+    """The image's stem."""
     camera: Camera
     color: Bytes
     """(H, W, 3) RGB."""
     keep: Bools
-    """(H, W), false where the picture was anonymised."""
+    """(H, W), false where the image was anonymised."""
 
 
 class _Entry(BaseModel):
@@ -74,7 +74,7 @@ class Dslr:
         self.test, _ = self._usable(test_stems)
 
     def camera(self, name: str) -> Camera:
-        """The undistorted camera of a picture, which is not read."""
+        """The undistorted camera of an image, which is not read."""
         if name not in self._entries:
             raise UnusableFrameError("no pose", f"{name} has no pose in {self._images.parent}")
         stored = rigid(optical_pose(self._entries[name].transform_matrix), name)
@@ -86,7 +86,7 @@ class Dslr:
         self._lens.fitted(color, name)
         mask = self._masks / f"{name}.png"
         keep = images.read_mask(mask) if self._has_masks or mask.is_file() else np.ones(color.shape[:2], bool)
-        # Original pictures are brought down to the size at which the cameras are given.
+        # Original images are brought down to the size at which the cameras are given.
         size = camera.intrinsics.width, camera.intrinsics.height
         color = cv2.resize(color, size, interpolation=cv2.INTER_AREA)
         keep = images.masked(np.ones(color.shape[:2], np.float32), keep) > 0

@@ -87,13 +87,13 @@ def _jobs(video: Path, picks: dict[int, _Pick], scale: float, notes: Notes) -> I
     mask_video = video.with_stem("rgb_mask")
     masks = _video_frames(mask_video) if mask_video.is_file() else repeat(None)
     depths, left = None, len(picks)
-    for number, (picture, mask) in enumerate(zip(_video_frames(video), masks, strict=False)):
-        depths = depths or depth_frames(video.with_name("depth.bin"), picture.width / picture.height)
+    for number, (image, mask) in enumerate(zip(_video_frames(video), masks, strict=False)):
+        depths = depths or depth_frames(video.with_name("depth.bin"), image.width / image.height)
         if not left or (depth := next(depths, None)) is None:
             break
         if number in picks:
             left -= 1
-            yield partial(_frame, picks[number], picture, mask, depth, scale)
+            yield partial(_frame, picks[number], image, mask, depth, scale)
     if left:
         notes.skip("files end early", f"the videos or depth.bin in {video.parent} are shorter than the poses", left)
 
@@ -108,10 +108,10 @@ def _video_frames(path: Path) -> Iterator[Any]:
         raise BadInputError(f"{path} is damaged, or is not a video") from None
 
 
-def _frame(pick: _Pick, picture: Any, mask: Any, raw_depth: Callable[[], np.ndarray], scale: float) -> Frame:
+def _frame(pick: _Pick, image: Any, mask: Any, raw_depth: Callable[[], np.ndarray], scale: float) -> Frame:
     (fx, _, cx), (_, fy, cy), _ = pick.matrix.tolist()
-    lens = Lens(Intrinsics(picture.width, picture.height, fx, fy, cx, cy))
-    color = np.ascontiguousarray(picture.to_ndarray(format="rgb24"))
+    lens = Lens(Intrinsics(image.width, image.height, fx, fy, cx, cy))
+    color = np.ascontiguousarray(image.to_ndarray(format="rgb24"))
     depth = images.to_metres(raw_depth(), scale, pick.name)
     keep = None if mask is None else mask.to_ndarray(format="gray") > MASK_THRESHOLD
     return pinhole_frame(pick.name, pick.stamp, lens, pick.mesh_from_camera, color, depth, keep)

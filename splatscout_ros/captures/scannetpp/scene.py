@@ -21,7 +21,7 @@ from splatscout_ros.sensors import images
 from splatscout_ros.settings.sensor import SensorSettings
 
 CAST_WIDTH = 876
-"""Pixels across the depth that is cast for a DSLR picture: half of the dataset's own width."""
+"""Pixels across the depth that is cast for a DSLR image: half of the dataset's own width."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class ScanNetPPScene:
 
     @cached_property
     def dslr(self) -> Dslr:
-        """`.train` and `.test` name the posed pictures that are not marked bad; `.view` and `.camera` take a name."""
+        """`.train` and `.test` name the posed images that are not marked bad; `.view` and `.camera` take a name."""
         return Dslr(self.folder / "dslr")
 
     def test_views(self) -> Iterator[View]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.grounding.context import Session
+from splatscout_ros.grounding.context import Context
 from splatscout_ros.grounding.goal import Hint
 from splatscout_ros.grounding.policy import hinted_keyframe
 from splatscout_ros.mapping.crop import Crop
@@ -39,16 +39,16 @@ class OneFrame:
     def prepare(self) -> None:
         """There is nothing to load."""
 
-    def __call__(self, session: Session) -> Sequence[Instance]:
+    def __call__(self, context: Context) -> Sequence[Instance]:
         instances = []
         for hint in self.hints:
-            session.budget.step()
-            frame = WholeFrame.whole(hinted_keyframe(hint, session.scene.keyframes))
+            context.budget.step()
+            frame = WholeFrame.whole(hinted_keyframe(hint, context.scene.keyframes))
             box = frame.from_keyframe(hint.box)
-            masks = [mask for mask in session.cutter.segmenter.segment(frame, [Prompt(box)])[0] if mask.area]
+            masks = [mask for mask in context.propagator.segmenter.segment(frame, [Prompt(box)])[0] if mask.area]
             if masks:
                 best = max(masks, key=lambda mask: (mask.score, mask.box.iou(box)))
-                instances.append(session.cutter.lift(session.query, [best]))
+                instances.append(context.propagator.lift(context.query, [best]))
         return instances
 
 

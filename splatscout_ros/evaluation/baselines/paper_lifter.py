@@ -8,13 +8,13 @@ import numpy as np
 
 from splatscout_ros.geometry.arrays import Floats, Ints
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.grounding.context import Session
+from splatscout_ros.grounding.context import Context
 from splatscout_ros.grounding.policy import Policy
 from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.models.mask import Mask, iou
 from splatscout_ros.models.segmenter import Prompt
 from splatscout_ros.perception.instance import Instance
-from splatscout_ros.perception.lifting.propagation import Cutter
+from splatscout_ros.perception.lifting.propagation import MaskPropagator
 from splatscout_ros.perception.navigation.navigator import View
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
@@ -45,17 +45,17 @@ def relifted(instance: Instance) -> Instance:
     return Instance(instance.scene, instance.label, instance.masks, paper_lift(instance.scene, instance.masks))
 
 
-def thorough(cutter: Cutter, instance: Instance) -> Instance:
+def thorough(propagator: MaskPropagator, instance: Instance) -> Instance:
     """The paper's rounds: project into further views, segment there, and lift again until little changes."""
     tried = [mask.crop.keyframe for mask in instance.masks]
     for _ in range(ROUNDS):
         if instance.is_empty:
             break
-        views = cutter.navigator.views(instance.points, VIEWS_A_ROUND, tried)
+        views = propagator.navigator.views(instance.points, VIEWS_A_ROUND, tried)
         tried += [view.keyframe for view in views]
-        masks = (*instance.masks, *filter(None, (_segmented(cutter, instance, view) for view in views)))
+        masks = (*instance.masks, *filter(None, (_segmented(propagator, instance, view) for view in views)))
         before = instance.selection.rows
-        instance = Instance(cutter.scene, instance.label, masks, paper_lift(cutter.scene, masks))
+        instance = Instance(propagator.scene, instance.label, masks, paper_lift(propagator.scene, masks))
         if len(np.setxor1d(before, instance.selection.rows)) <= SETTLED * len(before):
             break
     return instance
@@ -72,21 +72,21 @@ class Thorough:
     def prepare(self) -> None:
         self.policy.prepare()
 
-    def __call__(self, session: Session) -> Sequence[Instance]:
+    def __call__(self, context: Context) -> Sequence[Instance]:
         if self.from_one_view:
-            session.views = 1
-        return [thorough(session.cutter, instance) for instance in self.policy(session)]
+            context.views = 1
+        return [thorough(context.propagator, instance) for instance in self.policy(context)]
 
 
-def _segmented(cutter: Cutter, instance: Instance, view: View) -> Mask | None:
-    cutter.check()
+def _segmented(propagator: MaskPropagator, instance: Instance, view: View) -> Mask | None:
+    propagator.check()
     crop = Crop.around(view.keyframe, view.box)
-    projection = cutter.scene.sight(crop).outline(instance.selection.rows)
+    projection = propagator.scene.sight(crop).outline(instance.selection.rows)
     if not projection.any():
         return None
     box = Box.around_mask(projection)
     box = box.padded(BOX_PADDING * max(box.width, box.height)).intersection(crop.camera.intrinsics.box)
-    masks = cutter.segmenter.segment(crop, [Prompt(box)])[0]
+    masks = propagator.segmenter.segment(crop, [Prompt(box)])[0]
     best = max(masks, key=lambda mask: iou(mask.pixels, projection), default=None)
     return best if best and iou(best.pixels, projection) >= LEAST_IOU else None
 

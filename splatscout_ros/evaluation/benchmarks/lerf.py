@@ -1,4 +1,4 @@
-"""Ref-LERF, GR-LERF and Causal-LERF: a COLMAP capture with masks drawn on a few of its pictures."""
+"""Ref-LERF, GR-LERF and Causal-LERF: a COLMAP capture with masks drawn on a few of its images."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -112,7 +112,7 @@ class LerfCase(Case):
         withheld, everything = self.withheld, super().capture(Settings())
         frames = {frame.name: frame for frame in everything if isinstance(frame, Frame) and frame.name in withheld}
         if missing := set(withheld) - frames.keys():
-            raise BadInputError(f"the labelled frame {min(missing)} has no picture or no pose in {self.folder}")
+            raise BadInputError(f"the labelled frame {min(missing)} has no image or no pose in {self.folder}")
         return frames
 
 

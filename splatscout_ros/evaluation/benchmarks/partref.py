@@ -28,7 +28,7 @@ from splatscout_ros.settings import Settings
 LEAST_TRUE_PIXELS = 300  # for a test frame to count
 LEAST_HINT_PIXELS = 4
 TRUE_POSES = "iphone/true_poses.json"
-"""In a generated scene whose poses are noisy: where each picture was really taken, by frame name."""
+"""In a generated scene whose poses are noisy: where each image was really taken, by frame name."""
 
 
 def scene_ids(sources: Sources) -> list[str]:

@@ -1,4 +1,4 @@
-"""A query's picture: the truth and the prediction, outlined on crops of photographs."""
+"""A query's image: the truth and the prediction, outlined on crops of photographs."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ CONTEXT = 1.4  # a crop's side over that of what it shows
 LEAST_SIDE = 96  # pixels of the photograph
 
 
-def query_picture(answer: Answer, score: Score) -> Bytes | None:
+def query_image(answer: Answer, score: Score) -> Bytes | None:
     """The worst, the middle and the best test frame; or, where there are none, the answer in a keyframe."""
     ranked = sorted(score.comparisons, key=lambda each: score.ious[each.frame])
     if not ranked:
@@ -49,7 +49,7 @@ def _tile(comparison: Comparison) -> Bytes:
     return tile
 
 
-def _window(patches: Sequence[Patch], picture: Box) -> Box:
-    corners = np.reshape([patch.box for patch in patches if patch.area] or [picture], (-1, 2))
+def _window(patches: Sequence[Patch], image: Box) -> Box:
+    corners = np.reshape([patch.box for patch in patches if patch.area] or [image], (-1, 2))
     box = Box.around_points(corners)
-    return box.square(max(CONTEXT * max(box.width, box.height), LEAST_SIDE), picture)
+    return box.square(max(CONTEXT * max(box.width, box.height), LEAST_SIDE), image)

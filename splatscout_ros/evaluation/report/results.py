@@ -56,13 +56,11 @@ def write_results(
         "records": [record.model_dump() for record in records],
     }
 
-    def picture(record: Record) -> Bytes:
-        return np.array(Image.open(folder / record.picture))
+    def image(record: Record) -> Bytes:
+        return np.array(Image.open(folder / record.image))
 
     table = tables(result)
-    page = templates.get_template("evaluation.html").render(
-        result=result, table=table, records=records, picture=picture
-    )
+    page = templates.get_template("evaluation.html").render(result=result, table=table, records=records, image=image)
     for name, text in (("results.json", json.dumps(result, indent=1)), ("table.md", table), ("report.html", page)):
         write_whole(folder / name, f"{text}\n".encode(errors="replace"))
     return result

@@ -16,19 +16,19 @@ class Convention:
     y_first: bool
     in_pixels: bool
 
-    def to_pixels(self, numbers: Sequence[float], picture: Box) -> Box:
+    def to_pixels(self, numbers: Sequence[float], image: Box) -> Box:
         a, b, c, d = numbers
         box = Box(b, a, d, c) if self.y_first else Box(a, b, c, d)
-        return box if self.in_pixels else box.mapped(_THOUSAND, picture)
+        return box if self.in_pixels else box.mapped(_THOUSAND, image)
 
 
-_SCALED = "scaled so that the whole picture runs from 0 to 1000 each way"
+_SCALED = "scaled so that the whole image runs from 0 to 1000 each way"
 CONVENTIONS = {
     convention.name: convention
     for convention in (
         Convention("xyxy_1000", f"[left, top, right, bottom], {_SCALED}", y_first=False, in_pixels=False),
         Convention("yxyx_1000", f"[top, left, bottom, right], {_SCALED}", y_first=True, in_pixels=False),
-        Convention("xyxy_pixels", "[left, top, right, bottom] in pixels of the picture", y_first=False, in_pixels=True),
+        Convention("xyxy_pixels", "[left, top, right, bottom] in pixels of the image", y_first=False, in_pixels=True),
     )
 }
 _FAMILIES = {r"gemini|gemma": "yxyx_1000", r"claude|qwen-?2[._-]?5": "xyxy_pixels"}

@@ -18,7 +18,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.tools import GenerateToolJsonSchema, ToolDefinition
 
 from splatscout_ros.grounding.chat.client import ChatClient
-from splatscout_ros.grounding.chat.state import Picture
+from splatscout_ros.grounding.chat.state import Image
 from splatscout_ros.grounding.context import Budget
 from splatscout_ros.perception.overlays import jpeg
 
@@ -40,14 +40,14 @@ class Conversation:
         self.pending: list[ModelRequestPart] = [SystemPromptPart(instructions)]
         """What the next request adds."""
 
-    def say(self, text: str, pictures: Sequence[Picture] = ()) -> None:
-        """Add a user turn. Pictures go nowhere else, since many servers silently drop those in a tool's result."""
+    def say(self, text: str, images: Sequence[Image] = ()) -> None:
+        """Add a user turn. Images go nowhere else, since many servers silently drop those in a tool's result."""
         content: list[str | BinaryContent] = [text] if text else []
-        for picture in pictures:
-            height, width = picture.pixels.shape[:2]
+        for image in images:
+            height, width = image.pixels.shape[:2]
             content += [
-                f"{picture.name}, {width}x{height}:",
-                BinaryContent(jpeg(picture.pixels), media_type="image/jpeg"),
+                f"{image.name}, {width}x{height}:",
+                BinaryContent(jpeg(image.pixels), media_type="image/jpeg"),
             ]
         if content:
             self.pending.append(UserPromptPart(content))
@@ -55,11 +55,11 @@ class Conversation:
     def ask(self, tools: Sequence[type[BaseModel]]) -> ModelResponse:
         self._messages.append(ModelRequest(self.pending))
         self.pending = []
-        self._leave_out_old_pictures()
+        self._leave_out_old_images()
         self._messages.append(response := self._client.ask(self._messages, list(map(definition, tools)), self._budget))
         return response
 
-    def _leave_out_old_pictures(self) -> None:
+    def _leave_out_old_images(self) -> None:
         room = self._max_pictures
         for index, message in reversed(list(enumerate(self._messages))):
             if not isinstance(message, ModelRequest):

@@ -1,4 +1,4 @@
-"""What a chat model has been shown: its pictures and its instances, each by a short name."""
+"""What a chat model has been shown: its images and its instances, each by a short name."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from splatscout_ros.geometry.arrays import Bytes
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.chat.boxes import Convention
-from splatscout_ros.grounding.context import Session
+from splatscout_ros.grounding.context import Context
 from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception import overlays
@@ -23,26 +23,26 @@ class MisuseError(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class Image:
     name: str
     pixels: Bytes
     tiles: Sequence[tuple[Box, Crop]]
-    """Where in the picture each crop is."""
+    """Where in the image each crop is."""
 
 
 @dataclass
 class Reply:
     text: str = ""
-    pictures: list[Picture] = field(default_factory=list)
+    images: list[Image] = field(default_factory=list)
 
-    def add(self, line: str, picture: Picture | None = None) -> None:
+    def add(self, line: str, image: Image | None = None) -> None:
         self.text = f"{self.text}\n{line}".strip()
-        self.pictures += [picture] if picture else []
+        self.images += [image] if image else []
 
 
-class Desk:
-    def __init__(self, session: Session, convention: Convention, picture_side: int) -> None:
-        self.session = session
+class ToolState:
+    def __init__(self, context: Context, convention: Convention, picture_side: int) -> None:
+        self.context = context
         self.side = picture_side
         self.instances: dict[str, Instance] = {}
         self.inspected: set[str] = set()
@@ -51,7 +51,7 @@ class Desk:
         """The keyframes that have been shown, whole or in part. The first is F1."""
         self.surveyed: list[Keyframe] = []
         self._convention = convention
-        self._pictures: dict[str, Picture] = {}
+        self._images: dict[str, Image] = {}
 
     def frame_name(self, keyframe: Keyframe) -> str:
         if keyframe not in self.frames:
@@ -64,29 +64,29 @@ class Desk:
     def instance(self, name: str) -> Instance:
         return named(self.instances, name, "instance")
 
-    def show(self, tiles: Sequence[tuple[Bytes, Crop]], columns: int = 2) -> Picture:
-        """Lay out drawn crops as the next picture, each captioned with the picture's name and its frame's."""
-        name = f"P{len(self._pictures) + 1}"
+    def show(self, tiles: Sequence[tuple[Bytes, Crop]], columns: int = 2) -> Image:
+        """Lay out drawn crops as the next image, each captioned with the image's name and its frame's."""
+        name = f"P{len(self._images) + 1}"
         drawn = [overlays.captioned(tile, f"{name} {self.frame_name(crop.keyframe)}") for tile, crop in tiles]
         page, boxes = overlays.sheet(drawn, columns)
-        self._pictures[name] = Picture(name, page, [(box, crop) for box, (_, crop) in zip(boxes, tiles, strict=True)])
-        return self._pictures[name]
+        self._images[name] = Image(name, page, [(box, crop) for box, (_, crop) in zip(boxes, tiles, strict=True)])
+        return self._images[name]
 
-    def show_crops(self, crops: Sequence[Crop]) -> Picture:
+    def show_crops(self, crops: Sequence[Crop]) -> Image:
         side = self.side * 3 // 4 if len(crops) == 1 else (self.side - overlays.GAP) // 2
         return self.show(each_at_once(lambda crop: (overlays.fitted(crop, side), crop), crops))
 
     def locate(self, name: str, numbers: Sequence[float]) -> tuple[Keyframe, Box]:
-        """The keyframe and the pixels of a box that the model drew on a picture."""
-        picture = named(self._pictures, name, "picture")
-        box = self._convention.to_pixels(numbers, Box(0, 0, *picture.pixels.shape[1::-1]))
-        tile, crop = max(picture.tiles, key=lambda entry: entry[0].intersection(box).area)
+        """The keyframe and the pixels of a box that the model drew on an image."""
+        image = named(self._images, name, "image")
+        box = self._convention.to_pixels(numbers, Box(0, 0, *image.pixels.shape[1::-1]))
+        tile, crop = max(image.tiles, key=lambda entry: entry[0].intersection(box).area)
         if not box.area or tile.intersection(box).area < IN_ONE_TILE * box.area:
             raise MisuseError(f"the box must lie within one tile of {name}, as {self._convention.wording}")
         return crop.keyframe, crop.to_keyframe(tile.intersection(box).mapped(tile, crop.camera.intrinsics.box))
 
     def present(self, instance: Instance, reply: Reply, sources: Sequence[Instance] = ()) -> None:
-        """Name a new instance, perhaps made from `sources`, and add its figures and its picture to `reply`."""
+        """Name a new instance, perhaps made from `sources`, and add its figures and its image to `reply`."""
         if instance.is_empty:
             reply.add(
                 f"'{instance.label}': the map holds no surface there. Try a closer view, or report poor_geometry."
@@ -99,12 +99,12 @@ class Desk:
             if other not in sources and min(instance.overlap(other), other.overlap(instance)) > SAME_THING
         ]
         self.instances[name] = instance
-        self.session.budget.candidates.insert(0, instance)
-        picture = self.show(overlays.evidence_tiles(instance, self.side // 3), columns=3)
+        self.context.budget.candidates.insert(0, instance)
+        image = self.show(overlays.evidence_tiles(instance, self.side // 3), columns=3)
         size = " x ".join(f"{side * 100:.0f}" for side in instance.bounds[1] - instance.bounds[0])
         x, y, z = instance.centre
         notes = [
-            f"{name} '{instance.label}', shown in {picture.name}: centre x {x:.2f}, y {y:.2f}, z {z:.2f} m (z is up)",
+            f"{name} '{instance.label}', shown in {image.name}: centre x {x:.2f}, y {y:.2f}, z {z:.2f} m (z is up)",
             f"{size} cm along x, y and z",
             f"{len(instance.masks)} views, agreement {instance.agreements.mean():.2f}",
             "no depth, so it was shaped from its outlines"
@@ -113,7 +113,7 @@ class Desk:
         ]
         notes += [f"much the same surface as {', '.join(twins)}"] if twins else []
         notes += [f"UNUSABLE as an answer: {fault}"] if (fault := geometry_fault(instance)) else []
-        reply.add("; ".join(notes) + ".", picture)
+        reply.add("; ".join(notes) + ".", image)
 
 
 def named[T](things: Mapping[str, T], name: str, kind: str) -> T:

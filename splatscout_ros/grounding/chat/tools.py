@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.grounding.chat.state import SAME_THING, Desk, MisuseError, Reply
+from splatscout_ros.grounding.chat.state import SAME_THING, MisuseError, Reply, ToolState
 from splatscout_ros.grounding.goal import State
 from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
@@ -28,12 +28,12 @@ class Tool(Arguments):
     state: ClassVar[State] = State.EXPLORING
 
     @abstractmethod
-    def run(self, desk: Desk) -> Reply | list[Instance]:
+    def run(self, state: ToolState) -> Reply | list[Instance]:
         """What to show the model next, or the answer."""
 
 
 class Region(Arguments):
-    picture: str
+    image: str
     """Such as P2."""
     box: Annotated[list[float], Field(min_length=4, max_length=4)]
 
@@ -44,26 +44,26 @@ class Thing(Region):
     """An instance that it is part of, which confines its mask."""
 
 
-def survey(desk: Desk, sheets: int) -> Reply:
+def survey(state: ToolState, sheets: int) -> Reply:
     """Sheets of the keyframes that add most to what has been shown."""
-    keyframes, coverage = desk.session.navigator.overview(sheets * SHEET, desk.surveyed)
-    reply = show_frames(desk, keyframes)
+    keyframes, coverage = state.context.navigator.overview(sheets * SHEET, state.surveyed)
+    reply = show_frames(state, keyframes)
     reply.add(f"The frames shown so far cover {coverage:.0%} of the mapped surface.")
     return reply
 
 
-def show_frames(desk: Desk, keyframes: list[Keyframe]) -> Reply:
-    desk.surveyed += keyframes
+def show_frames(state: ToolState, keyframes: list[Keyframe]) -> Reply:
+    state.surveyed += keyframes
     crops = [Crop.whole(keyframe) for keyframe in keyframes]
-    sheets = [desk.show_crops(crops[start : start + SHEET]) for start in range(0, len(crops), SHEET)]
+    sheets = [state.show_crops(crops[start : start + SHEET]) for start in range(0, len(crops), SHEET)]
     return Reply("" if sheets else "There are no such frames.", sheets)
 
 
-def other_views(desk: Desk, keyframe: Keyframe, box: Box, count: int) -> list[Crop]:
+def other_views(state: ToolState, keyframe: Keyframe, box: Box, count: int) -> list[Crop]:
     """Crops of other keyframes that show the surface in a box."""
     inner = Crop(keyframe, box.padded(-0.1 * min(box.width, box.height)).whole_pixels())
     points = inner.foreground()
-    views = desk.session.navigator.views(points, count, [keyframe]) if len(points) else []
+    views = state.context.navigator.views(points, count, [keyframe]) if len(points) else []
     return [Crop.around(view.keyframe, view.box) for view in views]
 
 
@@ -73,22 +73,22 @@ class Explore(Tool):
     beside: str = ""
     """A frame, such as F3."""
 
-    def run(self, desk: Desk) -> Reply:
+    def run(self, state: ToolState) -> Reply:
         if self.beside:
-            return show_frames(desk, desk.session.navigator.neighbours(desk.frame(self.beside), SHEET))
-        return survey(desk, 3)
+            return show_frames(state, state.context.navigator.neighbours(state.frame(self.beside), SHEET))
+        return survey(state, 3)
 
 
 class Zoom(Tool):
-    """Magnify regions. Each comes back as one picture: the region, then the closest other views of it."""
+    """Magnify regions. Each comes back as one image: the region, then the closest other views of it."""
 
     regions: Annotated[list[Region], Field(min_length=1, max_length=4)]
 
-    def run(self, desk: Desk) -> Reply:
+    def run(self, state: ToolState) -> Reply:
         reply = Reply()
-        for keyframe, box in [desk.locate(region.picture, region.box) for region in self.regions]:
-            picture = desk.show_crops([Crop.around(keyframe, box, 1.25), *other_views(desk, keyframe, box, SHEET - 1)])
-            reply.add(f"{picture.name} magnifies the region of {desk.frame_name(keyframe)}.", picture)
+        for keyframe, box in [state.locate(region.image, region.box) for region in self.regions]:
+            image = state.show_crops([Crop.around(keyframe, box, 1.25), *other_views(state, keyframe, box, SHEET - 1)])
+            reply.add(f"{image.name} magnifies the region of {state.frame_name(keyframe)}.", image)
         return reply
 
 
@@ -101,33 +101,35 @@ class Cut(Tool):
     quick: bool = False
     """Use the one frame only. Enough to measure against, but not for an answer."""
 
-    def run(self, desk: Desk) -> Reply:
-        cutter, reply = desk.session.cutter, Reply()
-        places = [desk.locate(thing.picture, thing.box) for thing in self.things]
-        parents = [desk.instance(thing.parent) if thing.parent else None for thing in self.things]
+    def run(self, state: ToolState) -> Reply:
+        propagator, reply = state.context.propagator, Reply()
+        places = [state.locate(thing.image, thing.box) for thing in self.things]
+        parents = [state.instance(thing.parent) if thing.parent else None for thing in self.things]
         for thing, (keyframe, box), parent in zip(self.things, places, parents, strict=True):
-            mask = cutter.seed(keyframe, box, parent)
+            mask = propagator.segment(keyframe, box, parent)
             if mask is None:
                 reply.add(
                     f"'{thing.noun}': nothing could be segmented there" + (" inside its parent." if parent else ".")
                 )
                 continue
-            instance = cutter.lift(thing.noun, [mask])
-            desk.present(instance if self.quick else cutter.follow(instance, desk.session.views, parent), reply)
-            note_look_alikes(desk, mask, thing.noun, reply)
+            instance = propagator.lift(thing.noun, [mask])
+            state.present(
+                instance if self.quick else propagator.propagate(instance, state.context.views, parent), reply
+            )
+            note_look_alikes(state, mask, thing.noun, reply)
         return reply
 
 
-def note_look_alikes(desk: Desk, mask: Mask, noun: str, reply: Reply) -> None:
+def note_look_alikes(state: ToolState, mask: Mask, noun: str, reply: Reply) -> None:
     """If the Segmenter takes nouns, say how many more of the kind the mask's frame shows."""
     whole = Crop.whole(mask.crop.keyframe)
     box = whole.from_keyframe(mask.crop.to_keyframe(mask.box))
-    others = [other for other in desk.session.cutter.segmenter.find(whole, noun, box) if other.box.iou(box) < 0.5]
+    others = [other for other in state.context.propagator.segmenter.find(whole, noun, box) if other.box.iou(box) < 0.5]
     if others:
-        picture = overlays.fitted(whole, desk.side // 2)
+        image = overlays.fitted(whole, state.side // 2)
         for other in others[:MAX_LOOK_ALIKES]:
-            picture = overlays.highlighted(picture, other.pixels)
-        shown = desk.show([(picture, whole)])
+            image = overlays.highlighted(image, other.pixels)
+        shown = state.show([(image, whole)])
         reply.add(f"{shown.name} marks {len(others)} more that look like this '{noun}'.", shown)
 
 
@@ -139,15 +141,15 @@ class Refine(Tool):
     instance: str
     region: Region | None = None
 
-    def run(self, desk: Desk) -> Reply:
-        cutter, instance, reply = desk.session.cutter, desk.instance(self.instance), Reply()
-        if self.region and (mask := cutter.seed(*desk.locate(self.region.picture, self.region.box))):
+    def run(self, state: ToolState) -> Reply:
+        propagator, instance, reply = state.context.propagator, state.instance(self.instance), Reply()
+        if self.region and (mask := propagator.segment(*state.locate(self.region.image, self.region.box))):
             # On its own first: the earlier masks, which left it out, would outvote it.
-            missing = cutter.follow(cutter.lift(instance.label, [mask]), desk.session.views)
-            better = instance if missing.is_empty else cutter.merge([missing, instance])
+            missing = propagator.propagate(propagator.lift(instance.label, [mask]), state.context.views)
+            better = instance if missing.is_empty else propagator.merge([missing, instance])
         else:
-            better = cutter.follow(instance, max(desk.session.views, len(instance.masks) + 2))
-        desk.present(better, reply, [instance])
+            better = propagator.propagate(instance, max(state.context.views, len(instance.masks) + 2))
+        state.present(better, reply, [instance])
         return reply
 
 
@@ -157,11 +159,11 @@ class Merge(Tool):
     state = State.LIFTING
     instances: Annotated[list[str], Field(min_length=2, max_length=12)]
 
-    def run(self, desk: Desk) -> Reply:
-        pieces, reply = list(dict.fromkeys(map(desk.instance, self.instances))), Reply()
+    def run(self, state: ToolState) -> Reply:
+        pieces, reply = list(dict.fromkeys(map(state.instance, self.instances))), Reply()
         if len(pieces) < 2:
             raise MisuseError("name at least two different instances")
-        desk.present(desk.session.cutter.merge(pieces), reply, pieces)
+        state.present(state.context.propagator.merge(pieces), reply, pieces)
         return reply
 
 
@@ -174,9 +176,9 @@ class Measure(Tool):
     seen_from: str = ""
     """A frame, such as F3, if left, right, front or behind matters."""
 
-    def run(self, desk: Desk) -> Reply:
-        eye = desk.frame(self.seen_from).camera.position if self.seen_from else None
-        instances = {name: desk.instance(name) for name in self.instances}
+    def run(self, state: ToolState) -> Reply:
+        eye = state.frame(self.seen_from).camera.position if self.seen_from else None
+        instances = {name: state.instance(name) for name in self.instances}
         doubts = [f"{name} is UNUSABLE: doubt its figures" for name in instances if geometry_fault(instances[name])]
         return Reply("\n".join([*doubts, relations.table(instances, eye)]))
 
@@ -189,12 +191,12 @@ class Answer(Tool):
     evidence: str = ""
     """Briefly, how you know that each condition of the sentence holds."""
 
-    def run(self, desk: Desk) -> list[Instance]:
+    def run(self, state: ToolState) -> list[Instance]:
         chosen: list[Instance] = []
         for name in self.instances:
-            instance = desk.instance(name)
-            if name.strip().upper() not in desk.inspected:
-                raise MisuseError(f"look at the picture of {name} before you answer with it")
+            instance = state.instance(name)
+            if name.strip().upper() not in state.inspected:
+                raise MisuseError(f"look at the image of {name} before you answer with it")
             if not any(min(instance.overlap(other), other.overlap(instance)) > SAME_THING for other in chosen):
                 chosen.append(instance)
         return chosen
@@ -209,6 +211,6 @@ class GiveUp(Tool):
     explanation: Annotated[str, Field(max_length=1000)] = ""
     candidates: list[str] = []
 
-    def run(self, desk: Desk) -> Reply:
-        desk.session.budget.candidates = [desk.instance(name) for name in self.candidates]
+    def run(self, state: ToolState) -> Reply:
+        state.context.budget.candidates = [state.instance(name) for name in self.candidates]
         raise GoalError(Code[self.reason.upper()], self.explanation or "the VLM gave no reason")

@@ -84,7 +84,7 @@ class Limits:
     """`colors.fit` of the lifted thing's mask, under which it is something else."""
 
 
-_UNVERIFIED = {"bias": 0.94, "part": 0.69, "views": 0.36, "lead": 1.13, "local_lead": 1.54, "rivals": 0.72}
+_UNVERIFIED = {"bias": 0.94, "part": 0.69, "views": 0.36, "lead": 1.13, "local_lead": 1.54, "negatives": 0.72}
 _VERIFIED = {"bias": 1.74, "part": 0.38, "views": 0.14, "lead": 0.17, "local_lead": 0.99, "name": 0.29, "match": 0.21}
 
 
@@ -92,7 +92,7 @@ _VERIFIED = {"bias": 1.74, "part": 0.38, "views": 0.14, "lead": 0.17, "local_lea
 class Calibration:
     """Fitted by `scripts/calibrate.py`. A candidate's log odds are the sum of its evidence times these weights.
 
-    `views` is the detector's mean logit in the best views, and `rivals` its margin over other names. `lead` is the
+    `views` is the detector's mean logit in the best views, and `negatives` its margin over other names. `lead` is the
     best logit less that of any candidate, and `local_lead` the same among those on the same wholes. `match` is the
     classifier's logit, and `name` its margin over other names.
     """

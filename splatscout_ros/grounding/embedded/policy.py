@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.grounding.context import Session
+from splatscout_ros.grounding.context import Context
 from splatscout_ros.grounding.embedded import colors, spatial, vocabulary
 from splatscout_ros.grounding.embedded.calibration import LIMITS, Calibration
 from splatscout_ros.grounding.embedded.candidates import Candidate, Detection
@@ -36,23 +36,23 @@ class EmbeddedPolicy:
     def prepare(self) -> None:
         self.searcher.prepare()
 
-    def __call__(self, session: Session) -> Sequence[Instance]:
-        thing, before = parse(session.query, self.tagger), self.searcher.encodings
-        session.budget.report(State.EXPLORING, f"Looking for: {thing}")
+    def __call__(self, context: Context) -> Sequence[Instance]:
+        thing, before = parse(context.query, self.tagger), self.searcher.encodings
+        context.budget.report(State.EXPLORING, f"Looking for: {thing}")
         try:
-            inquiry = Inquiry(session, self)
-            return inquiry.answer(thing, inquiry.weigh(thing))
+            search = Search(context, self)
+            return search.answer(thing, search.weigh(thing))
         finally:
-            session.budget.encodings = self.searcher.encodings - before
+            context.budget.encodings = self.searcher.encodings - before
 
 
-class Inquiry:
-    def __init__(self, session: Session, policy: EmbeddedPolicy) -> None:
-        self._session, self._budget, self._searcher = session, session.budget, policy.searcher
+class Search:
+    def __init__(self, context: Context, policy: EmbeddedPolicy) -> None:
+        self._session, self._budget, self._searcher = context, context.budget, policy.searcher
         self._enough = policy.enough_agreement
-        self._keyframes = policy.searcher.index.fill(session.scene.keyframes, self._indexing)
+        self._keyframes = policy.searcher.index.fill(context.scene.keyframes, self._indexing)
         self._things: dict[Candidate, Description] = {}
-        self.scorer = Scorer(policy.calibration, session.robot, self._is_in_place)
+        self.scorer = Scorer(policy.calibration, context.robot, self._is_in_place)
 
     def weigh(self, thing: Description) -> Verdict:
         """Verify whatever the answer rests on most, until nothing in doubt could change it."""
@@ -90,9 +90,9 @@ class Inquiry:
         thing, seen = self._things[candidate], candidate.clearest
         self._searcher.verify(thing, candidate)
         crop = Crop.around(seen.keyframe, seen.box, LIMITS.wide_context)
-        picture = overlays.captioned(overlays.boxed(crop.color(), crop.from_keyframe(seen.box)), f"{thing.phrase}?")
+        image = overlays.captioned(overlays.boxed(crop.color(), crop.from_keyframe(seen.box)), f"{thing.phrase}?")
         note = f"Looked closely at a possible {thing.phrase}: {self.scorer.probability(candidate):.0%} likely"
-        self._budget.report(State.CHECKING, note, picture)
+        self._budget.report(State.CHECKING, note, image)
 
     def answer(self, thing: Description, verdict: Verdict) -> list[Instance]:
         self._budget.step()
@@ -113,17 +113,17 @@ class Inquiry:
         return instances
 
     def _seed(self, thing: Description, seen: Detection) -> Instance | None:
-        cutter = self._session.cutter
+        propagator = self._session.propagator
         self._budget.report(State.SEGMENTING, f"Segmenting a {thing.phrase} in {seen.keyframe.name}")
-        mask = cutter.seed(seen.keyframe, seen.box)
-        return cutter.lift(thing.phrase, [mask]) if mask else None
+        mask = propagator.segment(seen.keyframe, seen.box)
+        return propagator.lift(thing.phrase, [mask]) if mask else None
 
     def _lift(self, thing: Description, candidate: Candidate) -> Instance:
         """From its clearest view or, if the outcome is at fault, from the next."""
         instance, fault = None, f"the {thing.phrase} could not be segmented"
         for view in candidate.views[: LIMITS.lifts]:
             if seed := self._seed(thing, seen := self._searcher.refined(thing, view)):
-                instance = self._session.cutter.follow(seed, self._session.views, enough=self._enough)
+                instance = self._session.propagator.propagate(seed, self._session.views, enough=self._enough)
                 note = f"Lifted the {thing.phrase} from {len(instance.masks)} views"
                 self._budget.report(State.LIFTING, note, overlays.evidence(instance, thing.phrase))
                 fault = "" if instance.is_empty else self._fault(thing, candidate, seen, instance)

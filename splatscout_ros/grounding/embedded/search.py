@@ -62,18 +62,20 @@ class Searcher:
         kept = [*dict.fromkeys([*local, *everywhere])][: LIMITS.candidates]
         candidates = [each for each in everywhere if each in kept]
         seen = np.sum([keyframe.sees(np.reshape([c.centre for c in candidates], (-1, 3))) for keyframe in keyframes], 0)
-        rivals = self._queries[_are_rivals(thing)]
+        negatives = self._queries[_are_negatives(thing)]
         for candidate, views in zip(candidates, seen, strict=True):
             logits = list({each.keyframe: each.logit for each in reversed(candidate.detections)}.values())
             logits = sorted([*logits, *[LIMITS.least_logit] * int(views)], reverse=True)[: np.clip(views, 1, 4)]
-            margins = [d.logit - (rivals @ d.embedding).max() for d in candidate.detections if d.embedding is not None]
+            margins = [
+                d.logit - (negatives @ d.embedding).max() for d in candidate.detections if d.embedding is not None
+            ]
             candidate.evidence = {
                 "bias": 1.0,
                 "part": float(bool(wholes)),
                 "views": float(np.mean(logits)),
                 "lead": logits[0] - everywhere[0].detections[0].logit,
                 "local_lead": min(logits[0] - (local or everywhere)[0].detections[0].logit, 0),
-                "rivals": float(np.clip(np.mean(margins[:3] or 0), -4, 2)),
+                "negatives": float(np.clip(np.mean(margins[:3] or 0), -4, 2)),
             }
         if colors.named_in(thing.phrase):
             _measure_colors(thing, candidates)
@@ -94,14 +96,14 @@ class Searcher:
         around = self._embed(wide, ~there)
         for whole in thing.wholes:
             are_wholes = ~np.isin(vocabulary.WORDS, [*vocabulary.kin(thing.phrase), *vocabulary.PART_WORDS])
-            own, others = self._logits([whole.phrase, whole.head], around, _are_rivals(whole) & are_wholes)
+            own, others = self._logits([whole.phrase, whole.head], around, _are_negatives(whole) & are_wholes)
             color = colors.fit(whole.phrase, wide[ring], wide[there])
             candidate.surroundings[whole.phrase] = color, float(expit(own.max() - others.max() + 1))
 
     def classified(self, thing: Description, keyframe: Keyframe, box: Box) -> dict[str, float]:
         """The classifier's evidence that a box holds the thing."""
         region = self._embed(*_cut(keyframe, box, LIMITS.tight_context))
-        own, others = self._logits(_names(thing), region, _are_rivals(thing))
+        own, others = self._logits(_names(thing), region, _are_negatives(thing))
         margin = float(np.clip(own.mean() - logsumexp(others), -8, 5))
         return {"name": margin, "match": float(own.mean()) - LIMITS.usual_match}
 
@@ -116,8 +118,8 @@ class Searcher:
         self.encodings += 1
         return self.classifier.regions(image, [region])[0]
 
-    def _logits(self, names: Sequence[str], region: Floats, rivals: Bools) -> tuple[Floats, Floats]:
-        return self.classifier.texts(names) @ region, self._words[: len(rivals)][rivals] @ region
+    def _logits(self, names: Sequence[str], region: Floats, negatives: Bools) -> tuple[Floats, Floats]:
+        return self.classifier.texts(names) @ region, self._words[: len(negatives)][negatives] @ region
 
     def is_in_room(self, room: str, candidate: Candidate) -> float:
         """How much its view looks like that room, over the room that it looks most like."""
@@ -181,6 +183,6 @@ def _names(thing: Description) -> list[str]:
     return [thing.phrase, *([f"{thing.parent.head} {thing.phrase}"] if thing.parent else [])]
 
 
-def _are_rivals(thing: Description) -> Bools:
+def _are_negatives(thing: Description) -> Bools:
     """Which of the vocabulary's words could not be said of it."""
     return ~np.isin(vocabulary.WORDS, vocabulary.kin(thing.phrase))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from splatscout_ros.mapping import records
-from splatscout_ros.mapping.photometric.training import Course, train
+from splatscout_ros.mapping.photometric.training import TrainingBudget, train
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.splats.training.recipes import REFINEMENT, Trained
 
@@ -19,9 +19,9 @@ class Refinement:
     trained: Trained
 
     @classmethod
-    def of(cls, snapshot: MapSnapshot, course: Course) -> "Refinement":
+    def of(cls, snapshot: MapSnapshot, budget: TrainingBudget) -> "Refinement":
         before = snapshot.records
-        return cls(before, train(snapshot.gaussians, snapshot.keyframes, REFINEMENT, course, before["seen"]))
+        return cls(before, train(snapshot.gaussians, snapshot.keyframes, REFINEMENT, budget, before["seen"]))
 
     def applied(self, now: np.ndarray, next_id: int) -> tuple[np.ndarray, int]:
         """The records `now` after this refinement, and the next unused id.

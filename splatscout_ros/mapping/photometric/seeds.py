@@ -13,7 +13,7 @@ from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.arrays import Bytes, Floats
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.mapping.keyframe import Keyframe
-from splatscout_ros.mapping.photometric.training import Course, train
+from splatscout_ros.mapping.photometric.training import TrainingBudget, train
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.training.recipes import FROM_POINTS
 
@@ -59,11 +59,11 @@ def seeds(points: Floats, colors: Bytes, most: int) -> Gaussians:
     return Gaussians(points, rotations, scales, np.full(count, OPACITY), colors[rows] / 255, np.arange(count))
 
 
-def train_from_points(points: Floats, colors: Bytes, frames: Iterable[Frame], course: Course) -> Gaussians:
+def train_from_points(points: Floats, colors: Bytes, frames: Iterable[Frame], budget: TrainingBudget) -> Gaussians:
     """Gaussians that fit the frames, with ids from 0."""
-    start, unknown = seeds(points, colors, course.most), np.zeros((1, 1), np.float32)
+    start, unknown = seeds(points, colors, budget.most), np.zeros((1, 1), np.float32)
     keyframes = [
         Keyframe.encode(f.name, f.stamp, f.camera, f.color, unknown if f.depth is None else f.depth) for f in frames
     ]
-    gaussians = train(start, keyframes, FROM_POINTS, course).gaussians
+    gaussians = train(start, keyframes, FROM_POINTS, budget).gaussians
     return replace(gaussians, ids=np.arange(len(gaussians)))

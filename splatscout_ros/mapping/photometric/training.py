@@ -21,7 +21,7 @@ DECODED_AHEAD = 4  # keyframes
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingBudget:
     """How long and how large a training may be."""
 
     seconds: float
@@ -32,7 +32,7 @@ class Course:
 
 
 def train(
-    start: Gaussians, keyframes: Sequence[Keyframe], recipe: Recipe, course: Course, seen: Ints | None = None
+    start: Gaussians, keyframes: Sequence[Keyframe], recipe: Recipe, budget: TrainingBudget, seen: Ints | None = None
 ) -> Trained:
     """(N,) `seen` stamps say when each Gaussian was last measured, if they were."""
     import torch
@@ -40,11 +40,11 @@ def train(
     from splatscout_ros.splats.training.trainer import Trainer
 
     try:
-        trainer, frames, spent = Trainer(start, recipe, course.most, seen), _shuffled_frames(keyframes), 0.0
-        while spent < course.seconds:
-            course.between_steps(spent / course.seconds)
+        trainer, frames, spent = Trainer(start, recipe, budget.most, seen), _shuffled_frames(keyframes), 0.0
+        while spent < budget.seconds:
+            budget.between_steps(spent / budget.seconds)
             began = time.monotonic()
-            trainer.step(next(frames), spent / course.seconds)
+            trainer.step(next(frames), spent / budget.seconds)
             spent += time.monotonic() - began
         return trainer.finish()
     except torch.OutOfMemoryError:

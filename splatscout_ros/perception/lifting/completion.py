@@ -31,7 +31,7 @@ def completion(scene: Scene, thing: Gaussians, masks: Sequence[Mask]) -> Gaussia
             continue
         drawn = render(scene.renderer, Gaussians.concatenate([thing, added]), crop.camera).depth
         holes = _opened(holes & (drawn == 0)) & (mask.distance > 0.5)
-        if not (holes[STEP // 2 :: STEP, STEP // 2 :: STEP].any() and is_anchored(mask, drawn)):
+        if not (holes[STEP // 2 :: STEP, STEP // 2 :: STEP].any() and is_measured(mask, drawn)):
             continue
         depth = inpainted(drawn, mask.pixels & (drawn > 0))
         rows, columns = (STEP * index + STEP // 2 for index in np.nonzero(holes[STEP // 2 :: STEP, STEP // 2 :: STEP]))
@@ -46,7 +46,7 @@ def completion(scene: Scene, thing: Gaussians, masks: Sequence[Mask]) -> Gaussia
     return added
 
 
-def is_anchored(mask: Mask, drawn: Floats) -> bool:
+def is_measured(mask: Mask, drawn: Floats) -> bool:
     """Whether the view measured the thing, drawn at (H, W) depths, well inside its mask: a fringe may be background."""
     inside = mask.distance > min(2 * OUTLINE_DOUBT, float(mask.distance.max()) / 2)
     on = (drawn > 0) & (np.abs(mask.crop.depth - drawn) < mask.crop.accuracy.tolerance(drawn))

@@ -55,7 +55,7 @@ def lift(scene: Scene, masks: Sequence[Mask]) -> Selection:
     detail = np.array([camera.intrinsics.fx / np.linalg.norm(camera.position - centre) for camera in cameras])
     trust = _trust(masks, votes.distance[:, inside] > 0, pixels[:, inside], detail)
     votes = votes.trusting(trust)
-    members = _without_crumbs(gaussians, votes, _voted_in(votes))
+    members = _without_outliers(gaussians, votes, _voted_in(votes))
     if not members.any():
         return Selection.of_rows(scene.gaussians, rows[members])
     members = _with_unseen(gaussians, votes, _without_reflections(gaussians, masks, members, centre))
@@ -94,7 +94,7 @@ def _voted_in(votes: Votes) -> Bools:
     return (votes.balance > least) & (votes.total > LEAST_WEIGHT / 2)
 
 
-def _without_crumbs(gaussians: Gaussians, votes: Votes, members: Bools) -> Bools:
+def _without_outliers(gaussians: Gaussians, votes: Votes, members: Bools) -> Bools:
     """The members, less the stray pieces that measured depth does not tie to the masks."""
     if not members.any():
         return members

@@ -44,7 +44,7 @@ GROWTH = 2  # new views in a round, for each mask so far
 
 
 @dataclass(frozen=True)
-class Cutter:
+class MaskPropagator:
     scene: Scene
     navigator: Navigator
     segmenter: Segmenter
@@ -52,17 +52,17 @@ class Cutter:
     check: Callable[[], None]
     """Raises if the goal should stop."""
 
-    def seed(self, keyframe: Keyframe, box: Box, parent: Instance | None = None) -> Mask | None:
+    def segment(self, keyframe: Keyframe, box: Box, parent: Instance | None = None) -> Mask | None:
         """The mask that best fills `box`, in the keyframe's pixels, and lies inside `parent`. A box may be a point."""
         self.check()
         if box.is_point:
-            return self._seed_at(keyframe, box, parent)
+            return self._segment_at(keyframe, box, parent)
         crop = Crop.around(keyframe, box)
         wanted = crop.from_keyframe(box)
         masks = self._within(parent, crop, self.segmenter.segment(crop, [Prompt(wanted)])[0])
         return max(masks, key=lambda mask: mask.quality * mask.box.iou(wanted) * mask.area**FULL, default=None)
 
-    def _seed_at(self, keyframe: Keyframe, point: Box, parent: Instance | None) -> Mask | None:
+    def _segment_at(self, keyframe: Keyframe, point: Box, parent: Instance | None) -> Mask | None:
         """The surest mask about a point, in the closest crop that holds one whole."""
         for side in POINT_SIDES:
             crop = Crop.around(keyframe, point.padded(side * keyframe.camera.intrinsics.fx / 2), 1)
@@ -78,12 +78,14 @@ class Cutter:
         self.check()
         return Instance(self.scene, label, tuple(masks), self.lifter(self.scene, masks), refused)
 
-    def follow(self, instance: Instance, views: int, parent: Instance | None = None, enough: float = 1.0) -> Instance:
+    def propagate(
+        self, instance: Instance, views: int, parent: Instance | None = None, enough: float = 1.0
+    ) -> Instance:
         """Add masks from other keyframes until there are `views`, in rounds that each begin from a new lift.
 
         It ends sooner if that lift predicts a round's masks with an IoU above `enough`.
         """
-        is_hole = instance.masks[0].is_depth_hole and not instance.is_anchored
+        is_hole = instance.masks[0].is_depth_hole and not instance.is_measured
         if is_hole and (carved := self._carved(instance, max(views, CARVING_VIEWS))).is_carved:
             return carved
         tried = [mask.crop.keyframe for mask in instance.masks]
@@ -126,10 +128,10 @@ class Cutter:
             if not (block := Block.before(seed, self.scene)):
                 break
             masks = [seed, *self._holes(block, seed, views - 1)]
-            if len(masks) >= views / 2 and not seed.leaves_the_picture and (skin := block.carved(masks)):
+            if len(masks) >= views / 2 and not seed.leaves_the_image and (skin := block.carved(masks)):
                 selection = Selection(skin, np.zeros(0, int))
                 return Instance(self.scene, instance.label, tuple(masks), selection)
-            if not (whole := [mask for mask in masks[1:] if not (mask.is_cut_off or mask.leaves_the_picture)]):
+            if not (whole := [mask for mask in masks[1:] if not (mask.is_cut_off or mask.leaves_the_image)]):
                 break
             seed = max(whole, key=lambda mask: mask.area / mask.crop.zoom**2)
         return instance
@@ -138,7 +140,7 @@ class Cutter:
         """The masks, in up to `count` further views, that fit the hole in the depth where the block is."""
         for view in self.navigator.views(block.points, count, [seed.crop.keyframe]):
             self.check()
-            crop = Crop.around(view.keyframe, view.box, WIDE_CONTEXT if seed.leaves_the_picture else CONTEXT)
+            crop = Crop.around(view.keyframe, view.box, WIDE_CONTEXT if seed.leaves_the_image else CONTEXT)
             if (hole := block.hole_in(crop)).any():
                 aligned = (alignment.onto_outline(mask, hole, np.zeros(2)) for mask in self._candidates(crop, hole))
                 best = max(aligned, key=lambda mask: iou(mask.pixels, hole))
@@ -208,7 +210,7 @@ class Cutter:
         ):
             instance = again
         is_whole = instance.agreements[0] >= RECONCILED
-        if instance.is_thin and instance.triangulation.is_significant and is_whole and instance.is_anchored:
+        if instance.is_thin and instance.triangulation.is_significant and is_whole and instance.is_measured:
             return _brought_forward(instance)
         return instance
 

@@ -139,7 +139,7 @@ class Navigator:
 
     @cached_property
     def _projections(self) -> Floats:
-        """(K, 3, 4) from the world to each picture, scaled so that the picture spans 0 to 1."""
+        """(K, 3, 4) from the world to each image, scaled so that the image spans 0 to 1."""
         return np.array([keyframe.unit_projection for keyframe in self.keyframes])
 
     @cached_property

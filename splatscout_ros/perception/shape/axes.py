@@ -14,14 +14,14 @@ DOWN = np.array([0.0, 0.0, -1.0])
 ELONGATED = 1.3  # long side over the next, across the approach, for a long axis to exist
 ROD = 2.5  # long side over the next for a thing to be gripped across its length
 SHEET = 0.15  # thickness over width for a thing to be a sheet, and twice that unless it is a rod
-SLAB = 0.45  # the same for a thing with no flat carrier, such as a book or a label, to be met by its face
+SLAB = 0.45  # the same for a thing with no support plane, such as a book or a label, to be met by its face
 BAR = 0.22  # the same for a small loop's bar
 LEAST_THICKNESS = 0.002  # metres
-STANDOFF = 0.06  # metres: the farthest a part may stand from its carrier, on posts too thin to be mapped
-CONTACT = 0.006  # metres beyond the nearest neighbour within which the carrier touches
+STANDOFF = 0.06  # metres: the farthest a part may stand from its parent, on posts too thin to be mapped
+CONTACT = 0.006  # metres beyond the nearest neighbour within which the parent touches
 PLANE_TOLERANCE = 0.004  # metres
-PLANE_SUPPORT = 0.4  # share of the nearby surface that makes a flat carrier
-PLANE_POINTS = 2000  # that are enough to fit a carrier
+PLANE_SUPPORT = 0.4  # share of the nearby surface that makes a support plane
+PLANE_POINTS = 2000  # that are enough to fit a parent
 LOOP_SUPPORT = 0.6  # the same for a loop, which has a plane of its own to go by
 PARENT_SUPPORT = 0.7  # the same where the depth is too rough to show how the two meet
 ASKEW = 0.35  # sine between a loop and a plane, beyond which that is only the side of a pot by one of its ends
@@ -65,7 +65,7 @@ def fit_box(part: Cloud, surroundings: Cloud, eye: Floats, roughness: float = PL
 
 
 def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float) -> tuple[Floats, bool, Floats | None]:
-    """The direction, whether the shape defines it, and a point of the flat carrier if there is one."""
+    """The direction, whether the shape defines it, and a point of the support plane if there is one."""
     centre, axes, extents = _principal(points)
     sight = pose.unit(centre - eye)
     gaps = KDTree(points).query(surroundings.points, distance_upper_bound=STANDOFF)[0]
@@ -80,7 +80,7 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float
     towards = surroundings.points[touching].mean(axis=0) - centre
     is_loop = extents[1] > 1.5 * extents[2] and abs(towards @ axes[1]) > abs(towards @ axes[2])
     by_one_end = is_rod and abs(towards @ axes[0]) > 0.3 * extents[0]
-    plane = _flat_carrier(points, surroundings, gaps, touching, LOOP_SUPPORT if is_loop else PLANE_SUPPORT)
+    plane = _support_plane(points, surroundings, gaps, touching, LOOP_SUPPORT if is_loop else PLANE_SUPPORT)
     plane = plane or _parents_plane(
         points, surroundings.points[np.isfinite(gaps) & (gaps > 2 * tolerance)], eye, tolerance
     )
@@ -99,7 +99,7 @@ def _approach(points: Floats, surroundings: Cloud, eye: Floats, tolerance: float
         is_level = abs(axes[0] @ DOWN) < 0.7
         return _across(DOWN if is_level else sight, axes[0]), bool(is_level), None
     if is_loop and (is_rod or not is_solid):
-        # A loop, whose own plane is known better than the few points where it meets its carrier.
+        # A loop, whose own plane is known better than the few points where it meets its parent.
         normal = axes[2]
         ends = _principal(surroundings.points[touching].astype(float))
         chord = _across(ends[1][0], normal) if ends[2][0] > 0.5 * extents[0] else axes[0]
@@ -124,7 +124,7 @@ def _is_solid(flat: Floats, extents: Floats) -> bool:
 
 
 def _parents_plane(points: Floats, around: Floats, eye: Floats, tolerance: float) -> tuple[Floats, Floats] | None:
-    """As `_flat_carrier`, where the depth rounds a part into its parent: the plane of most that is `around` it."""
+    """As `_support_plane`, where the depth rounds a part into its parent: the plane of most that is `around` it."""
     plane = fit_plane(around, tolerance, eye)
     if plane is None or plane.support < PARENT_SUPPORT or np.percentile(plane.heights(points), 20) < -2 * tolerance:
         return None
@@ -146,7 +146,7 @@ def _upright(points: Floats, approach: Floats) -> Floats:
     return nearest * np.sign(nearest @ approach)
 
 
-def _flat_carrier(
+def _support_plane(
     points: Floats, surroundings: Cloud, gaps: Floats, touching: Bools, least_support: float
 ) -> tuple[Floats, Floats] | None:
     """A point and the outward normal of the plane that the part stands on, if it stands on one."""

@@ -65,11 +65,11 @@ class Display:
             self._part_cloud.publish(cloud_message(cloud, header))
             self._publish_markers(header)
 
-    def show_observation(self, picture: Bytes, frame_id: str) -> Time:
-        """Publish an (H, W, 3) picture, and return its stamp, which is unique even while ROS time stands still."""
+    def show_observation(self, image: Bytes, frame_id: str) -> Time:
+        """Publish an (H, W, 3) image, and return its stamp, which is unique even while ROS time stands still."""
         self._observation_stamp = max(self._clock.now().nanoseconds, self._observation_stamp + 1)
         header = header_message(frame_id, self._observation_stamp)
-        self._observation.publish(image_message(picture, header))
+        self._observation.publish(image_message(image, header))
         return header.stamp
 
     def _publish_markers(self, header: Header) -> None:

@@ -23,7 +23,7 @@ from splatscout_ros.settings.sensor import Role, SensorSettings
 
 TF_DEPTH = 1000
 CATCH_UP = 10.0
-"""Seconds for which a goal may wait for the pictures that came before it."""
+"""Seconds for which a goal may wait for the images that came before it."""
 
 
 class Feed:
@@ -41,12 +41,12 @@ class Feed:
         self.stream = SensorStream(settings)
         self.paused = False
         self.newest_stamp = 0
-        """Of the colour picture that came last, in nanoseconds."""
+        """Of the colour image that came last, in nanoseconds."""
         self._inputs: dict[tuple[str, Role], Input] = {}
         self._tf: Input | None = None
         self._received = self._polled = self._fused_stamp = 0
         self._settled = 0
-        """The pictures polled, less those whose pose may still come."""
+        """The images polled, less those whose pose may still come."""
         self._progress = threading.Condition()
         self._counts = {"kept": 0}
         self._fault: str | None = None
@@ -98,7 +98,7 @@ class Feed:
         return int(self._node.get_clock().now().nanoseconds)
 
     def counts(self) -> dict[str, int]:
-        """The stream's counts, the keyframes kept, and the pictures that may still wait for the mapper."""
+        """The stream's counts, the keyframes kept, and the images that may still wait for the mapper."""
         size = self._settings.queue_size
         backlog = min(self._received - self._polled, size)
         return self.stream.counts() | self._counts | {"backlog": backlog, "queue_size": size}

@@ -105,9 +105,9 @@ class Job:
             tokens=progress.tokens,
             note=progress.note,
         )
-        if progress.picture is not None and not self._unwanted.is_set():
+        if progress.image is not None and not self._unwanted.is_set():
             frame_id = self._pipeline.map_frame
-            feedback.observation_stamp = self._pipeline.display.show_observation(progress.picture, frame_id)
+            feedback.observation_stamp = self._pipeline.display.show_observation(progress.image, frame_id)
         self._send(feedback)
 
     def _send(self, feedback: GroundPart.Feedback) -> None:

@@ -81,7 +81,7 @@ class SplatScoutNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def stand_down(self, reason: str) -> None:
-        """End the running goal, and take no more goals or pictures."""
+        """End the running goal, and take no more goals or images."""
         self._goals.interrupt(Code.CANCELED, reason)
         self._goals.pipeline = None
         if self._pipeline:

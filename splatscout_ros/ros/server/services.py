@@ -18,7 +18,7 @@ from splatscout_ros.settings.grounding import GoalSettings
 
 
 def create_services(node: Node, current: Callable[[], Pipeline | None], defaults: Callable[[], GoalSettings]) -> None:
-    """Each call runs on a thread, so that a long save delays neither goals nor pictures nor the other services."""
+    """Each call runs on a thread, so that a long save delays neither goals nor images nor the other services."""
 
     def pipeline() -> Pipeline:
         if found := current():

@@ -30,22 +30,22 @@ _C3, _C2, _C1, _C0 = np.polyfit(_NODES, np.exp(-_NODES / 16), 3)
 
 @cache
 def blender(channels: int, adjoint: bool) -> Callable:
-    """The kernel that blends (M, channels) values into a picture or, as the adjoint, sums one for each member."""
+    """The kernel that blends (M, channels) values into an image or, as the adjoint, sums one for each member."""
 
     @kernel
-    def blend(tiles: tuple, values: Floats, picture: Floats, share: tuple[int, int]) -> None:
+    def blend(tiles: tuple, values: Floats, image: Floats, share: tuple[int, int]) -> None:
         splats, starts, members = tiles
-        columns = (picture.shape[1] + TILE - 1) // TILE
+        columns = (image.shape[1] + TILE - 1) // TILE
         planes = np.empty((1 + channels, TILE, _ROW), np.float32)
         for tile in range(share[0], len(starts) - 1, share[1]):
             left, top = tile % columns * TILE, tile // columns * TILE
-            height, width = min(picture.shape[0] - top, TILE), min(picture.shape[1] - left, TILE)
+            height, width = min(image.shape[0] - top, TILE), min(image.shape[1] - left, TILE)
             planes[:] = 0
             for y in range(height):
                 for x in range(width):
                     planes[0, y, x] = 1
                     if adjoint:
-                        planes[1, y, x] = picture[top + y, left + x, 0]
+                        planes[1, y, x] = image[top + y, left + x, 0]
                         planes[0, y, x] = planes[1, y, x] != 0  # a pixel that holds nothing needs no light
             stop = starts[tile + 1]
             while not adjoint and stop > starts[tile] and _is_zero(values, members[stop - 1] & INDEX_BITS):
@@ -63,7 +63,7 @@ def blender(channels: int, adjoint: bool) -> Callable:
                     _lay(splats[index], left, top, planes, to_fixed_tuple(values[index], channels), False)
             if not adjoint:
                 for y in range(height):
-                    row = picture[top + y, left:]
+                    row = image[top + y, left:]
                     for x in range(width):
                         for channel in range(channels):
                             row[x, channel] = planes[1 + channel, y, x]

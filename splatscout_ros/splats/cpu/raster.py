@@ -14,7 +14,7 @@ from splatscout_ros.splats.renderer import FILTER_PRECISION, MIN_ALPHA, THREADED
 from splatscout_ros.splats.threads import on_each_core, portion
 from splatscout_ros.splats.vectors import cross, dot, inline, kernel, moved, quaternion_axes, scaled, turned
 
-# A Gaussian in the picture. A pixel (dx, dy) from its centre lies at (u, v) / w standard deviations in its plane,
+# A Gaussian in the image. A pixel (dx, dy) from its centre lies at (u, v) / w standard deviations in its plane,
 # where u = ux dx + uy dy, v = vx dx + vy dy and w = wx dx + wy dy + w0.
 _FLOATS = ("x", "y", "ux", "uy", "vx", "vy", "wx", "wy", "w0", "opacity", "limit", "depth")
 _SPLAT = np.dtype([(name, np.float32) for name in _FLOATS] + [(name, np.int32) for name in ("x0", "y0", "x1", "y1")])
@@ -49,16 +49,16 @@ class CpuRaster:
         on_each_core(self._sort_tiles, self._threaded)
 
     def composite(self, values: Floats) -> Floats:
-        picture = np.empty((*self._size, values.shape[1]), np.float32)
-        self._blend(blender(values.shape[1], adjoint=False), np.ascontiguousarray(values, np.float32), picture)
-        return picture
+        image = np.empty((*self._size, values.shape[1]), np.float32)
+        self._blend(blender(values.shape[1], adjoint=False), np.ascontiguousarray(values, np.float32), image)
+        return image
 
-    def accumulate(self, picture: Floats) -> Floats:
+    def accumulate(self, image: Floats) -> Floats:
         # A sum for each tile and Gaussian, so that no two threads write to one place.
-        totals = np.zeros((picture.shape[2], len(self.rows)), np.float32)
+        totals = np.zeros((image.shape[2], len(self.rows)), np.float32)
         for channel, total in enumerate(totals):
             sums = np.zeros((len(self._members), 1), np.float32)
-            self._blend(blender(1, adjoint=True), sums, np.ascontiguousarray(picture[..., channel, None], np.float32))
+            self._blend(blender(1, adjoint=True), sums, np.ascontiguousarray(image[..., channel, None], np.float32))
             _collect(self._members, sums, total)
         return totals.T
 
@@ -67,9 +67,9 @@ class CpuRaster:
         for start, stop in zip(self._starts[share:-1:shares], self._starts[share + 1 :: shares], strict=True):
             self._members[start:stop].sort()
 
-    def _blend(self, blend: Callable, values: Floats, picture: Floats) -> None:
+    def _blend(self, blend: Callable, values: Floats, image: Floats) -> None:
         tiles = self._splats, self._starts, self._members
-        on_each_core(lambda *share: blend(tiles, values, picture, share), self._threaded)
+        on_each_core(lambda *share: blend(tiles, values, image, share), self._threaded)
 
 
 @kernel

@@ -1,8 +1,8 @@
 """The CUDA back end's own kernels, in Triton: culling, projection and the adjoint of compositing.
 
 gsplat has no adjoint but its whole backward pass. Its projection bounds a Gaussian by scaling the rim at one
-deviation, which clips near and tiny ones, so that a crop would differ from the same part of the whole picture.
-Sizes are not specialised on, so nothing is compiled after the first picture.
+deviation, which clips near and tiny ones, so that a crop would differ from the same part of the whole image.
+Sizes are not specialised on, so nothing is compiled after the first image.
 """
 
 # Triton reads annotations as types of its own, so kernels have none.
@@ -115,8 +115,8 @@ def _alpha(transforms, centres, peaks, index, x, y):
 
 
 @triton.jit(do_not_specialize=["total", "width", "height", "channels"])
-def accumulate(transforms, centres, peaks, starts, members, picture, sums, total, width, height, channels):
-    """Add an (H, W, C) `picture` to (M, C) `sums`. Each tile's `members`, front to back, begin at its `starts`."""
+def accumulate(transforms, centres, peaks, starts, members, image, sums, total, width, height, channels):
+    """Add an (H, W, C) `image` to (M, C) `sums`. Each tile's `members`, front to back, begin at its `starts`."""
     tile, columns = tl.program_id(0), tl.cdiv(width, TILE)
     pixel = tl.arange(0, TILE * TILE)[None, :]
     column, row = tile % columns * TILE + pixel % TILE, tile // columns * TILE + pixel // TILE
@@ -132,7 +132,7 @@ def accumulate(transforms, centres, peaks, starts, members, picture, sums, total
         weight = tl.where(left > MIN_TRANSMITTANCE, left * alpha / (1 - alpha), 0.0)
         channel = 0
         while channel < channels:
-            part = tl.sum(weight * tl.load(picture + (row * width + column) * channels + channel, inside, 0.0), 1)
+            part = tl.sum(weight * tl.load(image + (row * width + column) * channels + channel, inside, 0.0), 1)
             tl.atomic_add(sums + index * channels + channel, part, part != 0, sem="relaxed")
             channel += 1
         light = tl.min(left, 0, keep_dims=True)

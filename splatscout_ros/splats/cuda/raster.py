@@ -20,7 +20,7 @@ TILE, BLOCK = kernels.TILE.value, kernels.BLOCK.value
 
 
 class Projection(NamedTuple):
-    """M Gaussians in a picture."""
+    """M Gaussians in an image."""
 
     transforms: Tensor
     """(M, 3, 3) from standard deviations in a Gaussian's plane to homogeneous pixel positions."""
@@ -37,7 +37,7 @@ class Projection(NamedTuple):
 
 
 class Tiles:
-    """Projected Gaussians, sorted into the tiles of a picture. There must be at least one."""
+    """Projected Gaussians, sorted into the tiles of an image. There must be at least one."""
 
     def __init__(self, splats: Projection, k: Intrinsics) -> None:
         self._splats, self._size = splats, (k.width, k.height)
@@ -48,26 +48,24 @@ class Tiles:
         self._starts = gsplat.isect_offset_encode(keys, 1, *grid)
 
     def composite(self, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """(M, C) values as an (H, W, C) picture, its (H, W) alpha, and the (H, W) distortion of the last channel.
+        """(M, C) values as an (H, W, C) image, its (H, W) alpha, and the (H, W) distortion of the last channel.
 
         It is differentiable if C is a power of two: gsplat pads other counts with memory that it does not clear.
         """
         splats, unused = self._splats, values.new_zeros(1, len(values), 3)
         shapes = splats.centres[None], splats.transforms[None], values[None], splats.opacities[None]
-        picture, alpha, _, distortion, _ = gsplat.rasterize_to_pixels_2dgs(
+        image, alpha, _, distortion, _ = gsplat.rasterize_to_pixels_2dgs(
             *shapes, unused, unused[..., :2], *self._size, TILE, self._starts, self._members, distloss=True
         )
-        return picture[0], alpha[0, ..., 0], distortion[0, ..., 0]
+        return image[0], alpha[0, ..., 0], distortion[0, ..., 0]
 
-    def accumulate(self, picture: Tensor) -> Tensor:
-        """(M, C) sums of an (H, W, C) picture by blending weight."""
-        splats, channels = self._splats, picture.shape[2]
-        sums = picture.new_zeros(len(splats.depths), channels)
+    def accumulate(self, image: Tensor) -> Tensor:
+        """(M, C) sums of an (H, W, C) image by blending weight."""
+        splats, channels = self._splats, image.shape[2]
+        sums = image.new_zeros(len(splats.depths), channels)
         tiles = splats.transforms, splats.centres, splats.opacities, self._starts, self._members
         if total := len(self._members):
-            kernels.accumulate[(self._starts.numel(),)](
-                *tiles, picture, sums, total, *self._size, channels, num_warps=8
-            )
+            kernels.accumulate[(self._starts.numel(),)](*tiles, image, sums, total, *self._size, channels, num_warps=8)
         return sums
 
 
@@ -85,10 +83,10 @@ class CudaRaster:
             return np.zeros((self._intrinsics.height, self._intrinsics.width, values.shape[1]), np.float32)
         return self._tiles.composite(upload(values))[0].cpu().numpy()
 
-    def accumulate(self, picture: Floats) -> Floats:
+    def accumulate(self, image: Floats) -> Floats:
         if self._tiles is None:
-            return np.zeros((0, picture.shape[2]), np.float32)
-        return self._tiles.accumulate(upload(picture)).cpu().numpy()
+            return np.zeros((0, image.shape[2]), np.float32)
+        return self._tiles.accumulate(upload(image)).cpu().numpy()
 
 
 def upload(array: np.ndarray) -> Tensor:

@@ -18,9 +18,9 @@ EDGE_REACH = 15  # pixels from measured depth within which colour counts: edges 
 
 
 class Layers(NamedTuple):
-    """Composited pictures, none of them divided by alpha."""
+    """Composited images, none of them divided by alpha."""
 
-    picture: Tensor
+    image: Tensor
     """(H, W, 8): RGB, the normal in the camera's frame, its product with the centre, and the centre's depth."""
     alpha: Tensor
     """(H, W)."""
@@ -44,7 +44,7 @@ def gradients(
 def _loss(
     drawn: Layers, photograph: Tensor, measured: Tensor | None, rays: Tensor, shaping: Tensor, recipe: Recipe
 ) -> Tensor:
-    color, normal, offset, centre_depth = (part.squeeze(2) for part in drawn.picture.split([3, 3, 1, 1], dim=2))
+    color, normal, offset, centre_depth = (part.squeeze(2) for part in drawn.image.split([3, 3, 1, 1], dim=2))
     facing = (normal * rays).sum(dim=2)
     solid = (drawn.alpha > SOLID) & (facing < -GRAZING)
     depth = offset / facing.clamp(max=-GRAZING)
@@ -70,7 +70,7 @@ def _near(pixels: Tensor, reach: int) -> Tensor:
 
 
 def _similarity(first: Tensor, second: Tensor) -> Tensor:
-    """Mean SSIM of two (H, W, 3) pictures, over square windows."""
+    """Mean SSIM of two (H, W, 3) images, over square windows."""
     moments = torch.cat([first, second, first * second, first * first + second * second], dim=2).permute(2, 0, 1)
     a, b, product, squares = functional.avg_pool2d(moments.contiguous(), WINDOW, 1).chunk(4)
     shared, own = a * b, a * a + b * b

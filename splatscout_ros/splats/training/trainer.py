@@ -28,10 +28,10 @@ ROUND = 100  # steps between rounds of densifying and pruning
 CONFINED_EVERY = 10  # steps
 GROWING_UNTIL = 0.6  # share of the training
 SHAPING_FROM = 0.2  # likewise, for Gaussians that start as points
-LEAST_PULL = 0.0002  # mean gradient, by position in half pictures, at which a Gaussian is densified
+LEAST_GRADIENT = 0.0002  # mean gradient, by position in half images, at which a Gaussian is densified
 SPLIT_FROM = 1.5  # pixels of standard deviation in the closest view; smaller ones are cloned
 LEASH = 1.0  # how far refinement may move a Gaussian along each axis, in its smaller standard deviations
-MAX_SWELL = 1.5  # and the factor by which it may widen one; more gives better pictures, but moves small parts' boxes
+MAX_SWELL = 1.5  # and the factor by which it may widen one; more gives better images, but moves small parts' boxes
 SHOWN_FROM = 0.01  # share of its integral that a Gaussian must show in a view for refinement to change it
 IN_FRONT = 0.015  # metres, for each metre of range, by which a Gaussian may stand before a measurement that shows it
 
@@ -52,7 +52,9 @@ class Trainer:
         self._params = {name: torch.nn.Parameter(value) for name, value in values.items()}
         self._optimizers = {name: gsplat.SelectiveAdam([p], 1e-15, (0.9, 0.99)) for name, p in self._params.items()}
         # gsplat carries these along when it adds and removes Gaussians.
-        self._state = {name: torch.zeros_like(values["opacities"]) for name in ("pull", "views", "pixels", "is_new")}
+        self._state = {
+            name: torch.zeros_like(values["opacities"]) for name in ("gradient_2d", "views", "pixels", "is_new")
+        }
         self._state["source"] = torch.arange(len(start), device=self._homes.device)
         self._gradients = Replayed(partial(gradients, recipe), self._homes.device.type)
         self._seen = None if seen is None else torch.tensor(seen, device=self._homes.device)
@@ -120,17 +122,17 @@ class Trainer:
         return Layers(*tiles.composite(torch.cat([seen["colors"], normals, offsets, local[:, 2:]], dim=1))), shown
 
     def _note_pull(self, rows: Tensor, sizes: Tensor, view: Tensor, k: Intrinsics) -> None:
-        """Sum the gradients by position in the picture. gsplat's own figure for them is written in a race."""
+        """Sum the gradients by position in the image. gsplat's own figure for them is written in a race."""
         means, state = self._params["means"], self._state
         pixel = (means[rows] @ view[2, :3] + view[2, 3]) / k.fx
-        pull = (means.grad[rows] @ view[:2, :3].T).norm(dim=1) * pixel * (k.width / 2)
-        shown = pull > 0
-        state["pull"].index_add_(0, rows, pull.nan_to_num(0, 0))
+        gradient_2d = (means.grad[rows] @ view[:2, :3].T).norm(dim=1) * pixel * (k.width / 2)
+        shown = gradient_2d > 0
+        state["gradient_2d"].index_add_(0, rows, gradient_2d.nan_to_num(0, 0))
         state["views"].index_add_(0, rows, shown.float())
         state["pixels"][rows] = torch.maximum(state["pixels"][rows], shown * sizes / pixel)
 
     def _descend(self, rows: Tensor, shown: Tensor, progress: float) -> None:
-        visible = torch.zeros_like(self._state["pull"], dtype=torch.bool).index_copy_(0, rows, shown)
+        visible = torch.zeros_like(self._state["gradient_2d"], dtype=torch.bool).index_copy_(0, rows, shown)
         for name, optimizer in self._optimizers.items():
             self._params[name].grad.nan_to_num_(0, 0, 0)  # a ray may lie in a Gaussian's plane
             optimizer.param_groups[0]["lr"] = self._rates[name] * LAST_RATE ** (progress**2)
@@ -150,18 +152,18 @@ class Trainer:
         ops.remove(self._params, self._optimizers, self._state, faint)
 
     def _densify(self) -> None:
-        state, count = self._state, len(self._state["pull"])
-        pull, large = state["pull"] / state["views"].clamp(min=1), state["pixels"] > SPLIT_FROM
+        state, count = self._state, len(self._state["gradient_2d"])
+        gradient_2d, large = state["gradient_2d"] / state["views"].clamp(min=1), state["pixels"] > SPLIT_FROM
         if self._recipe.is_refinement:  # the surface is already covered, so clones would add nothing
-            pull *= large
-        strongest = pull.topk(int(np.clip(self._most - count, 0, self._recipe.growth * count))).indices
-        chosen = torch.zeros_like(large).index_fill_(0, strongest, True) & (pull > LEAST_PULL)
+            gradient_2d *= large
+        strongest = gradient_2d.topk(int(np.clip(self._most - count, 0, self._recipe.growth * count))).indices
+        chosen = torch.zeros_like(large).index_fill_(0, strongest, True) & (gradient_2d > LEAST_GRADIENT)
         cloned, halved = chosen & ~large, chosen & large
         state["is_new"][halved] = 1
         ops.duplicate(self._params, self._optimizers, state, cloned)  # appends the clones
         state["is_new"][count:] = 1
         ops.split(self._params, self._optimizers, state, torch.cat([halved, halved.new_zeros(int(cloned.sum()))]))
-        for name in ("pull", "views", "pixels"):
+        for name in ("gradient_2d", "views", "pixels"):
             state[name].zero_()
 
 
