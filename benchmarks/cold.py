@@ -6,7 +6,7 @@ from dataclasses import replace
 from benchmarks.room import Room
 from splatscout_ros.mapping import crop
 from splatscout_ros.models.mask import Mask
-from splatscout_ros.perception.lifting.lifter import lift
+from splatscout_ros.perception.lifting.lifter import VotingLifter
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
 
@@ -19,4 +19,5 @@ def forget_images() -> None:
 
 def lift_from_nothing(room: Room, masks: Sequence[Mask]) -> Selection:
     forget_images()
-    return lift(Scene(room.snapshot, room.renderer), [Mask(replace(mask.crop), mask.pixels) for mask in masks])
+    fresh = [Mask(replace(mask.crop), mask.pixels) for mask in masks]
+    return VotingLifter()(Scene(room.snapshot, room.renderer), fresh)

@@ -1,60 +1,47 @@
 """What each ingredient of the map, the Segmenter and the Lifter adds: the true-box evaluation with one left out."""
 
 import argparse
+import math
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
-
-import numpy as np
 
 from benchmarks.timing import heading, row
-from splatscout_ros.evaluation.answer import Answer
+from splatscout_ros.evaluation import keys
 from splatscout_ros.evaluation.benchmarks import BENCHMARKS
-from splatscout_ros.evaluation.case import Query, Sources
-from splatscout_ros.evaluation.maps import MapSource, SceneMap
+from splatscout_ros.evaluation.case import Sources
+from splatscout_ros.evaluation.maps import MapSource
 from splatscout_ros.evaluation.runner import Evaluation
 from splatscout_ros.evaluation.variants import Bench, Recipe, Variant
 from splatscout_ros.grounding.toolkit import Toolkit
-from splatscout_ros.perception.lifting import alignment, lifter, outlines
-from splatscout_ros.perception.lifting.propagation import MaskPropagator
+from splatscout_ros.perception.lifting.lifter import VotingLifter
+from splatscout_ros.perception.lifting.propagation import PropagationConfig
 from splatscout_ros.settings import Settings
-from splatscout_ros.splats.gaussians import Gaussians
-
-LEFT_OUT: dict[str, AbstractContextManager] = {
-    "Nothing": nullcontext(),
-    "Views after the first": patch.object(
-        MaskPropagator, "follow", lambda self, instance, views, parent=None: instance
-    ),
-    "Aligning the views": patch.object(alignment, "onto_outline", lambda mask, outline, leeway: mask),
-    "Completing what has no depth": patch.object(lifter, "completion", lambda *_: Gaussians.empty()),
-    "Leaving out the support": patch.object(lifter.Support, "under", lambda *_: None),
-    "Carving a part without depth": patch.object(MaskPropagator, "_carved", lambda self, instance, views: instance),
-    "Weighing the views": patch.object(lifter, "_trust", lambda masks, *_: np.ones(len(masks))),
-    "Dropping stray pieces": patch.object(lifter, "_without_outliers", lambda gaussians, votes, members: members),
-    "Dropping reflections": patch.object(lifter, "MOST_REACH", np.inf),
-    "Adding unseen surface": patch.object(lifter, "_with_unseen", lambda gaussians, votes, members: members),
-    "Tightening to the outlines": patch.object(outlines, "ROUNDS", 0),
-}
 
 
 @dataclass(frozen=True)
 class Without:
-    """A `Contestant` that lacks the ingredient `name`."""
+    """What stands in for the defaults when one ingredient is left out."""
 
-    name: str
-    lack: AbstractContextManager
-    variant: Variant
+    lifter: VotingLifter = field(default_factory=VotingLifter)
+    propagation: PropagationConfig = field(default_factory=PropagationConfig)
+    settings: Mapping[str, object] = field(default_factory=dict)
 
-    @property
-    def key(self) -> str:
-        return self.name + self.variant.key
 
-    def answer(self, room: SceneMap, query: Query) -> Answer | None:
-        with self.lack:
-            return self.variant.answer(room, query)
+LEFT_OUT = {
+    "Nothing": Without(),
+    "Registration": Without(settings={"map.steady_poses": False}),
+    "Views after the first": Without(propagation=PropagationConfig(carves=False), settings={"segmenter.views": 1}),
+    "Aligning the views": Without(propagation=PropagationConfig(aligns=False)),
+    "Carving a part without depth": Without(propagation=PropagationConfig(carves=False)),
+    "Completing what has no depth": Without(VotingLifter(completes=False)),
+    "Leaving out the support": Without(VotingLifter(removes_support=False)),
+    "Weighing the views": Without(VotingLifter(weighs_views=False)),
+    "Dropping outlier clusters": Without(VotingLifter(least_cluster=0, least_confirmed_cluster=0)),
+    "Dropping reflections": Without(VotingLifter(most_reach=math.inf)),
+    "Adding unseen surface": Without(VotingLifter(adds_unseen=False)),
+    "Tightening to the outlines": Without(VotingLifter(tightening_rounds=0)),
+}
 
 
 def main() -> None:
@@ -68,15 +55,15 @@ def main() -> None:
     benchmark, sources = BENCHMARKS[arguments.benchmark], Sources(arguments.scenes, arguments.labels)
     maps, tools = MapSource(arguments.output / "maps"), Toolkit(Settings())
 
-    def figures(folder: str, settings: Settings, lacks: Mapping[str, AbstractContextManager]) -> dict[str, Any]:
-        rivals = [Without(name, lack, Variant(Recipe("boxes"), Bench(settings, tools))) for name, lack in lacks.items()]
-        output, scenes = arguments.output / arguments.benchmark / folder, arguments.scene
-        return Evaluation(benchmark, sources, rivals, settings, tools, output, maps, scenes, oracle="boxes").run()
-
-    jittering = Settings().updated({"map.steady_poses": False})
-    runs = figures("steady", Settings(), LEFT_OUT), figures("jittering", jittering, {"Registration": nullcontext()})
     heading("Left out", "mIoU", "Part targets", "Mean centre error", "Handles: median centre error", "Usable")
-    for name, each in (item for run in runs for item in run["variants"].items()):
+    for name, without in LEFT_OUT.items():
+        settings = Settings().updated(without.settings)
+        tools.lifter, tools.propagation = without.lifter, without.propagation
+        ours = [Variant(Recipe("boxes"), Bench(settings, tools))]
+        output = arguments.output / arguments.benchmark / keys.digest(without)
+        each = Evaluation(
+            benchmark, sources, ours, settings, tools, output, maps, arguments.scene, oracle="boxes"
+        ).run()
         ious, grips = (f"{group['miou']:.3f}" for group in (each, each["roles"]["part_target"])), each["grips"]
         handles = (f"{grips['centre_mm']['median']:.1f} mm", f"{grips['usable']:.0%}") if grips["count"] else ("", "")
         row(name, *ious, f"{each['centre_mm']['mean']:.0f} mm", *handles)

@@ -88,7 +88,7 @@ def examples(benchmark: str, sources: Sources, maps: Path, tools: Toolkit) -> It
             except GoalError:
                 continue
             budget = Budget(Goal(query.text, timeout=3600, max_steps=100), None, None)
-            search = Search(Context(budget, room.scene, tools, 1), policy)
+            search = Search(Context.of(budget, room.scene, tools, 1), policy)
             ranking = [*search.weigh(thing).ranking]
             pool = search.scorer.candidates[thing.phrase]
             targets = [[each for each in pool if _has_box(each, *truth)] for truth in _truths(room, query)]

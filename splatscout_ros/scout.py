@@ -17,7 +17,7 @@ from splatscout_ros.grounding import run
 from splatscout_ros.grounding.context import Budget, Context
 from splatscout_ros.grounding.goal import Goal, Outcome, Progress
 from splatscout_ros.grounding.pointing import hint_of
-from splatscout_ros.grounding.policy import OperatorPolicy, Policy, hinted_keyframe
+from splatscout_ros.grounding.policy import OperatorPolicy, Policy, hinted_keyframe, offering
 from splatscout_ros.grounding.refresh import RefreshPolicy
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.grounding.traces import keep_trace
@@ -221,12 +221,13 @@ class Scout:
             hints = [*goal.hints, *([hint_of(goal.image_box, boxed, snapshot.keyframes)] if goal.image_box else [])]
             for hint in hints:
                 hinted_keyframe(hint, snapshot.keyframes)
-            context = Context(budget, Scene(snapshot, tools.renderer), tools, self.settings.segmenter.views)
+            context = Context.of(budget, Scene(snapshot, tools.renderer), tools, self.settings.segmenter.views)
             policy = RefreshPolicy(earlier[0]) if earlier else OperatorPolicy(hints) if hints else tools.policy
-            budget.candidates = list(policy(context))
-            parts = tuple(replace(p, id=part_id or p.id) for p in run.to_parts(budget.candidates, goal, snapshot))
-            budget.check()
-            return self._confirmed(parts, epoch, anchor, snapshot, goal.max_age)
+            instances = policy(context)
+            with offering(lambda: instances):
+                parts = tuple(replace(p, id=part_id or p.id) for p in run.to_parts(instances, goal, snapshot))
+                budget.check()
+                return self._confirmed(parts, epoch, anchor, snapshot, goal.max_age)
 
         with self._goal_lock:
             with self._map_lock:

@@ -34,11 +34,13 @@ from splatscout_ros.models.sam3 import Sam3Segmenter
 from splatscout_ros.models.segmenter import Prompt
 from splatscout_ros.perception import overlays
 from splatscout_ros.perception.instance import Instance
-from splatscout_ros.perception.lifting.lifter import lift
+from splatscout_ros.perception.lifting.lifter import VotingLifter
+from splatscout_ros.perception.lifting.propagation import PropagationConfig
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
 from splatscout_ros.settings import Settings
 from splatscout_ros.splats.renderer import Renderer
+from splatscout_ros.tools.region import Region
 
 GAUSSIANS, KEYFRAMES = 1_000_000, 500
 THINGS = "drawer", "handle"
@@ -146,22 +148,22 @@ def product(room: Room, replay: Replay, boxes: dict[str, Box]) -> Instance:
     """The calls of the chat policy's tools, on a goal that finds no embedding, sight or decoded image kept."""
     replay.forget()
     state, instance = _state(room, replay), None
-    propagator, reply = state.context.propagator, survey(state, 3)
+    tools, reply = state.tools, survey(state, 3)
     for replay.thing in THINGS:
-        mask = propagator.segment(room.snapshot.keyframes[FIRST_VIEW], boxes[replay.thing], instance)
-        instance = propagator.propagate(propagator.lift(replay.thing, [mask]), state.context.views, instance)
+        first = tools.segment(Region(room.snapshot.keyframes[FIRST_VIEW], boxes[replay.thing]), replay.thing, instance)
+        instance = tools.propagate(first, instance)
         state.present(instance, reply)
-        note_look_alikes(state, mask, replay.thing, reply)
+        note_look_alikes(state, first, reply)
     _send(reply)
-    run.to_parts([instance], state.context.budget.goal, room.snapshot)
+    run.to_parts([instance], state.budget.goal, room.snapshot)
     return instance
 
 
 def _state(room: Room, segmenter: Replay | None) -> ToolState:
     forget_images()
     budget = Budget(run.with_defaults(Goal("the handle"), SETTINGS.goal), None, None)
-    tools = SimpleNamespace(segmenter=segmenter, lifter=lift)
-    context = Context(budget, Scene(room.snapshot, room.renderer), tools, SETTINGS.segmenter.views)
+    tools = SimpleNamespace(segmenter=segmenter, lifter=VotingLifter(), propagation=PropagationConfig())
+    context = Context.of(budget, Scene(room.snapshot, room.renderer), tools, SETTINGS.segmenter.views)
     return ToolState(context, convention_for("auto", ""), SETTINGS.vlm.picture_side)
 
 

@@ -78,7 +78,7 @@ class Lounge:
         for query in self._case.queries:
             budget = Budget(run.with_defaults(Goal(query.text), settings.goal), None, None)
             policy = OperatorPolicy(self._case.true_boxes(query, scene.keyframes))
-            for instance in policy(Context(budget, scene, self.scout.tools, settings.segmenter.views)):
+            for instance in policy(Context.of(budget, scene, self.scout.tools, settings.segmenter.views)):
                 keyed = {f"mask{number}": mask for number, mask in enumerate(instance.masks, len(pixels))}
                 pixels |= {key: mask.pixels for key, mask in keyed.items()}
                 index.setdefault(query.qid, []).append(

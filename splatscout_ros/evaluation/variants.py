@@ -106,7 +106,7 @@ class Bench:
 
     def _toolkit(self, recipe: Recipe, policy: Policy, room: SceneMap, query: Query) -> Toolkit:
         tools, whole_frames = Toolkit(self.settings), recipe.lifter == "one-frame"
-        tools.renderer, tools.policy = self.tools.renderer, policy
+        tools.renderer, tools.propagation, tools.policy = self.tools.renderer, self.tools.propagation, policy
         if recipe.oracle == "masks":
             tools.segmenter = TrueMasks(room.case, query)
         else:

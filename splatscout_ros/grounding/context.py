@@ -1,20 +1,15 @@
-"""One goal's tools, budget and trace, which both policies work through."""
+"""What a policy is given for one goal: its budget and trace, and the tools."""
 
 import threading
 import time
 from collections.abc import Callable
-from functools import cached_property
-from typing import Protocol
+from dataclasses import dataclass
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry.arrays import Bytes, Floats
 from splatscout_ros.grounding.goal import Goal, Progress, State
-from splatscout_ros.models.segmenter import Segmenter
-from splatscout_ros.perception.instance import Instance
-from splatscout_ros.perception.lifting.lifter import Lifter
-from splatscout_ros.perception.lifting.propagation import MaskPropagator
-from splatscout_ros.perception.navigation.navigator import Navigator
 from splatscout_ros.perception.scene import Scene
+from splatscout_ros.tools.map_tools import Backends, MapTools
 
 
 class Budget:
@@ -27,8 +22,6 @@ class Budget:
         """With its defaults filled in."""
         self.steps = self.tokens = self.encodings = 0
         self.trace: list[Progress] = []
-        self.candidates: list[Instance] = []
-        """What a policy is considering. They are returned, not to be acted on, if the goal fails."""
         self._on_progress = on_progress
         self._cancel = cancel or threading.Event()
         self._started = time.monotonic()
@@ -58,30 +51,25 @@ class Budget:
             self._on_progress(progress)
 
 
-class Tools(Protocol):
-    lifter: Lifter
+@dataclass(frozen=True)
+class Context:
+    budget: Budget
+    tools: MapTools
+
+    @classmethod
+    def of(cls, budget: Budget, scene: Scene, backends: Backends, views: int) -> "Context":
+        return cls(budget, MapTools(scene, backends, views, budget.check))
 
     @property
-    def segmenter(self) -> Segmenter: ...
+    def query(self) -> str:
+        return self.budget.goal.query
 
-
-class Context:
-    def __init__(self, budget: Budget, scene: Scene, tools: Tools, views: int) -> None:
-        self.budget = budget
-        self.query = budget.goal.query
-        self.scene = scene
-        self.navigator = Navigator(scene.keyframes)
-        self.views = views
-        """How many views make a finished instance."""
-        self._tools = tools
+    @property
+    def scene(self) -> Scene:
+        return self.tools.scene
 
     @property
     def robot(self) -> Floats:
         """(4, 4) with x forward."""
         newest = max(self.scene.keyframes, key=lambda keyframe: keyframe.stamp)
         return newest.camera.body if self.budget.goal.robot is None else self.budget.goal.robot
-
-    @cached_property
-    def propagator(self) -> MaskPropagator:
-        """Made on first use, so that a goal which fails before it needs SAM does not wait for it to load."""
-        return MaskPropagator(self.scene, self.navigator, self._tools.segmenter, self._tools.lifter, self.budget.check)

@@ -1,6 +1,7 @@
 """What directs the tools."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import PurePath
@@ -13,6 +14,7 @@ from splatscout_ros.grounding.pointing import check_box, is_gone
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception import overlays
 from splatscout_ros.perception.instance import Instance
+from splatscout_ros.tools.region import Region
 
 
 class Policy(Protocol):
@@ -21,6 +23,25 @@ class Policy(Protocol):
 
     def __call__(self, context: Context) -> Sequence[Instance]:
         """Every thing that the context's query names. Anything less is a `GoalError`."""
+
+
+class NoAnswerError(GoalError):
+    """A failure that comes with what was considered, the likeliest first. The caller may choose among those."""
+
+    def __init__(self, code: Code, message: str, candidates: Iterable[Instance]) -> None:
+        super().__init__(code, message)
+        self.candidates = tuple(candidates)
+
+
+@contextmanager
+def offering(candidates: Callable[[], Iterable[Instance]]) -> Iterator[None]:
+    """Give a `GoalError` from within these candidates, unless it has its own."""
+    try:
+        yield
+    except NoAnswerError:
+        raise
+    except GoalError as error:
+        raise NoAnswerError(error.code, str(error), candidates()) from error
 
 
 @dataclass(frozen=True)
@@ -37,13 +58,9 @@ class OperatorPolicy:
         for hint in self.hints:
             keyframe = hinted_keyframe(hint, context.scene.keyframes)
             context.budget.step()
-            context.budget.report(State.SEGMENTING, f"Cutting the operator's box on {keyframe.name}")
-            mask = context.propagator.segment(keyframe, hint.box.intersection(keyframe.camera.intrinsics.box))
-            if mask is None:
-                raise GoalError(Code.NOT_FOUND, f"the box on {keyframe.name} holds nothing that can be segmented")
-            instances.append(
-                context.propagator.propagate(context.propagator.lift(context.query, [mask]), context.views)
-            )
+            context.budget.report(State.SEGMENTING, f"Segmenting the operator's box on {keyframe.name}")
+            region = Region(keyframe, hint.box.intersection(keyframe.camera.intrinsics.box))
+            instances.append(context.tools.propagate(context.tools.segment(region, context.query)))
             note = f"Lifted from {len(instances[-1].masks)} views"
             context.budget.report(State.LIFTING, note, overlays.evidence(instances[-1], keyframe.name))
         return instances

@@ -16,10 +16,10 @@ from splatscout_ros.mapping import records
 from splatscout_ros.objects.tracking import find_motion, ghost_rows, is_later
 from splatscout_ros.perception import overlays
 from splatscout_ros.perception.instance import Instance
-from splatscout_ros.perception.navigation.navigator import Navigator
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import CARVED_ID
+from splatscout_ros.tools.region import NoMaskError
 
 TRIES = 3  # keyframes in which it is sought
 SAME_SURFACE = 0.015  # metres
@@ -40,15 +40,14 @@ class RefreshPolicy:
         motion = np.eye(4) if is_carved else find_motion(self.part, context.scene)
         if motion is None:
             raise GoalError(Code.NOT_FOUND, f"'{self.part.label}' is neither where it was nor close by")
-        points, propagator = pose.apply(motion, self.part.cloud.points), context.propagator
+        points, tools = pose.apply(motion, self.part.cloud.points), context.tools
         if not np.allclose(motion, np.eye(4)):
-            scene = self._since_the_move(context.scene, motion)
-            propagator = replace(propagator, scene=scene, navigator=Navigator(scene.keyframes))
-        for view in propagator.navigator.views(points, TRIES) if propagator.scene.keyframes else ():
-            mask = propagator.segment(view.keyframe, view.box)
-            if mask is None:
+            tools = replace(tools, scene=self._since_the_move(context.scene, motion))
+        for region in tools.views_of(points, TRIES):
+            try:
+                instance = tools.propagate(tools.segment(region, self.part.label))
+            except NoMaskError:
                 continue
-            instance = propagator.propagate(propagator.lift(self.part.label, [mask]), context.views)
             if _lies_on(instance, points):
                 context.budget.report(State.CHECKING, "Found again", overlays.evidence(instance, self.part.id))
                 return [instance]

@@ -1,4 +1,4 @@
-"""A goal from start to end: the checks before and after the policy, and the one place where errors become codes."""
+"""A goal from start to end: the checks before and after the policy, and its outcome."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -8,6 +8,7 @@ from dataclasses import replace
 from splatscout_ros.errors import Code, GoalError, SplatScoutError, one_line
 from splatscout_ros.grounding.context import Budget
 from splatscout_ros.grounding.goal import Goal, Outcome, check_text
+from splatscout_ros.grounding.policy import NoAnswerError
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.perception.describe import describe, geometry_fault
 from splatscout_ros.perception.instance import Instance
@@ -74,7 +75,7 @@ def conclude(work: Callable[[], tuple[Part, ...]], budget: Budget, snapshot: Map
         outcome = Outcome(Code.NONE, parts=work())
     except Exception as error:
         code, message = _code_of(error)
-        outcome = Outcome(code, message, candidates=() if code == Code.CANCELED else _candidates(budget))
+        outcome = Outcome(code, message, candidates=_candidates(error, budget.goal))
     return replace(
         outcome,
         map_id=snapshot.map_id,
@@ -98,8 +99,9 @@ def _code_of(error: Exception) -> tuple[Code, str]:
     return Code.UNKNOWN, one_line(f"{type(error).__name__}: {error}")
 
 
-def _candidates(budget: Budget) -> tuple[Part, ...]:
-    with suppress(Exception):  # whatever ended the goal may strike again, and the first failure is the one to report
-        lifted = [instance for instance in budget.candidates if not instance.is_empty]
-        return tuple(describe(instance, budget.goal.context_radius) for instance in lifted[:MAX_CANDIDATES])
+def _candidates(error: Exception, goal: Goal) -> tuple[Part, ...]:
+    if isinstance(error, NoAnswerError) and error.code != Code.CANCELED:
+        with suppress(Exception):  # what ended the goal may strike again, and the first failure is the one to report
+            lifted = [instance for instance in error.candidates if not instance.is_empty]
+            return tuple(describe(instance, goal.context_radius) for instance in lifted[:MAX_CANDIDATES])
     return ()

@@ -8,7 +8,8 @@ from splatscout_ros.grounding.policy import Policy
 from splatscout_ros.models.detector import Detector
 from splatscout_ros.models.loading import load_pretrained, torch_device
 from splatscout_ros.models.segmenter import Segmenter
-from splatscout_ros.perception.lifting.lifter import Lifter, lift
+from splatscout_ros.perception.lifting.lifter import Lifter, VotingLifter
+from splatscout_ros.perception.lifting.propagation import PropagationConfig
 from splatscout_ros.perception.navigation.index import RegionIndex
 from splatscout_ros.settings import Settings
 from splatscout_ros.splats.backends import choose_renderer
@@ -23,7 +24,8 @@ class Toolkit:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.lifter: Lifter = lift
+        self.lifter: Lifter = VotingLifter()
+        self.propagation = PropagationConfig()
         self._owl = cache(partial(_load_owl, settings.compute.device))
 
     @cached_property

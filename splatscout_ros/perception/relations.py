@@ -1,8 +1,5 @@
 """Spatial relations between instances, measured in a map whose +Z is up."""
 
-from collections.abc import Mapping
-from itertools import combinations, permutations
-
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -51,30 +48,3 @@ def between(a: Instance, b: Instance, c: Instance) -> bool:
 def rightwards(place: Floats, eye: Floats) -> Floats:
     """(3,) the level direction that is to the right for someone at `eye` who faces `place`."""
     return pose.unit(np.cross(place - eye, UP))
-
-
-def table(instances: Mapping[str, Instance], eye: Floats | None = None) -> str:
-    """Every measured relation among named instances, as lines of text. Sides need the (3,) `eye` they are seen from."""
-    gaps = {frozenset(pair): gap(*(instances[name] for name in pair)) for pair in combinations(instances, 2)}
-    lines = []
-    for name in instances:
-        others = sorted((gaps[frozenset((name, other))], other) for other in instances if other != name)
-        lines.append(f"Gaps from {name}, the nearest first: " + ", ".join(f"{other} {d:.2f} m" for d, other in others))
-    for (first, a), (second, b) in permutations(instances.items(), 2):
-        holds = [test.__name__ for test in (above, on, inside) if test(a, b)]
-        holds += ["touching"] if first < second and gaps[frozenset((first, second))] < TOUCHING else []
-        lines += [f"{first} is {' and '.join(holds)} {second}"] if holds else []
-    for name, a in instances.items():
-        pairs = combinations((item for item in instances.items() if item[0] != name), 2)
-        lines += [f"{name} is between {x} and {y}" for (x, b), (y, c) in pairs if between(a, b, c)][:3]
-    measures = {
-        "highest to lowest": [-each.centre[2] for each in instances.values()],
-        "largest to smallest": [-each.diameter for each in instances.values()],
-        "tallest to shortest": [-np.ptp(each.bounds[:, 2]) for each in instances.values()],
-    }
-    if eye is not None:
-        centres = np.array([each.centre for each in instances.values()])
-        measures["left to right"] = list(centres @ rightwards(centres.mean(axis=0), eye))
-        measures["front to back"] = list(np.linalg.norm((centres - eye)[:, :2], axis=1))
-    names = np.array(list(instances))
-    return "\n".join(lines + [f"{order}: {', '.join(names[np.argsort(keys)])}" for order, keys in measures.items()])

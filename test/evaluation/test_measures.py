@@ -21,7 +21,7 @@ from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.models.mask import Mask
-from splatscout_ros.perception.lifting.lifter import lift
+from splatscout_ros.perception.lifting.lifter import VotingLifter
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
 from splatscout_ros.perception.shape.axes import OrientedBox
@@ -137,7 +137,7 @@ def test_a_window_draws_what_the_whole_image_does(scene, seed):
 
 def test_a_parts_gaussians_score_as_the_lifters_own_selection_does(scene):
     crops = [Crop.whole(keyframe) for keyframe in scene.keyframes]
-    selection = lift(scene, [Mask(crop, painted(crop.color(), room.RED)) for crop in crops])
+    selection = VotingLifter()(scene, [Mask(crop, painted(crop.color(), room.RED)) for crop in crops])
     camera = room.cameras()[2]
     recovered = region_of(scene, [selection.gaussians]).seen(camera)
     assert recovered.area > 300

@@ -51,6 +51,6 @@ def test_the_papers_tools_take_one_call_to_a_step(scout):
     [("one-look", False, False), ("no-exploration", False, True), ("no-lifting-feedback", True, False)],
 )
 def test_each_ablation_takes_its_channel_away(scout, ablate, can_explore, is_shown):
-    first, second = ground(scout, [lambda request: call("cut", things=[cube(request)]), ANSWER], "ours", ablate)
+    first, second = ground(scout, [lambda request: call("segment", things=[cube(request)]), ANSWER], "ours", ablate)
     assert ("explore" in [tool["function"]["name"] for tool in first["tools"]]) == can_explore
     assert (len(images_in(second)) > len(images_in(first))) == is_shown

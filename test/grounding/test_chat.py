@@ -33,10 +33,10 @@ def scout_for(room_map):
     return make
 
 
-def cutting(*colors, image=1, convention="xyxy_1000", **options):
+def segmenting(*colors, image=1, convention="xyxy_1000", **options):
     def reply(request):
         boxes = [box_of(color, images_in(request)[image - 1], convention) for color in colors]
-        return call("cut", things=[{"image": f"P{image}", "box": box, "noun": "thing"} for box in boxes], **options)
+        return call("segment", things=[{"image": f"P{image}", "box": box, "noun": "thing"} for box in boxes], **options)
 
     return reply
 
@@ -52,7 +52,7 @@ def assert_is_handle(outcome):
 
 @pytest.mark.parametrize("convention", WRITERS)
 def test_a_box_on_a_sheet_gives_the_part_in_two_steps(scout_for, convention):
-    with chat_server(cutting(room.RED, convention=convention), ANSWER) as server:
+    with chat_server(segmenting(room.RED, convention=convention), ANSWER) as server:
         outcome = scout_for(server.url, boxes=convention).ground("the handle")
     assert_is_handle(outcome)
     assert (outcome.steps, outcome.tokens) == (2, 2020)
@@ -66,18 +66,18 @@ def test_a_box_on_a_zoom_maps_back(scout_for):
     def zoom(request):
         return call("zoom", regions=[{"image": "P1", "box": box_of(room.RED, images_in(request)[0])}])
 
-    def cut(request):
-        return cutting(room.RED, image=len(images_in(request)))(request)
+    def segment(request):
+        return segmenting(room.RED, image=len(images_in(request)))(request)
 
-    with chat_server(zoom, cut, ANSWER) as server:
+    with chat_server(zoom, segment, ANSWER) as server:
         assert_is_handle(scout_for(server.url).ground("the handle"))
 
 
-def test_several_things_are_measured_merged_refined_and_answered(scout_for):
+def test_several_things_are_measured_merged_extended_and_answered(scout_for):
     script = [
-        cutting(room.RED, room.GREEN, quick=True),
+        segmenting(room.RED, room.GREEN, quick=True),
         Reply([("measure", {"instances": ["I1", "I2"], "seen_from": "F1"}), ("explore", {"beside": "F1"})]),
-        Reply([("merge", {"instances": ["I1", "I2"]}), ("refine", {"instance": "I1"})]),
+        Reply([("merge", {"instances": ["I1", "I2"]}), ("extend", {"instance": "I1"})]),
         call("answer", instances=["I4", "I1", "I2"]),
     ]
     with chat_server(*script) as server:
@@ -89,7 +89,7 @@ def test_several_things_are_measured_merged_refined_and_answered(scout_for):
 
 def test_an_instance_must_be_seen_before_it_is_the_answer(scout_for):
     def hasty(request):
-        return Reply([*cutting(room.RED)(request).calls, *ANSWER.calls])
+        return Reply([*segmenting(room.RED)(request).calls, *ANSWER.calls])
 
     with chat_server(hasty, ANSWER) as server:
         assert scout_for(server.url).ground("the handle").steps == 2
@@ -98,7 +98,9 @@ def test_an_instance_must_be_seen_before_it_is_the_answer(scout_for):
 
 @pytest.mark.parametrize("reason", ["not_found", "ambiguous", "poor_geometry"])
 def test_giving_up(scout_for, reason):
-    with chat_server(cutting(room.RED), call("give_up", reason=reason, explanation="why", candidates=["I1"])) as server:
+    with chat_server(
+        segmenting(room.RED), call("give_up", reason=reason, explanation="why", candidates=["I1"])
+    ) as server:
         outcome = scout_for(server.url).ground("the handle")
     assert (outcome.code.name, outcome.message) == (reason.upper(), "why")
     assert (len(outcome.parts), len(outcome.candidates)) == (0, 1)
@@ -107,14 +109,14 @@ def test_giving_up(scout_for, reason):
 @pytest.mark.parametrize(
     ("reply", "told"),
     [
-        (Reply(text='{"name": "cut"}', finish="stop"), "not a tool call"),
+        (Reply(text='{"name": "segment"}', finish="stop"), "not a tool call"),
         (Reply(text="<think>I call answer(I1)</think>", finish="stop"), "not a tool call"),
         (call("fly"), "no such tool"),
-        (Reply([("cut", '{"things": [')]), "things: Field required"),
-        (call("cut", things=[{"image": "P1", "box": [1, 2], "noun": "x"}]), "things.0.box"),
-        (call("cut", things=[{"image": "P9", "box": [1, 2, 30, 40], "noun": "x"}]), "no image 'P9'"),
-        (call("cut", things=[{"image": "P1", "box": [300, 300, 700, 700], "noun": "x"}]), "within one tile"),
-        (call("cut", things=[{"image": "P1", "box": [90, 90, 30, 40], "noun": "x"}]), "within one tile"),
+        (Reply([("segment", '{"things": [')]), "things: Field required"),
+        (call("segment", things=[{"image": "P1", "box": [1, 2], "noun": "x"}]), "things.0.box"),
+        (call("segment", things=[{"image": "P9", "box": [1, 2, 30, 40], "noun": "x"}]), "no image 'P9'"),
+        (call("segment", things=[{"image": "P1", "box": [300, 300, 700, 700], "noun": "x"}]), "within one tile"),
+        (call("segment", things=[{"image": "P1", "box": [90, 90, 30, 40], "noun": "x"}]), "within one tile"),
         (ANSWER, "no instance 'I1'"),
     ],
 )
@@ -127,14 +129,14 @@ def test_a_bad_reply_is_explained_a_few_times(scout_for, reply, told):
 
 @pytest.mark.parametrize(("goal", "vlm"), [(Goal("x", max_steps=2), {}), (Goal("x"), {"max_tokens": 1000})])
 def test_a_spent_budget_returns_candidates_and_is_not_an_absence(scout_for, goal, vlm):
-    with chat_server(cutting(room.RED), call("give_up", reason="not_found")) as server:
+    with chat_server(segmenting(room.RED), call("give_up", reason="not_found")) as server:
         outcome = scout_for(server.url, **vlm).ground(goal)
     assert (outcome.code, len(outcome.candidates)) == (Code.BUDGET_EXHAUSTED, 1)
     assert [tool["function"]["name"] for tool in server.requests[1]["tools"]] == ["answer", "give_up"]
 
 
 def test_no_request_has_more_images_than_allowed(scout_for):
-    with chat_server(cutting(room.RED, image=1), call("explore"), call("give_up", reason="not_found")) as server:
+    with chat_server(segmenting(room.RED, image=1), call("explore"), call("give_up", reason="not_found")) as server:
         scout_for(server.url, max_pictures=2).ground("x")
     assert [len(images_in(request)) for request in server.requests] == [2, 2, 2]
 
@@ -160,7 +162,7 @@ def test_server_failures(scout_for, reply, code, requests):
 
 
 def test_a_passing_failure_is_retried(scout_for):
-    with chat_server(Failure(429, headers={"Retry-After": "0.01"}), cutting(room.RED), ANSWER) as server:
+    with chat_server(Failure(429, headers={"Retry-After": "0.01"}), segmenting(room.RED), ANSWER) as server:
         assert_is_handle(scout_for(server.url).ground("the handle"))
 
 
@@ -205,7 +207,7 @@ def test_keys_go_only_where_they_belong(scout_for, monkeypatch):
 )
 def test_providers_through_their_own_protocols(scout_for, monkeypatch, model, library, variables):
     pytest.importorskip(library)
-    with chat_server(cutting(room.RED, convention=convention_for("auto", model).name), ANSWER) as server:
+    with chat_server(segmenting(room.RED, convention=convention_for("auto", model).name), ANSWER) as server:
         monkeypatch.setenv(variables[0], server.url.removesuffix("/v1"))
         monkeypatch.setenv(variables[1], "made-up")
         assert_is_handle(scout_for("", model=model).ground("the handle"))

@@ -87,7 +87,7 @@ def test_a_mugs_handle_has_no_rim_and_is_grasped_outside_the_mug(scout):
 def test_a_lift_that_fails_is_tried_from_another_view(scout, monkeypatch):
     seed, keyframes = MaskPropagator.segment, []
 
-    def failing_once(self, keyframe, box):
+    def failing_once(self, keyframe, box, parent):
         keyframes.append(keyframe)
         return seed(self, keyframe, box) if len(keyframes) > 1 else None
 
@@ -101,7 +101,7 @@ def test_what_grows_into_another_thing_is_not_returned(scout, monkeypatch):
     """A scripted lift adds a view whose mask is a whole image of other things."""
     follow = MaskPropagator.propagate
 
-    def overgrown(self, seed, views, enough):
+    def overgrown(self, seed, views, parent, enough):
         instance = follow(self, seed, views, enough=enough)
         crop = Crop.whole(next(each for each in self.scene.keyframes if not each.sees(instance.points).any()))
         return replace(instance, masks=(*instance.masks, Mask(crop, np.ones(crop.size[::-1], bool))))

@@ -11,7 +11,7 @@ from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.models.mask import Mask, iou
 from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.lifting import outlines, surfaces, votes
-from splatscout_ros.perception.lifting.lifter import lift
+from splatscout_ros.perception.lifting.lifter import VotingLifter
 from splatscout_ros.perception.lifting.propagation import MaskPropagator
 from splatscout_ros.perception.navigation.navigator import Navigator
 from splatscout_ros.perception.scene import Scene
@@ -50,14 +50,14 @@ def on_the_drawer(selection):
 
 @pytest.mark.parametrize(("color", "least"), [(room.RED, 0.8), (room.GREEN, 0.9)])
 def test_true_masks_give_the_thing_in_a_new_view(scene, color, least):
-    assert score(scene, lift(scene, masks_of(scene, color)), color) > least
+    assert score(scene, VotingLifter()(scene, masks_of(scene, color)), color) > least
 
 
 def test_a_bad_mask_and_a_wrong_pose_do_not_spoil_it(scene):
     masks = masks_of(scene, room.RED, scene.keyframes[1:7])
     masks[0] = replace(masks[0], pixels=np.ones_like(masks[0].pixels))
     masks[1] = replace(masks[1], pixels=np.roll(masks[1].pixels, 6, axis=0))
-    selection = lift(scene, masks)
+    selection = VotingLifter()(scene, masks)
     assert score(scene, selection, room.RED) > 0.75
     assert on_the_drawer(selection) < 0.01
 
@@ -65,14 +65,14 @@ def test_a_bad_mask_and_a_wrong_pose_do_not_spoil_it(scene):
 def test_an_occluder_takes_nothing_away_and_is_not_taken():
     blocks = [*room.furniture(), room.block((0, 0.6, 0.5), (0.03, 0.03, 1), (90, 90, 90))]
     scene = scene_of(room.frames(blocks=blocks))
-    selection = lift(scene, masks_of(scene, room.RED))
+    selection = VotingLifter()(scene, masks_of(scene, room.RED))
     assert selection.gaussians.means[:, 1].min() > 0.74
     assert score(scene, selection, room.RED, blocks) > 0.7
 
 
 def test_an_empty_mask_lifts_nothing(scene):
     mask = masks_of(scene, room.RED)[0]
-    assert len(lift(scene, [replace(mask, pixels=mask.pixels & False)] * 2).gaussians) == 0
+    assert len(VotingLifter()(scene, [replace(mask, pixels=mask.pixels & False)] * 2).gaussians) == 0
 
 
 def test_a_painted_edge_is_kept_to_and_the_selection_can_be_recovered(scene):
@@ -81,7 +81,7 @@ def test_a_painted_edge_is_kept_to_and_the_selection_can_be_recovered(scene):
         crop = Crop.whole(keyframe)
         x, y, z = np.moveaxis(crop.camera.unproject(crop.camera.intrinsics.pixel_centres(), crop.depth), -1, 0)
         masks.append(Mask(crop, (np.hypot(x - 0.17, z - 0.5) < 0.05) & (y < 0.81)))
-    selection = lift(scene, masks)
+    selection = VotingLifter()(scene, masks)
     assert len(selection.rows) > 20
     assert np.hypot(*(selection.gaussians.means[:, ::2] - (0.17, 0.5)).T).max() < 0.055
     recovered = Selection.of_union(scene.gaussians, [selection.gaussians])
@@ -92,12 +92,12 @@ def test_a_painted_edge_is_kept_to_and_the_selection_can_be_recovered(scene):
 def test_threads_do_not_change_the_answer(scene, monkeypatch):
     masks = masks_of(scene, room.GREEN)
     monkeypatch.setattr(threads, "WORKERS", 1)
-    alone = lift(scene, masks)
+    alone = VotingLifter()(scene, masks)
     monkeypatch.setattr(threads, "WORKERS", 7)
     monkeypatch.setattr(votes, "THREADED_SUMS_FROM", 0)
     for module in (votes, surfaces, outlines):
         monkeypatch.setattr(module, "THREADED_FROM", 0)
-    shared = lift(scene, masks)
+    shared = VotingLifter()(scene, masks)
     np.testing.assert_array_equal(shared.rows, alone.rows)
     np.testing.assert_allclose(shared.gaussians.means, alone.gaussians.means, atol=1e-6)
 
@@ -130,7 +130,7 @@ def test_the_tally_sums_up_the_views(scene):
 
 
 def test_a_part_is_confined_to_its_parent(scene):
-    propagator = MaskPropagator(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
+    propagator = MaskPropagator(scene, Navigator(scene.keyframes), ColorSegmenter(), VotingLifter(), lambda: None)
     handle, cube = (propagator.lift("", masks_of(scene, color)) for color in (room.RED, room.GREEN))
     keyframe = scene.keyframes[3]
     box = Box.around_mask(painted(keyframe.color(), room.RED))
@@ -139,7 +139,7 @@ def test_a_part_is_confined_to_its_parent(scene):
 
 
 def test_views_are_added_only_while_they_surprise(scene):
-    propagator = MaskPropagator(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
+    propagator = MaskPropagator(scene, Navigator(scene.keyframes), ColorSegmenter(), VotingLifter(), lambda: None)
     seed = propagator.lift("", masks_of(scene, room.GREEN)[:1])
     early, late = propagator.propagate(seed, 6, enough=0.7), propagator.propagate(seed, 6)
     assert (len(early.masks), len(late.masks)) == (3, 6)
@@ -151,13 +151,13 @@ def test_what_a_polished_thing_mirrors_is_not_part_of_it():
     mirroring = painted(frame.color, room.GREEN)
     mirroring[: int(np.percentile(np.nonzero(mirroring)[0], 70))] = False
     scene = scene_of([replace(frame, depth=frame.depth + np.float32(0.25) * mirroring)])
-    cube = lift(scene, masks_of(scene, room.GREEN, scene.keyframes))
+    cube = VotingLifter()(scene, masks_of(scene, room.GREEN, scene.keyframes))
     assert len(cube.gaussians) > 50
     assert np.abs(cube.gaussians.means - room.CUBE_CENTRE).max() < 0.05
 
 
 def test_surface_strewn_behind_a_thing_makes_it_unusable(scene):
-    propagator = MaskPropagator(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
+    propagator = MaskPropagator(scene, Navigator(scene.keyframes), ColorSegmenter(), VotingLifter(), lambda: None)
     handle, cube = (propagator.lift("", masks_of(scene, color)) for color in (room.RED, room.GREEN))
     wall = scene.near(np.array([[0.5, 1.3, 0.3]]), 0.1)
     strewn = replace(cube, selection=Selection.of_rows(scene.gaussians, np.union1d(cube.selection.rows, wall)))
@@ -166,7 +166,7 @@ def test_surface_strewn_behind_a_thing_makes_it_unusable(scene):
 
 
 def test_a_carved_thing_overlaps_itself_and_nothing_else(scene):
-    propagator = MaskPropagator(scene, Navigator(scene.keyframes), ColorSegmenter(), lift, lambda: None)
+    propagator = MaskPropagator(scene, Navigator(scene.keyframes), ColorSegmenter(), VotingLifter(), lambda: None)
     handle, cube = (propagator.lift("", masks_of(scene, color)) for color in (room.RED, room.GREEN))
     carved = replace(handle, selection=Selection(handle.selection.gaussians, np.zeros(0, int)))
     assert carved.overlap(carved) == carved.overlap(handle) == handle.overlap(carved) == 1

@@ -1,6 +1,7 @@
 """Scripted stand-ins for SAM and the VLM, which go by the flat colours of `support.room`. For tests only."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 from support import room
@@ -11,6 +12,7 @@ from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.models.mask import Mask
 from splatscout_ros.perception import overlays
 from splatscout_ros.scout import Scout
+from splatscout_ros.tools.region import Region
 
 THINGS = {"handle": room.RED, "cube": room.GREEN}
 
@@ -56,8 +58,8 @@ class ScriptedPolicy:
         best = max((Mask(crop, painted(crop.color(), THINGS[name])) for crop in crops), key=lambda mask: mask.area)
         if best.area < 20:
             raise GoalError(Code.NOT_FOUND, f"no keyframe shows the {name}")
-        mask = context.propagator.segment(best.crop.keyframe, best.crop.to_keyframe(best.box))
-        instance = context.propagator.propagate(context.propagator.lift(name, [mask]), 3)
+        tools = replace(context.tools, views=3)
+        instance = tools.propagate(tools.segment(Region(best.crop.keyframe, best.crop.to_keyframe(best.box)), name))
         context.budget.report(State.LIFTING, "Lifted", overlays.evidence(instance, name))
         return instance
 

@@ -45,10 +45,10 @@ class OneFrame:
             context.budget.step()
             frame = WholeFrame.whole(hinted_keyframe(hint, context.scene.keyframes))
             box = frame.from_keyframe(hint.box)
-            masks = [mask for mask in context.propagator.segmenter.segment(frame, [Prompt(box)])[0] if mask.area]
+            masks = [mask for mask in context.tools.backends.segmenter.segment(frame, [Prompt(box)])[0] if mask.area]
             if masks:
                 best = max(masks, key=lambda mask: (mask.score, mask.box.iou(box)))
-                instances.append(context.propagator.lift(context.query, [best]))
+                instances.append(context.tools.lift(context.query, [best]))
         return instances
 
 

@@ -1,7 +1,7 @@
 """The paper's Lifter, quick and thorough, as a baseline."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,10 +14,10 @@ from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.models.mask import Mask, iou
 from splatscout_ros.models.segmenter import Prompt
 from splatscout_ros.perception.instance import Instance
-from splatscout_ros.perception.lifting.propagation import MaskPropagator
-from splatscout_ros.perception.navigation.navigator import View
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
+from splatscout_ros.tools.map_tools import MapTools
+from splatscout_ros.tools.region import Region
 
 ROUNDS = 5
 VIEWS_A_ROUND = 6
@@ -45,17 +45,17 @@ def relifted(instance: Instance) -> Instance:
     return Instance(instance.scene, instance.label, instance.masks, paper_lift(instance.scene, instance.masks))
 
 
-def thorough(propagator: MaskPropagator, instance: Instance) -> Instance:
+def thorough(tools: MapTools, instance: Instance) -> Instance:
     """The paper's rounds: project into further views, segment there, and lift again until little changes."""
     tried = [mask.crop.keyframe for mask in instance.masks]
     for _ in range(ROUNDS):
         if instance.is_empty:
             break
-        views = propagator.navigator.views(instance.points, VIEWS_A_ROUND, tried)
+        views = tools.views_of(instance.points, VIEWS_A_ROUND, tried)
         tried += [view.keyframe for view in views]
-        masks = (*instance.masks, *filter(None, (_segmented(propagator, instance, view) for view in views)))
+        masks = (*instance.masks, *filter(None, (_segmented(tools, instance, view) for view in views)))
         before = instance.selection.rows
-        instance = Instance(propagator.scene, instance.label, masks, paper_lift(propagator.scene, masks))
+        instance = Instance(tools.scene, instance.label, masks, paper_lift(tools.scene, masks))
         if len(np.setxor1d(before, instance.selection.rows)) <= SETTLED * len(before):
             break
     return instance
@@ -74,19 +74,19 @@ class Thorough:
 
     def __call__(self, context: Context) -> Sequence[Instance]:
         if self.from_one_view:
-            context.views = 1
-        return [thorough(context.propagator, instance) for instance in self.policy(context)]
+            context = replace(context, tools=replace(context.tools, views=1))
+        return [thorough(context.tools, instance) for instance in self.policy(context)]
 
 
-def _segmented(propagator: MaskPropagator, instance: Instance, view: View) -> Mask | None:
-    propagator.check()
-    crop = Crop.around(view.keyframe, view.box)
-    projection = propagator.scene.sight(crop).outline(instance.selection.rows)
+def _segmented(tools: MapTools, instance: Instance, view: Region) -> Mask | None:
+    tools.check()
+    crop = Crop.around(*view)
+    projection = tools.scene.sight(crop).outline(instance.selection.rows)
     if not projection.any():
         return None
     box = Box.around_mask(projection)
     box = box.padded(BOX_PADDING * max(box.width, box.height)).intersection(crop.camera.intrinsics.box)
-    masks = propagator.segmenter.segment(crop, [Prompt(box)])[0]
+    masks = tools.backends.segmenter.segment(crop, [Prompt(box)])[0]
     best = max(masks, key=lambda mask: iou(mask.pixels, projection), default=None)
     return best if best and iou(best.pixels, projection) >= LEAST_IOU else None
 

@@ -11,7 +11,7 @@ from splatscout_ros.evaluation.baselines.paper_lifter import relifted, thorough
 from splatscout_ros.grounding.chat import tools
 from splatscout_ros.grounding.chat.policy import TOOLSET, ChatPolicy, Toolset
 from splatscout_ros.grounding.chat.state import Reply, ToolState, named
-from splatscout_ros.grounding.chat.tools import Region, Thing, Tool
+from splatscout_ros.grounding.chat.tools import DrawnBox, Thing, Tool
 from splatscout_ros.grounding.goal import State
 from splatscout_ros.grounding.policy import Policy
 from splatscout_ros.mapping.crop import Crop
@@ -19,6 +19,7 @@ from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception import overlays
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.settings.grounding import VlmSettings
+from splatscout_ros.tools.region import NoMaskError
 
 IMAGES_A_CALL = 4
 GROUP_FRAMES = 6
@@ -26,7 +27,7 @@ METHOD = """
 Make one tool call in each turn. Find the thing with the navigation tools, segment it into a group (G1, G2, ...), \
 check the masks, lift the group into an instance, check that, and answer."""
 ONE_LOOK = """
-The images with the sentence are all that you get. Cut the thing from them once, then answer with what comes back."""
+The images with the sentence are all that you get. Segment the thing in them once, then answer with what comes back."""
 
 _groups: WeakKeyDictionary[ToolState, dict[str, Instance]] = WeakKeyDictionary()
 """A group is one thing's masks. The product keeps those in an instance, whose Gaussians go unused here."""
@@ -51,14 +52,14 @@ def _new_group(state: ToolState, group: Instance) -> Reply:
     tiles = [(overlays.highlighted(overlays.fitted(m.crop, state.side // 3), m.pixels), m.crop) for m in group.masks]
     shown = state.show(tiles[:GROUP_FRAMES], columns=3)
     scores = ", ".join(f"{mask.score:.2f}" for mask in group.masks)
-    return Reply(f"{name} '{group.label}': its masks are in {shown.name}, with SAM's scores {scores}.", [shown])
+    return Reply(f"{name} '{group.label}': its masks are in {shown.name}, with SAM's scores {scores}.", [shown], [name])
 
 
 class Overview(Tool):
     """Show the frames that cover most of what you have not yet seen."""
 
     def run(self, state: ToolState) -> Reply:
-        keyframes, coverage = state.context.navigator.overview(IMAGES_A_CALL, state.surveyed)
+        keyframes, coverage = state.tools.overview(IMAGES_A_CALL, state.surveyed)
         return _frames(state, keyframes, f"The frames shown so far cover {coverage:.0%} of the mapped surface.")
 
 
@@ -68,16 +69,14 @@ class Neighbours(Tool):
     frame: str
 
     def run(self, state: ToolState) -> Reply:
-        return _frames(state, state.context.navigator.neighbours(state.frame(self.frame), IMAGES_A_CALL))
+        return _frames(state, state.tools.neighbours(state.frame(self.frame), IMAGES_A_CALL))
 
 
-class Zoom(Tool, Region):
+class Zoom(Tool, DrawnBox):
     """Magnify a region, and show other views of it."""
 
     def run(self, state: ToolState) -> Reply:
-        keyframe, box = state.locate(self.image, self.box)
-        others = tools.other_views(state, keyframe, box, IMAGES_A_CALL - 1)
-        return _one_by_one(state, [Crop.around(keyframe, box, 1.25), *others])
+        return _one_by_one(state, state.tools.zoom(state.locate(self.image, self.box), IMAGES_A_CALL - 1))
 
 
 class ViewsOf(Tool):
@@ -88,46 +87,47 @@ class ViewsOf(Tool):
     def run(self, state: ToolState) -> Reply:
         group = _group(state, self.group)
         used = [mask.crop.keyframe for mask in group.masks]
-        views = [] if group.is_empty else state.context.navigator.views(group.points, IMAGES_A_CALL, used)
+        views = [] if group.is_empty else state.tools.views_of(group.points, IMAGES_A_CALL, used)
         return _frames(state, [view.keyframe for view in views])
 
 
 class Segment(Tool, Thing):
     """Segment the boxed thing, carry its mask into further frames, and show the masks as a new group."""
 
-    state = State.SEGMENTING
+    phase = State.SEGMENTING
     parent: str = ""
     """A group that it is part of, which confines its masks."""
 
     def run(self, state: ToolState) -> Reply:
-        propagator, parent = state.context.propagator, _group(state, self.parent) if self.parent else None
-        mask = propagator.segment(*state.locate(self.image, self.box), parent)
-        if mask is None:
+        parent = _group(state, self.parent) if self.parent else None
+        try:
+            first = state.tools.segment(state.locate(self.image, self.box), self.noun, parent)
+        except NoMaskError:
             return Reply("Nothing could be segmented there.")
-        return _new_group(state, propagator.propagate(propagator.lift(self.noun, [mask]), GROUP_FRAMES, parent))
+        return _new_group(state, replace(state.tools, views=GROUP_FRAMES).propagate(first, parent))
 
 
 class Merge(Tool):
     """Declare several groups to be one thing, which makes a new group."""
 
-    state = State.SEGMENTING
+    phase = State.SEGMENTING
     groups: Annotated[list[str], Field(min_length=2, max_length=12)]
 
     def run(self, state: ToolState) -> Reply:
-        return _new_group(state, state.context.propagator.merge([_group(state, name) for name in self.groups]))
+        return _new_group(state, state.tools.merge([_group(state, name) for name in self.groups]))
 
 
 class Lift(Tool):
     """Lift a group's masks to 3D, and show the new instance."""
 
-    state = State.LIFTING
+    phase = State.LIFTING
     group: str
     thorough: bool = False
     """Also segment it in complementary views, and lift again until it settles."""
 
     def run(self, state: ToolState) -> Reply:
         instance, reply = relifted(_group(state, self.group)), Reply()
-        state.present(thorough(state.context.propagator, instance) if self.thorough else instance, reply)
+        state.present(thorough(state.tools, instance) if self.thorough else instance, reply)
         return reply
 
 
@@ -141,14 +141,14 @@ PAPER = Toolset(METHOD, (Overview, Neighbours, Zoom, ViewsOf, Segment, Merge, Li
 def chat_policy(settings: VlmSettings, kind: Literal["ours", "paper"], ablate: str | None) -> Policy:
     toolset = PAPER if kind == "paper" else TOOLSET
     if ablate == "one-look":
-        toolset = Toolset(ONE_LOOK, [_wrapped(tools.Cut, _once)], lambda state: Overview().run(state), 1)
+        toolset = Toolset(ONE_LOOK, [_wrapped(tools.Segment, _once)], lambda state: Overview().run(state), 1)
     elif ablate == "no-exploration":
-        kept = [tool for tool in toolset.tools if tool.state != State.EXPLORING]
+        kept = [tool for tool in toolset.tools if tool.phase != State.EXPLORING]
         toolset = replace(toolset, tools=kept, opening=lambda state: Overview().run(state))
     elif ablate:
-        # Our one `cut` both segments and lifts, so either ablation silences it.
-        state = State.SEGMENTING if ablate == "no-segmentation-feedback" else State.LIFTING
-        silenced = [_wrapped(t, _blind) if t.state == state or t is tools.Cut else t for t in toolset.tools]
+        # Our one `segment` both segments and lifts, so either ablation silences it.
+        phase = State.SEGMENTING if ablate == "no-segmentation-feedback" else State.LIFTING
+        silenced = [_wrapped(t, _blind) if t.phase == phase or t is tools.Segment else t for t in toolset.tools]
         toolset = replace(toolset, tools=silenced)
     return ChatPolicy(settings, toolset)
 
@@ -162,9 +162,8 @@ def _wrapped(tool: type[Tool], around: Callable[[Callable[[], Any], ToolState], 
 
 def _blind(run: Callable[[], Reply], _: ToolState) -> Reply:
     """Only the names of what was made."""
-    names = [line.split()[0] for line in run().text.splitlines() if line[:1] in "IG" and line[1:2].isdigit()]
-    return Reply(f"Made {', '.join(names) or 'nothing'}. There is no image to check.")
+    return Reply(f"Made {', '.join(run().made) or 'nothing'}. There is no image to check.")
 
 
 def _once(run: Callable[[], Reply], state: ToolState) -> Reply:
-    return Reply("Only one cut is allowed.") if state.instances else _blind(run, state)
+    return Reply("Only one `segment` call is allowed.") if state.instances else _blind(run, state)

@@ -15,6 +15,7 @@ from splatscout_ros.grounding.chat.probe import probe
 from splatscout_ros.grounding.chat.state import Image, MisuseError, Reply, ToolState
 from splatscout_ros.grounding.context import Budget, Context
 from splatscout_ros.grounding.goal import State
+from splatscout_ros.grounding.policy import offering
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.settings.grounding import VlmSettings
 
@@ -32,12 +33,12 @@ TASK = (
     "An instance comes with two figures from 0 to 1. Agreement is how well its 3D surface matches its masks: below "
     "about 0.5 the frames may show different things. Depth support is the share of it that the camera really measured. "
     "Thin parts score lower on both, and may still be right. An instance marked UNUSABLE is refused as an answer, "
-    "though a cut from another frame may do better. You may draw boxes on an instance's image too.\n"
+    "though another frame may do better. You may draw boxes on an instance's image too.\n"
 )
 METHOD = (
-    "\nEach turn costs the robot time, so put all the calls you can into one. If the thing is plain to see, cut it at "
-    "once, along with any rivals and landmarks that you need to measure. Zoom first where it is too small to box "
-    "tightly or to tell from its neighbours. Explore before you decide that something is absent."
+    "\nEach turn costs the robot time, so put all the calls you can into one. If the thing is plain to see, segment it "
+    "at once, along with any look-alikes and landmarks that you need to measure. Zoom first where it is too small to "
+    "box tightly or to tell from its neighbours. Explore before you decide that something is absent."
 )
 OPENING_SHEETS = 4
 CLOSING: tuple[type[tools.Tool], ...] = tools.Answer, tools.GiveUp
@@ -56,7 +57,7 @@ class Toolset:
 
 TOOLSET = Toolset(
     METHOD,
-    (tools.Cut, tools.Zoom, tools.Explore, tools.Measure, tools.Refine, tools.Merge),
+    (tools.Segment, tools.Zoom, tools.Explore, tools.Measure, tools.Extend, tools.Merge),
     lambda state: tools.survey(state, OPENING_SHEETS),
     calls_per_step=6,
 )
@@ -72,12 +73,17 @@ class ChatPolicy:
         probe(self._client, self._settings, self._convention)
 
     def __call__(self, context: Context) -> Sequence[Instance]:
-        budget, state = context.budget, ToolState(context, self._convention, self._settings.picture_side)
+        state = ToolState(context, self._convention, self._settings.picture_side)
+        with offering(lambda: reversed(state.instances.values())):
+            return self._converse(context.query, state)
+
+    def _converse(self, query: str, state: ToolState) -> Sequence[Instance]:
+        budget = state.budget
         instructions = TASK.format(boxes=self._convention.wording) + self._toolset.method
         conversation = Conversation(self._client, budget, instructions, self._settings.max_pictures)
         opening = self._toolset.opening(state)
         _report(budget, State.EXPLORING, opening)
-        conversation.say(f"The sentence: {context.query}\n{opening.text}".strip(), opening.images)
+        conversation.say(f"The sentence: {query}\n{opening.text}".strip(), opening.images)
         failures = 0
         while True:
             budget.step()
@@ -106,7 +112,7 @@ class ChatPolicy:
         is_last: bool,
     ) -> tuple[list[Instance], str]:
         """Carry out a reply's calls. Returns the answer, if it gave one, and what was wrong if no call was of use."""
-        budget, images, served = state.context.budget, list[Image](), False
+        budget, images, served = state.budget, list[Image](), False
         complaint = "that was not a tool call; reply with a real tool call, outside any text or reasoning"
         if response.text:
             budget.report(State.THINKING, response.text)
@@ -115,14 +121,14 @@ class ChatPolicy:
                 if number >= self._toolset.calls_per_step:
                     raise MisuseError(f"at most {self._toolset.calls_per_step} in a turn; this call was skipped")
                 tool = _parse(call, offered)
-                budget.report(tool.state, f"{call.tool_name} {tool.model_dump_json(exclude_defaults=True)}")
+                budget.report(tool.phase, f"{call.tool_name} {tool.model_dump_json(exclude_defaults=True)}")
                 if is_last and isinstance(tool, tools.GiveUp):
                     return [], ""  # being made to stop is no evidence that the thing is absent
                 reply = tool.run(state)
                 if not isinstance(reply, Reply):
                     return reply, ""
                 served = True
-                _report(budget, tool.state, reply)
+                _report(budget, tool.phase, reply)
             except MisuseError as error:
                 complaint, reply = str(error), Reply(f"Error: {error}.")
                 budget.report(State.THINKING, reply.text)

@@ -9,12 +9,13 @@ from splatscout_ros.grounding.chat.boxes import Convention
 from splatscout_ros.grounding.context import Context
 from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.objects.identity import is_same_thing
 from splatscout_ros.perception import overlays
 from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.workers import each_at_once
+from splatscout_ros.tools.region import Region
 
-SAME_THING = 0.6  # overlap, over the larger of two instances
 IN_ONE_TILE = 0.7  # share of a box
 
 
@@ -34,6 +35,8 @@ class Image:
 class Reply:
     text: str = ""
     images: list[Image] = field(default_factory=list)
+    made: list[str] = field(default_factory=list)
+    """The names of the new instances."""
 
     def add(self, line: str, image: Image | None = None) -> None:
         self.text = f"{self.text}\n{line}".strip()
@@ -42,7 +45,7 @@ class Reply:
 
 class ToolState:
     def __init__(self, context: Context, convention: Convention, picture_side: int) -> None:
-        self.context = context
+        self.budget, self.tools = context.budget, context.tools
         self.side = picture_side
         self.instances: dict[str, Instance] = {}
         self.inspected: set[str] = set()
@@ -76,14 +79,14 @@ class ToolState:
         side = self.side * 3 // 4 if len(crops) == 1 else (self.side - overlays.GAP) // 2
         return self.show(each_at_once(lambda crop: (overlays.fitted(crop, side), crop), crops))
 
-    def locate(self, name: str, numbers: Sequence[float]) -> tuple[Keyframe, Box]:
+    def locate(self, name: str, numbers: Sequence[float]) -> Region:
         """The keyframe and the pixels of a box that the model drew on an image."""
         image = named(self._images, name, "image")
         box = self._convention.to_pixels(numbers, Box(0, 0, *image.pixels.shape[1::-1]))
         tile, crop = max(image.tiles, key=lambda entry: entry[0].intersection(box).area)
         if not box.area or tile.intersection(box).area < IN_ONE_TILE * box.area:
             raise MisuseError(f"the box must lie within one tile of {name}, as {self._convention.wording}")
-        return crop.keyframe, crop.to_keyframe(tile.intersection(box).mapped(tile, crop.camera.intrinsics.box))
+        return Region(crop.keyframe, crop.to_keyframe(tile.intersection(box).mapped(tile, crop.camera.intrinsics.box)))
 
     def present(self, instance: Instance, reply: Reply, sources: Sequence[Instance] = ()) -> None:
         """Name a new instance, perhaps made from `sources`, and add its figures and its image to `reply`."""
@@ -96,10 +99,10 @@ class ToolState:
         twins = [
             other_name
             for other_name, other in self.instances.items()
-            if other not in sources and min(instance.overlap(other), other.overlap(instance)) > SAME_THING
+            if other not in sources and is_same_thing(instance, other)
         ]
         self.instances[name] = instance
-        self.context.budget.candidates.insert(0, instance)
+        reply.made.append(name)
         image = self.show(overlays.evidence_tiles(instance, self.side // 3), columns=3)
         size = " x ".join(f"{side * 100:.0f}" for side in instance.bounds[1] - instance.bounds[0])
         x, y, z = instance.centre

@@ -1,23 +1,27 @@
-"""The chat model's tools. Each class's docstring and fields are the description and schema that the model reads."""
+"""The tools as a chat model calls them. Each class's docstring and fields are the description and schema it reads."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from splatscout_ros.errors import Code, GoalError
-from splatscout_ros.geometry.box import Box
-from splatscout_ros.grounding.chat.state import SAME_THING, MisuseError, Reply, ToolState
+from splatscout_ros.errors import Code
+from splatscout_ros.grounding.chat.state import MisuseError, Reply, ToolState
 from splatscout_ros.grounding.goal import State
+from splatscout_ros.grounding.policy import NoAnswerError
 from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
-from splatscout_ros.models.mask import Mask
-from splatscout_ros.perception import overlays, relations
+from splatscout_ros.objects.identity import is_same_thing
+from splatscout_ros.perception import overlays
 from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.instance import Instance
+from splatscout_ros.tools.measure import Measurements, measure
+from splatscout_ros.tools.region import NoMaskError
 
 SHEET = 4  # frames
 MAX_LOOK_ALIKES = 6
+MAX_BETWEEN = 3  # pairs that are listed for one instance
 
 
 class Arguments(BaseModel):
@@ -25,20 +29,20 @@ class Arguments(BaseModel):
 
 
 class Tool(Arguments):
-    state: ClassVar[State] = State.EXPLORING
+    phase: ClassVar[State] = State.EXPLORING
 
     @abstractmethod
     def run(self, state: ToolState) -> Reply | list[Instance]:
         """What to show the model next, or the answer."""
 
 
-class Region(Arguments):
+class DrawnBox(Arguments):
     image: str
     """Such as P2."""
     box: Annotated[list[float], Field(min_length=4, max_length=4)]
 
 
-class Thing(Region):
+class Thing(DrawnBox):
     noun: Annotated[str, Field(min_length=1, max_length=80)]
     parent: str = ""
     """An instance that it is part of, which confines its mask."""
@@ -46,7 +50,7 @@ class Thing(Region):
 
 def survey(state: ToolState, sheets: int) -> Reply:
     """Sheets of the keyframes that add most to what has been shown."""
-    keyframes, coverage = state.context.navigator.overview(sheets * SHEET, state.surveyed)
+    keyframes, coverage = state.tools.overview(sheets * SHEET, state.surveyed)
     reply = show_frames(state, keyframes)
     reply.add(f"The frames shown so far cover {coverage:.0%} of the mapped surface.")
     return reply
@@ -59,14 +63,6 @@ def show_frames(state: ToolState, keyframes: list[Keyframe]) -> Reply:
     return Reply("" if sheets else "There are no such frames.", sheets)
 
 
-def other_views(state: ToolState, keyframe: Keyframe, box: Box, count: int) -> list[Crop]:
-    """Crops of other keyframes that show the surface in a box."""
-    inner = Crop(keyframe, box.padded(-0.1 * min(box.width, box.height)).whole_pixels())
-    points = inner.foreground()
-    views = state.context.navigator.views(points, count, [keyframe]) if len(points) else []
-    return [Crop.around(view.keyframe, view.box) for view in views]
-
-
 class Explore(Tool):
     """Show more frames: those that cover most of what you have not seen, or those beside one frame."""
 
@@ -75,103 +71,90 @@ class Explore(Tool):
 
     def run(self, state: ToolState) -> Reply:
         if self.beside:
-            return show_frames(state, state.context.navigator.neighbours(state.frame(self.beside), SHEET))
+            return show_frames(state, state.tools.neighbours(state.frame(self.beside), SHEET))
         return survey(state, 3)
 
 
 class Zoom(Tool):
     """Magnify regions. Each comes back as one image: the region, then the closest other views of it."""
 
-    regions: Annotated[list[Region], Field(min_length=1, max_length=4)]
+    regions: Annotated[list[DrawnBox], Field(min_length=1, max_length=4)]
 
     def run(self, state: ToolState) -> Reply:
         reply = Reply()
-        for keyframe, box in [state.locate(region.image, region.box) for region in self.regions]:
-            image = state.show_crops([Crop.around(keyframe, box, 1.25), *other_views(state, keyframe, box, SHEET - 1)])
-            reply.add(f"{image.name} magnifies the region of {state.frame_name(keyframe)}.", image)
+        for region in [state.locate(each.image, each.box) for each in self.regions]:
+            image = state.show_crops(state.tools.zoom(region, SHEET - 1))
+            reply.add(f"{image.name} magnifies the region of {state.frame_name(region.keyframe)}.", image)
         return reply
 
 
-class Cut(Tool):
-    """Make an instance of each boxed thing: it is segmented, followed into other frames, lifted to 3D and shown to you.
+class Segment(Tool):
+    """Make an instance of each boxed thing: it is segmented here and in other frames, lifted to 3D and shown to you.
     Draw each box tightly around exactly that thing."""
 
-    state = State.SEGMENTING
+    phase = State.SEGMENTING
     things: Annotated[list[Thing], Field(min_length=1, max_length=8)]
     quick: bool = False
     """Use the one frame only. Enough to measure against, but not for an answer."""
 
     def run(self, state: ToolState) -> Reply:
-        propagator, reply = state.context.propagator, Reply()
-        places = [state.locate(thing.image, thing.box) for thing in self.things]
+        regions, reply = [state.locate(thing.image, thing.box) for thing in self.things], Reply()
         parents = [state.instance(thing.parent) if thing.parent else None for thing in self.things]
-        for thing, (keyframe, box), parent in zip(self.things, places, parents, strict=True):
-            mask = propagator.segment(keyframe, box, parent)
-            if mask is None:
-                reply.add(
-                    f"'{thing.noun}': nothing could be segmented there" + (" inside its parent." if parent else ".")
-                )
-                continue
-            instance = propagator.lift(thing.noun, [mask])
-            state.present(
-                instance if self.quick else propagator.propagate(instance, state.context.views, parent), reply
-            )
-            note_look_alikes(state, mask, thing.noun, reply)
+        for thing, region, parent in zip(self.things, regions, parents, strict=True):
+            try:
+                first = state.tools.segment(region, thing.noun, parent)
+            except NoMaskError:
+                where = "there inside its parent" if parent else "there"
+                reply.add(f"'{thing.noun}': nothing could be segmented {where}.")
+            else:
+                state.present(first if self.quick else state.tools.propagate(first, parent), reply)
+                note_look_alikes(state, first, reply)
         return reply
 
 
-def note_look_alikes(state: ToolState, mask: Mask, noun: str, reply: Reply) -> None:
-    """If the Segmenter takes nouns, say how many more of the kind the mask's frame shows."""
-    whole = Crop.whole(mask.crop.keyframe)
-    box = whole.from_keyframe(mask.crop.to_keyframe(mask.box))
-    others = [other for other in state.context.propagator.segmenter.find(whole, noun, box) if other.box.iou(box) < 0.5]
-    if others:
-        image = overlays.fitted(whole, state.side // 2)
+def note_look_alikes(state: ToolState, instance: Instance, reply: Reply) -> None:
+    if others := state.tools.look_alikes(instance):
+        image = overlays.fitted(whole := others[0].crop, state.side // 2)
         for other in others[:MAX_LOOK_ALIKES]:
             image = overlays.highlighted(image, other.pixels)
         shown = state.show([(image, whole)])
-        reply.add(f"{shown.name} marks {len(others)} more that look like this '{noun}'.", shown)
+        reply.add(f"{shown.name} marks {len(others)} more that look like this '{instance.label}'.", shown)
 
 
-class Refine(Tool):
+class Extend(Tool):
     """Lift an instance again from more frames, as a new instance. Give a region if some of the thing is missing:
-    what is boxed there is added to it. To take something away, cut again with a tighter box."""
+    what is boxed there is added to it. To take something away, segment again with a tighter box."""
 
-    state = State.LIFTING
+    phase = State.LIFTING
     instance: str
-    region: Region | None = None
+    region: DrawnBox | None = None
 
     def run(self, state: ToolState) -> Reply:
-        propagator, instance, reply = state.context.propagator, state.instance(self.instance), Reply()
-        if self.region and (mask := propagator.segment(*state.locate(self.region.image, self.region.box))):
-            # On its own first: the earlier masks, which left it out, would outvote it.
-            missing = propagator.propagate(propagator.lift(instance.label, [mask]), state.context.views)
-            better = instance if missing.is_empty else propagator.merge([missing, instance])
-        else:
-            better = propagator.propagate(instance, max(state.context.views, len(instance.masks) + 2))
-        state.present(better, reply, [instance])
+        instance, reply = state.instance(self.instance), Reply()
+        missing = state.locate(self.region.image, self.region.box) if self.region else None
+        state.present(state.tools.extend(instance, missing), reply, [instance])
         return reply
 
 
 class Merge(Tool):
     """Join instances that are pieces of one thing into a new instance."""
 
-    state = State.LIFTING
+    phase = State.LIFTING
     instances: Annotated[list[str], Field(min_length=2, max_length=12)]
 
     def run(self, state: ToolState) -> Reply:
         pieces, reply = list(dict.fromkeys(map(state.instance, self.instances))), Reply()
         if len(pieces) < 2:
             raise MisuseError("name at least two different instances")
-        state.present(state.context.propagator.merge(pieces), reply, pieces)
+        state.present(state.tools.merge(pieces), reply, pieces)
         return reply
 
 
 class Measure(Tool):
-    """Distances, ranks and spatial relations among instances. It may follow `cut` in the same turn: new instances
+    """Distances, ranks and spatial relations among instances. It may follow `segment` in the same turn: new instances
     take the next free numbers."""
 
-    state = State.CHECKING
+    phase = State.CHECKING
     instances: Annotated[list[str], Field(min_length=2, max_length=12)]
     seen_from: str = ""
     """A frame, such as F3, if left, right, front or behind matters."""
@@ -180,13 +163,26 @@ class Measure(Tool):
         eye = state.frame(self.seen_from).camera.position if self.seen_from else None
         instances = {name: state.instance(name) for name in self.instances}
         doubts = [f"{name} is UNUSABLE: doubt its figures" for name in instances if geometry_fault(instances[name])]
-        return Reply("\n".join([*doubts, relations.table(instances, eye)]))
+        return Reply("\n".join([*doubts, *in_words(measure(instances, eye))]))
+
+
+def in_words(measured: Measurements) -> Iterator[str]:
+    for name, gaps in measured.gaps.items():
+        yield f"Gaps from {name}, the nearest first: " + ", ".join(
+            f"{other} {gap:.2f} m" for other, gap in gaps.items()
+        )
+    for (first, second), kinds in measured.relations.items():
+        yield f"{first} is {' and '.join(kinds)} {second}"
+    for name, pairs in measured.between.items():
+        yield from (f"{name} is between {first} and {second}" for first, second in pairs[:MAX_BETWEEN])
+    for order, names in measured.orders.items():
+        yield f"{order}: {', '.join(names)}"
 
 
 class Answer(Tool):
     """Finish, with one instance for each thing that the sentence names."""
 
-    state = State.CHECKING
+    phase = State.CHECKING
     instances: Annotated[list[str], Field(min_length=1, max_length=32)]
     evidence: str = ""
     """Briefly, how you know that each condition of the sentence holds."""
@@ -197,7 +193,7 @@ class Answer(Tool):
             instance = state.instance(name)
             if name.strip().upper() not in state.inspected:
                 raise MisuseError(f"look at the image of {name} before you answer with it")
-            if not any(min(instance.overlap(other), other.overlap(instance)) > SAME_THING for other in chosen):
+            if not any(is_same_thing(instance, other) for other in chosen):
                 chosen.append(instance)
         return chosen
 
@@ -206,11 +202,11 @@ class GiveUp(Tool):
     """Finish without a part: nothing fits the whole sentence, several things fit where it asks for one, or the thing
     is there but cannot be lifted."""
 
-    state = State.CHECKING
+    phase = State.CHECKING
     reason: Literal["not_found", "ambiguous", "poor_geometry"]
     explanation: Annotated[str, Field(max_length=1000)] = ""
     candidates: list[str] = []
 
     def run(self, state: ToolState) -> Reply:
-        state.context.budget.candidates = [state.instance(name) for name in self.candidates]
-        raise GoalError(Code[self.reason.upper()], self.explanation or "the VLM gave no reason")
+        message = self.explanation or "the VLM gave no reason"
+        raise NoAnswerError(Code[self.reason.upper()], message, map(state.instance, self.candidates))

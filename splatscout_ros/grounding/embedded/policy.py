@@ -18,12 +18,14 @@ from splatscout_ros.grounding.embedded.scoring import Scorer, Verdict
 from splatscout_ros.grounding.embedded.search import Searcher
 from splatscout_ros.grounding.embedded.sentence import Tagger, parse
 from splatscout_ros.grounding.goal import State
+from splatscout_ros.grounding.policy import NoAnswerError, offering
 from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception import overlays
 from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.lifting.surfaces import tree_of
+from splatscout_ros.tools.region import NoMaskError, Region
 
 OFFERED = 3  # candidates that are lifted for an operator to choose from
 
@@ -48,7 +50,7 @@ class EmbeddedPolicy:
 
 class Search:
     def __init__(self, context: Context, policy: EmbeddedPolicy) -> None:
-        self._session, self._budget, self._searcher = context, context.budget, policy.searcher
+        self._context, self._budget, self._searcher = context, context.budget, policy.searcher
         self._enough = policy.enough_agreement
         self._keyframes = policy.searcher.index.fill(context.scene.keyframes, self._indexing)
         self._things: dict[Candidate, Description] = {}
@@ -101,42 +103,46 @@ class Search:
             if lack := self._lack(thing):
                 raise GoalError(Code.NOT_FOUND, f"{lack}; look elsewhere, or name it another way")
             offered = [each for each, score in verdict.ranking.items() if score > LIMITS.plausible]
-            lifted = (self._seed(thing, each.clearest) for each in offered[: max(OFFERED, thing.count + 1)])
-            self._budget.candidates = [each for each in lifted if each]
+            lifted = (self._segment(thing, each.clearest) for each in offered[: max(OFFERED, thing.count + 1)])
+            candidates = [each for each in lifted if each]
             if (fitting := sum(score > threshold for score in verdict.ranking.values())) > len(verdict.answer):
-                raise GoalError(Code.AMBIGUOUS, f"{fitting} things fit '{thing.phrase}'; say which, by what it is near")
-            raise _unsure(f"the best match for '{thing.phrase}' is only {verdict.probability:.0%} likely")
-        instances = [self._lift(thing, each) for each in verdict.answer]
+                message = f"{fitting} things fit '{thing.phrase}'; say which, by what it is near"
+                raise NoAnswerError(Code.AMBIGUOUS, message, candidates)
+            raise _unsure(f"the best match for '{thing.phrase}' is only {verdict.probability:.0%} likely", candidates)
+        instances: list[Instance] = []
+        with offering(lambda: instances):
+            for candidate in verdict.answer:
+                instance, fault = self._lift(thing, candidate)
+                instances += [instance] if instance else []
+                if fault or not instance:
+                    raise _unsure(fault, instances)
+                if self._goes_on(thing, candidate, instance):
+                    message = f"no image shows all of the {thing.phrase}; say which stretch of it is meant"
+                    raise GoalError(Code.AMBIGUOUS, message)
         sizes = [each.diameter for each in instances if not each.is_empty]
         if vocabulary.is_part(thing.head) and sizes and max(sizes) > LIMITS.unlike * min(sizes):
-            raise _unsure(f"what was lifted for one {thing.phrase} is far larger than for another")
-        return instances
+            raise _unsure(f"what was lifted for one {thing.phrase} is far larger than for another", instances)
+        return instances  # if their geometry is poor, the checks on that say why
 
-    def _seed(self, thing: Description, seen: Detection) -> Instance | None:
-        propagator = self._session.propagator
+    def _segment(self, thing: Description, seen: Detection) -> Instance | None:
         self._budget.report(State.SEGMENTING, f"Segmenting a {thing.phrase} in {seen.keyframe.name}")
-        mask = propagator.segment(seen.keyframe, seen.box)
-        return propagator.lift(thing.phrase, [mask]) if mask else None
+        try:
+            return self._context.tools.segment(Region(seen.keyframe, seen.box), thing.phrase)
+        except NoMaskError:
+            return None
 
-    def _lift(self, thing: Description, candidate: Candidate) -> Instance:
-        """From its clearest view or, if the outcome is at fault, from the next."""
+    def _lift(self, thing: Description, candidate: Candidate) -> tuple[Instance | None, str]:
+        """From its clearest view or, if the outcome is at fault, from the next. Also the fault that is left."""
         instance, fault = None, f"the {thing.phrase} could not be segmented"
         for view in candidate.views[: LIMITS.lifts]:
-            if seed := self._seed(thing, seen := self._searcher.refined(thing, view)):
-                instance = self._session.propagator.propagate(seed, self._session.views, enough=self._enough)
+            if first := self._segment(thing, seen := self._searcher.redetected(thing, view)):
+                instance = self._context.tools.propagate(first, enough=self._enough)
                 note = f"Lifted the {thing.phrase} from {len(instance.masks)} views"
                 self._budget.report(State.LIFTING, note, overlays.evidence(instance, thing.phrase))
                 fault = "" if instance.is_empty else self._fault(thing, candidate, seen, instance)
                 if not (fault or geometry_fault(instance)):
                     break
-        self._budget.candidates += [instance] if instance else []
-        if fault or not instance:
-            raise _unsure(fault)
-        if self._goes_on(thing, candidate, instance):
-            raise GoalError(
-                Code.AMBIGUOUS, f"no image shows all of the {thing.phrase}; say which stretch of it is meant"
-            )
-        return instance  # if its geometry is poor, the checks on that say why
+        return instance, fault
 
     def _fault(self, thing: Description, candidate: Candidate, seen: Detection, instance: Instance) -> str:
         """The last look: why what was lifted is not what was found. Empty if it is."""
@@ -192,7 +198,7 @@ class Search:
         self._budget.check()
         if place in vocabulary.ROOM_NUMBERS:
             return self._searcher.is_in_room(place, candidate)
-        return spatial.is_at(place, candidate, self._session.scene)
+        return spatial.is_at(place, candidate, self._context.scene)
 
     def _indexing(self, done: int, total: int) -> None:
         self._budget.check()
@@ -200,5 +206,6 @@ class Search:
             self._budget.report(State.EXPLORING, f"Indexing keyframes that are new: {done} of {total}")
 
 
-def _unsure(cause: str) -> GoalError:
-    return GoalError(Code.UNSURE, f"{cause}; point at one of the candidates, describe it further, or look closer")
+def _unsure(cause: str, candidates: Sequence[Instance]) -> NoAnswerError:
+    advice = "point at one of the candidates, describe it further, or look closer"
+    return NoAnswerError(Code.UNSURE, f"{cause}; {advice}", candidates)

@@ -107,7 +107,7 @@ class Searcher:
         margin = float(np.clip(own.mean() - logsumexp(others), -8, 5))
         return {"name": margin, "match": float(own.mean()) - LIMITS.usual_match}
 
-    def refined(self, thing: Description, seen: Detection) -> Detection:
+    def redetected(self, thing: Description, seen: Detection) -> Detection:
         """The detector's box in a close crop, if that is closer than the index looked and it finds the thing again."""
         crop = Crop.around(seen.keyframe, seen.box, LIMITS.detector_context)
         if seen.embedding is None or not _is_close(crop):

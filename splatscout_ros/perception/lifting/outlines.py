@@ -15,12 +15,11 @@ DRAWN_RADIUS = 0.9  # standard deviations out to which a Gaussian on the rim sho
 LEAST_RADIUS = 0.5  # pixels of the keyframe
 MAX_PULL = 1.0  # pixels of the keyframe, in each round
 STEP_BEHIND = 0.006  # metres by which the background lies beyond a free outline
-ROUNDS = 2
 DAMPING = 0.5  # as much trust again speaks for staying put
 THREADED_FROM = 20_000  # Gaussians
 
 
-def tightened(gaussians: Gaussians, masks: Sequence[Mask], trust: Floats) -> Gaussians:
+def tightened(gaussians: Gaussians, masks: Sequence[Mask], trust: Floats, rounds: int) -> Gaussians:
     """The Gaussians, with those that stick out of the masks, of (V,) `trust`, into free space drawn back in."""
     means, radii = gaussians.means.copy(), DRAWN_RADIUS * np.sqrt(gaussians.scales.prod(axis=1))
     views = []
@@ -32,7 +31,7 @@ def tightened(gaussians: Gaussians, masks: Sequence[Mask], trust: Floats) -> Gau
 
     def tighten(share: int, shares: int) -> None:
         own_means, own_radii = (np.array_split(array, shares)[share] for array in (means, radii))
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             pulls = np.zeros((len(own_means), 4), np.float32)
             for view in views:
                 _pull(*view, (own_means, own_radii), pulls)

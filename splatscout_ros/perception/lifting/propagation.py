@@ -1,7 +1,7 @@
-"""Turns one box or mask into an instance, by carrying it through the map into further views."""
+"""Segments a box, and propagates its mask through the map into further views."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -24,23 +24,47 @@ from splatscout_ros.perception.selection import CARVED_ID, Selection
 from splatscout_ros.perception.workers import each_at_once
 from splatscout_ros.splats.renderer import render
 
-LEAST_FIT = 0.4  # of a new view's mask with what is known of the thing
-UNKNOWN_COST = 0.1  # of covering surface that no earlier view has judged, against 1 for surface judged outside
-THIN_UNKNOWN_COST = 0.4  # the same for a thin thing, which has little to hide
-LEAST_QUALITY = 0.4  # of a further view's mask
-LEAST_DETAIL = 0.35  # of a further view, over the first
-FULL = 0.3  # the power of its area that counts for a first mask, since a box is drawn about the whole of a thing
-LEAST_PIXELS = 60  # of a crop, for the thing to count as showing in it
-INSIDE_PARENT = 0.8  # share of a part that lies within its parent
-PARENT_MARGIN = 0.05  # metres: a parent's own mask may leave out the parts that stick out of it
-SPARE_VIEWS = 2
-WIDE_CONTEXT = 2.2  # for a thing that may go on beyond the photographs so far
-SIZE_WORTH = 0.3  # the power of a mask's area that then counts for it
-CARVING_VIEWS = 8
-GOOD_FIT = 0.7
-RECONCILED = 0.4  # IoU of the lifted thing with its first mask, and with the usual one
-POINT_SIDES = 0.4, 1.5  # radians
-GROWTH = 2  # new views in a round, for each mask so far
+
+@dataclass(frozen=True)
+class PropagationConfig:
+    least_fit: float = 0.4
+    """The least fit of a new view's mask with what is known of the thing, which is like an IoU."""
+    unknown_cost: float = 0.1
+    """The cost of covering surface that no earlier view has judged, against 1 for surface judged outside."""
+    thin_unknown_cost: float = 0.4
+    """The same for a thin thing, which has little to hide."""
+    least_quality: float = 0.4
+    """The least `Mask.quality` in a further view."""
+    least_detail: float = 0.35
+    """The least resolution of a further view, over the first's."""
+    first_area_power: float = 0.3
+    """The power of its area that counts for a first mask, since a box is drawn about the whole of a thing."""
+    least_pixels: int = 60
+    """The pixels of a crop that the thing must fill, to count as showing in it."""
+    inside_parent: float = 0.8
+    """The share of a part that must lie within its parent."""
+    parent_margin: float = 0.05
+    """Metres: a parent's own mask may leave out the parts that stick out of it."""
+    spare_views: int = 2
+    """Views that are tried beyond the number wanted, if some give no mask."""
+    wide_context: float = 2.2
+    """A crop's side over the thing's, if that may go on beyond the images so far."""
+    wide_area_power: float = 0.3
+    """The power of a mask's area that then counts for it."""
+    carving_views: int = 8
+    """The fewest views that are sought for a thing without depth."""
+    good_fit: float = 0.7
+    """A view whose mask fits better is not prompted a second time."""
+    least_agreement: float = 0.4
+    """The least IoU of the lifted thing with its first mask, and with the median one."""
+    point_sides: tuple[float, ...] = 0.4, 1.5
+    """The crops that are tried in turn about a point, in radians."""
+    growth: int = 2
+    """New views in a round, for each mask so far."""
+    aligns: bool = True
+    """Slide each mask onto the lifted thing's outline, within its view's misfit."""
+    carves: bool = True
+    """Shape a thing that has no depth from its outlines."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +75,7 @@ class MaskPropagator:
     lifter: Lifter
     check: Callable[[], None]
     """Raises if the goal should stop."""
+    config: PropagationConfig = field(default_factory=PropagationConfig)
 
     def segment(self, keyframe: Keyframe, box: Box, parent: Instance | None = None) -> Mask | None:
         """The mask that best fills `box`, in the keyframe's pixels, and lies inside `parent`. A box may be a point."""
@@ -60,11 +85,15 @@ class MaskPropagator:
         crop = Crop.around(keyframe, box)
         wanted = crop.from_keyframe(box)
         masks = self._within(parent, crop, self.segmenter.segment(crop, [Prompt(wanted)])[0])
-        return max(masks, key=lambda mask: mask.quality * mask.box.iou(wanted) * mask.area**FULL, default=None)
+        return max(
+            masks,
+            key=lambda mask: mask.quality * mask.box.iou(wanted) * mask.area**self.config.first_area_power,
+            default=None,
+        )
 
     def _segment_at(self, keyframe: Keyframe, point: Box, parent: Instance | None) -> Mask | None:
         """The surest mask about a point, in the closest crop that holds one whole."""
-        for side in POINT_SIDES:
+        for side in self.config.point_sides:
             crop = Crop.around(keyframe, point.padded(side * keyframe.camera.intrinsics.fx / 2), 1)
             prompt = Prompt(None, np.array([crop.from_keyframe(point).centre]))
             masks = self._within(parent, crop, self.segmenter.segment(crop, [prompt])[0])
@@ -85,22 +114,26 @@ class MaskPropagator:
 
         It ends sooner if that lift predicts a round's masks with an IoU above `enough`.
         """
-        is_hole = instance.masks[0].is_depth_hole and not instance.is_measured
-        if is_hole and (carved := self._carved(instance, max(views, CARVING_VIEWS))).is_carved:
+        is_hole = self.config.carves and instance.masks[0].is_depth_hole and not instance.is_measured
+        if is_hole and (carved := self._carved(instance, max(views, self.config.carving_views))).is_carved:
             return carved
         tried = [mask.crop.keyframe for mask in instance.masks]
         navigator = (
             self.navigator
             if instance.is_empty
-            else self.navigator.within(instance.centre, instance.range / LEAST_DETAIL)
+            else self.navigator.within(instance.centre, instance.range / self.config.least_detail)
         )
         while not instance.is_empty:
-            count = min(views - len(instance.masks), GROWTH * len(instance.masks), views + SPARE_VIEWS - len(tried))
+            count = min(
+                views - len(instance.masks),
+                self.config.growth * len(instance.masks),
+                views + self.config.spare_views - len(tried),
+            )
             beside = tried[0] if instance.refused >= len(instance.masks) else None  # those look most like the first
             if count <= 0 or not (chosen := navigator.views(instance.points, count, tried, beside)):
                 break
             tried += [view.keyframe for view in chosen]
-            context = WIDE_CONTEXT if instance.may_go_on else CONTEXT
+            context = self.config.wide_context if instance.may_go_on else CONTEXT
             crops = [Crop.around(view.keyframe, view.box, context) for view in chosen]
             instance, predicted = self._extended(instance, crops, parent)
             if predicted > enough and _may_rest(instance):
@@ -123,7 +156,7 @@ class MaskPropagator:
     def _carved(self, instance: Instance, views: int) -> Instance:
         """A thing without depth, from its outlines. It stays as it is unless most views show it, and as a hole."""
         seed = instance.masks[0]
-        seed = alignment.onto_outline(seed, seed.crop.no_return, np.zeros(2))
+        seed = self._aligned(seed, seed.crop.no_return, np.zeros(2))
         for _ in range(2):  # a block holds only what its seed shows, so another view may have to take that place
             if not (block := Block.before(seed, self.scene)):
                 break
@@ -140,11 +173,11 @@ class MaskPropagator:
         """The masks, in up to `count` further views, that fit the hole in the depth where the block is."""
         for view in self.navigator.views(block.points, count, [seed.crop.keyframe]):
             self.check()
-            crop = Crop.around(view.keyframe, view.box, WIDE_CONTEXT if seed.leaves_the_image else CONTEXT)
+            crop = Crop.around(view.keyframe, view.box, self.config.wide_context if seed.leaves_the_image else CONTEXT)
             if (hole := block.hole_in(crop)).any():
-                aligned = (alignment.onto_outline(mask, hole, np.zeros(2)) for mask in self._candidates(crop, hole))
+                aligned = (self._aligned(mask, hole, np.zeros(2)) for mask in self._candidates(crop, hole))
                 best = max(aligned, key=lambda mask: iou(mask.pixels, hole))
-                if iou(best.pixels, hole) > LEAST_FIT and best.is_depth_hole:
+                if iou(best.pixels, hole) > self.config.least_fit and best.is_depth_hole:
                     yield best
 
     def _candidates(self, crop: Crop, expected: Bools) -> list[Mask]:
@@ -160,27 +193,27 @@ class MaskPropagator:
         """
         sights = [self.scene.sight(mask.crop) for mask in instance.masks]
         judged = np.concatenate([sight.raster.rows[sight.visibility > 0.5] for sight in sights])
-        unknown = THIN_UNKNOWN_COST if instance.is_thin else UNKNOWN_COST
+        unknown = self.config.thin_unknown_cost if instance.is_thin else self.config.unknown_cost
 
         def look(crop: Crop) -> tuple[Bools, Floats]:
             known = self.scene.sight(crop.decoded()).shares(judged)[0]
             return self.scene.draw(instance.selection, crop.camera), unknown + (1 - unknown) * known
 
-        masks, refused, power = list(instance.masks), instance.refused, SIZE_WORTH * instance.may_go_on
+        masks, refused, power = list(instance.masks), instance.refused, self.config.wide_area_power * instance.may_go_on
         ious = []
         for crop, (expected, cost) in zip(crops, each_at_once(look, crops), strict=True):
             self.check()
-            if np.count_nonzero(expected) < LEAST_PIXELS:
+            if np.count_nonzero(expected) < self.config.least_pixels:
                 continue
             leeway, fits = _leeway(instance, crop), dict[Mask, float]()
             for x, y in ((0, 0), np.rint(leeway / 2).astype(int).tolist()):
-                if fits and (max(fits.values()) > GOOD_FIT or np.hypot(x, y) < alignment.doubt(crop)):
+                if fits and (max(fits.values()) > self.config.good_fit or np.hypot(x, y) < alignment.doubt(crop)):
                     break
                 for mask in self._within(parent, crop, self._candidates(crop, Mask(crop, expected).slid(x, y).pixels)):
-                    mask = _without_others(alignment.onto_outline(mask, expected, leeway), expected)
+                    mask = _without_others(self._aligned(mask, expected, leeway), expected)
                     fits[mask] = _fit(mask, expected, cost)
             best = max(fits, key=lambda mask: fits[mask] * mask.quality**0.5 * mask.area**power, default=None)
-            if best and fits[best] >= LEAST_FIT and best.quality >= LEAST_QUALITY:
+            if best and fits[best] >= self.config.least_fit and best.quality >= self.config.least_quality:
                 masks.append(best)
                 ious.append(iou(best.pixels, expected))
             else:
@@ -193,7 +226,10 @@ class MaskPropagator:
         """With the views aligned once more, now that all have spoken. The first stands alone if they do not agree."""
         if len(instance.masks) == 1:
             return instance
-        if instance.is_empty or min(instance.agreements[0], np.median(instance.agreements)) < RECONCILED:
+        if (
+            instance.is_empty
+            or min(instance.agreements[0], np.median(instance.agreements)) < self.config.least_agreement
+        ):
             alone = self.lift(instance.label, instance.masks[:1])
             if not alone.is_empty and (instance.is_empty or alone.agreements[0] > instance.agreements[0] + 0.2):
                 others = sum(_is_from_elsewhere(mask.crop, alone) for mask in instance.masks)
@@ -201,7 +237,7 @@ class MaskPropagator:
         if instance.is_empty:
             return instance
         masks = [
-            alignment.onto_outline(mask, outline, _leeway(instance, mask.crop))
+            self._aligned(mask, outline, _leeway(instance, mask.crop))
             for mask, outline in zip(instance.masks, instance.outlines, strict=True)
         ]
         if (
@@ -209,28 +245,35 @@ class MaskPropagator:
             and not (again := self.lift(instance.label, masks, instance.refused)).is_empty
         ):
             instance = again
-        is_whole = instance.agreements[0] >= RECONCILED
+        is_whole = instance.agreements[0] >= self.config.least_agreement
         if instance.is_thin and instance.triangulation.is_significant and is_whole and instance.is_measured:
             return _brought_forward(instance)
         return instance
+
+    def _aligned(self, mask: Mask, outline: Bools, leeway: Floats) -> Mask:
+        return alignment.onto_outline(mask, outline, leeway) if self.config.aligns else mask
 
     def _within(self, parent: Instance | None, crop: Crop, masks: list[Mask]) -> list[Mask]:
         """The masks that are not empty and lie mostly inside `parent`, trimmed to it."""
         masks = [mask for mask in masks if mask.area]
         if parent is None:
             return masks
-        region = self.region(parent, crop)
+        region = self._region(parent, crop)
         inside = [replace(mask, pixels=mask.pixels & region) for mask in masks]
-        return [cut for cut, mask in zip(inside, masks, strict=True) if cut.area >= INSIDE_PARENT * mask.area]
+        return [
+            cut for cut, mask in zip(inside, masks, strict=True) if cut.area >= self.config.inside_parent * mask.area
+        ]
 
-    def region(self, parent: Instance, crop: Crop) -> Bools:
+    def _region(self, parent: Instance, crop: Crop) -> Bools:
         """(H, W) where a part of `parent` may show in a crop."""
         shown = render(self.scene.renderer, parent.selection.gaussians, crop.camera).alpha > 0.3
         if not shown.any():
             return shown
         outlines = cv2.findContours(shown.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         hull = cv2.fillConvexPoly(np.ones(shown.shape, np.uint8), cv2.convexHull(np.vstack(outlines)), 0)
-        margin = PARENT_MARGIN * crop.camera.intrinsics.fx / np.linalg.norm(crop.camera.position - parent.centre)
+        margin = (
+            self.config.parent_margin * crop.camera.intrinsics.fx / np.linalg.norm(crop.camera.position - parent.centre)
+        )
         return cv2.distanceTransform(hull, cv2.DIST_L2, 3) <= margin
 
 

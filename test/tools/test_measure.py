@@ -3,8 +3,9 @@ from functools import cached_property
 
 import numpy as np
 
-from splatscout_ros.perception import relations
+from splatscout_ros.grounding.chat.tools import in_words
 from splatscout_ros.perception.instance import Instance
+from splatscout_ros.tools.measure import measure
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,9 @@ def test_the_table_for_the_chat_model():
         "I3": ((0, 0, 0.7), (1.6, 0.8, 0.04)),
     }
     blocks = {name: Block(None, name, (), None, place=place, size=size) for name, (place, size) in places.items()}
-    text = relations.table(blocks, np.array([0, -2, 1.0]))
+    measured = measure(blocks, np.array([0, -2, 1.0]))
+    assert measured.relations["I1", "I3"] == ["above", "on", "touching"]
+    text = "\n".join(in_words(measured))
     assert "I1 is above and on and touching I3" in text
     assert "largest to smallest: I3, I2, I1" in text
     assert "left to right: I1, " in text
