@@ -31,7 +31,7 @@ class Part:
     viewpoints: Floats
     """(V, 4, 4) optical frames of the cameras that support it, best first."""
     last_seen: int
-    """Stamp of the newest keyframe that shows it, in nanoseconds."""
+    """The stamp, in nanoseconds, at or after which a quarter of its Gaussians were seen."""
     mask_agreement: float
     """Mean IoU of the rendered part with the masks of the supporting views."""
     depth_support: float

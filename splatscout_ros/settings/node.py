@@ -19,7 +19,7 @@ class NodeSettings(Section):
     max_tf_age: float = Field(default=2.0, gt=0, le=86_400)
     """Seconds for which the transform to `target_frame` may be silent, or behind the camera, before TF_ERROR."""
     max_result_points: int = Field(default=200_000, ge=1000, le=5_000_000)
-    """The most points of `scene_cloud`, and the most Gaussians, in one result. More are thinned evenly."""
+    """The most points of `scene_cloud`, and the most Gaussians, in one result. More are sampled at random."""
     max_display_points: int = Field(default=200_000, ge=1000, le=5_000_000)
     """The most points in `~/map_cloud`."""
     display_period: float = Field(default=2.0, ge=0.1, le=3600)
