@@ -78,6 +78,12 @@ def test_other_ply_encodings(path, encoding):
     assert_planar_is_read(path)
 
 
+def test_comments_and_faces_are_not_read(path):
+    more = "comment by Zoë\nelement face 9000000000000\nproperty list uchar int vertex_indices\nend_header"
+    path.write_bytes(path.read_bytes().replace(b"end_header", more.encode()))
+    assert_planar_is_read(path)
+
+
 @pytest.mark.parametrize("shortest", range(3))
 def test_the_shortest_axis_is_the_one_removed(path, shortest):
     scales = np.roll([0.01, 0.05, 0.03], shortest)
@@ -116,6 +122,10 @@ def test_a_cloud_is_written_whole_and_is_not_a_splat(tmp_path):
     [
         ("a.ply", lambda data: data[:-10], "truncated: 19 of its 20 vertex rows"),
         ("a.ply", lambda data: data[:100], "header"),
+        ("a.ply", lambda data: data.replace(b"vertex 20", b"vertex 9000000000000"), "20 of its 9000000000000 vertex"),
+        ("a.ply", lambda data: data.replace(b"vertex 20", b"vertex -20"), "damaged at or before 'element vertex -20'"),
+        ("a.ply", lambda data: data.replace(b"float nx", b"text nx"), "damaged at or before 'property text nx'"),
+        ("a.ply", lambda data: data.replace(b"float nx", b"float x"), "header is damaged"),
         ("a.ply", lambda data: b"", "empty"),
         ("a.ply", lambda data: b"<html>", "does not start like one"),
         ("a.ply", lambda data: data.replace(b"opacity", b"density"), "no opacity"),
