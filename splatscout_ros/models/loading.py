@@ -1,7 +1,6 @@
-"""Loading pretrained models, and keeping what they compute."""
+"""Loading pretrained models, and the precision that they run in."""
 
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -76,34 +75,3 @@ def load_weights(kind: Any, name: str, **options: Any) -> Any:
     if missing := report["missing_keys"]:
         raise BadInputError(f"{name} lacks {len(missing)} weights of {kind.__name__}, such as {min(missing)}")
     return model
-
-
-class Kept[T]:
-    """The most recently used results, up to a total size."""
-
-    def __init__(self, megabytes: float, size_of: Callable[[T], int]) -> None:
-        self._room = megabytes * 1e6
-        self._size_of = size_of
-        self._items: OrderedDict[Hashable, T] = OrderedDict()
-        self.computed = 0
-        """How many results had to be computed."""
-
-    def __contains__(self, key: Hashable) -> bool:
-        return key in self._items
-
-    def __getitem__(self, key: Hashable) -> T:
-        self._items.move_to_end(key)
-        return self._items[key]
-
-    def __setitem__(self, key: Hashable, item: T) -> None:
-        """Keep a result under a new key."""
-        self._items[key] = item
-        self._room -= self._size_of(item)
-        self.computed += 1
-        while self._room < 0 and len(self._items) > 1:
-            self._room += self._size_of(self._items.popitem(last=False)[1])
-
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key not in self._items:
-            self[key] = compute()
-        return self[key]

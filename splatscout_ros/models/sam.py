@@ -1,18 +1,19 @@
 """SAM 2.1 as a `Segmenter`, through transformers. SAM 3 cuts by boxes and points in the same way."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import cv2
 import numpy as np
 import torch
+from cachetools import LRUCache
 from transformers import Sam2Config, Sam2Model
 
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.mapping.crop import Crop
-from splatscout_ros.models.loading import Kept, inference, load_pretrained, load_weights, round_matrices
+from splatscout_ros.models.loading import inference, load_pretrained, load_weights, round_matrices
 from splatscout_ros.models.mask import Mask, iou
 from splatscout_ros.models.segmenter import Prompt
 from splatscout_ros.settings.grounding import SegmenterSettings
@@ -27,6 +28,12 @@ Embedding = list[torch.Tensor]
 """Of one crop: the decoder's `LEVELS`, then whatever else a subclass keeps. Each has a batch axis."""
 
 
+def embedding_cache(megabytes: float) -> LRUCache[Hashable, Embedding]:
+    """An embedding larger than the cache counts as filling it, so the latest is always kept."""
+    room = max(int(megabytes * 1e6), 1)
+    return LRUCache(room, getsizeof=lambda levels: min(sum(level.nbytes for level in levels), room))
+
+
 class Sam2Segmenter:
     mean, deviation = IMAGENET_MEAN, IMAGENET_DEVIATION
 
@@ -36,7 +43,9 @@ class Sam2Segmenter:
         round_matrices(model.vision_encoder, device)
         self._side = model.config.prompt_encoder_config.image_size
         self._encoder, self._decoder = Replayed(self._encode, device), Replayed(self._decode, device)
-        self.embeddings = Kept[Embedding](cache_megabytes, lambda levels: sum(level.nbytes for level in levels))
+        self.embeddings = embedding_cache(cache_megabytes)
+        self.encodings = 0
+        """How many crops have been encoded."""
 
     @classmethod
     def load(cls, settings: SegmenterSettings, device: str) -> "Sam2Segmenter":
@@ -56,6 +65,7 @@ class Sam2Segmenter:
                 levels = self._encoder(pixels=torch.cat([self._pixels(crop) for crop in batch]))
                 for row, crop in enumerate(batch):
                     found[crop] = self.embeddings[crop.content] = [level[row : row + 1].clone() for level in levels]
+            self.encodings += len(batch)
         return [found[crop] for crop in crops]
 
     @torch.inference_mode()

@@ -114,7 +114,7 @@ def test_one_encoding_serves_boxes_and_nouns(checkpoint, crops):
     segmenter = load(checkpoint)
     segmenter.segment(crops[0], [Prompt(BOX)])
     segmenter.find(crops[0], "handle", BOX)
-    assert segmenter.embeddings.computed == 1
+    assert segmenter.encodings == 1
 
 
 def test_a_batch_equals_its_crops_alone_and_stays_within_the_budget(checkpoint, crops):
@@ -122,7 +122,13 @@ def test_a_batch_equals_its_crops_alone_and_stays_within_the_budget(checkpoint, 
     segmenter = load(checkpoint, megabytes=2.5 * sum(level.nbytes for level in alone) / 1e6)
     torch.testing.assert_close(segmenter.encode([*crops, crops[0]])[-3], alone, atol=1e-4, rtol=1e-4)
     assert [crop.content in segmenter.embeddings for crop in crops] == [False] * 4 + [True] * 2
-    assert segmenter.embeddings.computed == len(crops)
+    assert segmenter.encodings == len(crops)
+
+
+def test_with_no_memory_for_embeddings_only_the_latest_is_kept(checkpoint, crops):
+    segmenter = load(checkpoint, megabytes=0)
+    assert len(segmenter.encode(crops[:2])) == 2
+    assert list(segmenter.embeddings) == [crops[1].content]
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
