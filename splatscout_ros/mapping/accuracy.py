@@ -41,9 +41,13 @@ class Accuracy:
         constant, linear, square = self.gate
         return constant + depth * (linear + depth * square)
 
+    def fused_error(self, depth: float) -> float:
+        """What is left of the misfit and the noise at a depth, in metres, once several frames have been fused."""
+        return depth * (self.misfit + depth * self.depth_noise / 3)
+
     def roughness(self, depth: float) -> float:
         """How far from a true plane its Gaussians may lie, in metres, once several frames have been fused."""
-        return 0.002 + depth * (self.misfit + depth * self.depth_noise / 3)
+        return 0.002 + self.fused_error(depth)
 
     @classmethod
     def median(cls, many: Sequence["Accuracy"]) -> "Accuracy":

@@ -140,7 +140,7 @@ class Instance:
         nearest = float(min(camera_ranges))
         accuracy = self.masks[int(np.argmin(camera_ranges))].crop.accuracy
         shared = self.scene.snapshot.accuracy.bias * max(nearest, min(1.0, 2 * nearest))
-        sensed = nearest * (accuracy.misfit + nearest * accuracy.depth_noise / 3)
+        sensed = accuracy.fused_error(nearest)
         unmeasured = self.triangulation.deviation if self.is_carved or (self.is_thin and self.is_flush) else 0.0
         return math.hypot(shared, sensed, unmeasured, self.triangulation.disagreement)
 

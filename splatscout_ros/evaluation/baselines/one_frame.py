@@ -7,6 +7,7 @@ import numpy as np
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.principal import principal_axes
 from splatscout_ros.grounding.context import Context
 from splatscout_ros.grounding.goal import Hint
 from splatscout_ros.grounding.policy import hinted_keyframe
@@ -73,8 +74,8 @@ def principal_box(points: Floats, eye: Floats) -> OrientedBox:
 
     Of the two shorter axes, the approach is the one nearer the line of sight from (3,) `eye`.
     """
-    centre = points.mean(axis=0, dtype=float)
-    *shorter, long_axis = np.linalg.eigh((points - centre).T @ (points - centre))[1].T
+    centre, axes, _ = principal_axes(points)
+    *shorter, long_axis = axes[::-1]
     approach = max(shorter, key=lambda axis: abs(axis @ (centre - eye)))
     approach = approach * (np.sign(approach @ (centre - eye)) or 1)
     rotation = np.column_stack([long_axis, np.cross(approach, long_axis), approach])

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.arrays import Bytes, Floats
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.geometry.principal import principal_axes
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.photometric.training import TrainingBudget, train
 from splatscout_ros.splats.gaussians import Gaussians
@@ -51,8 +52,7 @@ def seeds(points: Floats, colors: Bytes, most: int) -> Gaussians:
     points, count = points[rows], len(rows)
     distances, neighbours = KDTree(points).query(points, NEIGHBOURS, workers=-1)
     spacing = distances[:, 1:4].mean(axis=1)
-    offsets = points[neighbours] - points[neighbours].mean(axis=1, keepdims=True)
-    axes = np.linalg.eigh(offsets.transpose(0, 2, 1) @ offsets)[1][:, :, ::-1]
+    axes = principal_axes(points[neighbours]).axes.mT
     axes[:, :, 2] = np.cross(axes[:, :, 0], axes[:, :, 1])
     scales = np.minimum(spacing, WIDEST * np.median(spacing))[:, None].repeat(2, axis=1)
     rotations = Rotation.from_matrix(axes).as_quat()

@@ -13,6 +13,7 @@ from scipy import ndimage
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Floats
+from splatscout_ros.geometry.principal import principal_axes
 from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.models.mask import Mask
 from splatscout_ros.perception.lifting.surfaces import tree_of
@@ -122,5 +123,5 @@ def _face(mask: Mask, scene: Scene) -> Floats | None:
     is_mapped = tree_of(scene.gaussians.means[scene.near(ring, tolerance)]).query(on)[0] < tolerance
     if is_mapped.sum() < LEAST_FLAT * len(ring):
         return None
-    across = pose.unit(np.cross(np.linalg.eigh(np.cov(on.T))[1][:, 1], plane.normal))
+    across = pose.unit(np.cross(principal_axes(on).axes[1], plane.normal))
     return pose.from_rotation(np.column_stack([across, np.cross(plane.normal, across), plane.normal]), plane.point)

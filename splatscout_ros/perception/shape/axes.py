@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Floats
+from splatscout_ros.geometry.principal import principal_axes
 from splatscout_ros.perception.shape.planes import fit_plane
 from splatscout_ros.splats.cloud import Cloud
 
@@ -162,7 +163,7 @@ def _support_plane(
             on = (np.abs((near.points - origin) @ normal) < tolerance) & (near.normals @ normal > 0.7)
             if on.sum() < 10:
                 break
-            origin, axes, _ = _principal(near.points[on].astype(float), extents=False)
+            origin, axes, _ = principal_axes(near.points[on])
             normal = axes[2] * np.sign(axes[2] @ normal)
         else:
             # What lies between the plane and the part is the part's own stem or fringe, and no rival to the plane.
@@ -183,7 +184,7 @@ def _long_axis(points: Floats, approach: Floats) -> tuple[Floats, float]:
     """The long direction across the approach, and how many times longer the part is that way."""
     basis = np.column_stack([_level_axis(approach), np.cross(approach, _level_axis(approach))])
     flat = points @ basis
-    directions = np.linalg.eigh(np.cov(flat.T, bias=True))[1]
+    directions = principal_axes(flat).axes[::-1].T
     width, length = _extents(flat @ directions)
     if length < ROD * width:
         # Principal axes run askew in what is nearly square, or seen on two sides. The tightest rectangle does not.
@@ -206,11 +207,10 @@ def _extents(coordinates: Floats) -> Floats:
     return np.ptp(np.percentile(coordinates, STRAYS, axis=0), axis=0)
 
 
-def _principal(points: Floats, extents: bool = True) -> tuple[Floats, Floats, Floats]:
+def _principal(points: Floats) -> tuple[Floats, Floats, Floats]:
     """The centroid, the (3, 3) principal directions as rows, longest first, and the extents along them."""
-    centre = points.mean(axis=0)
-    axes = np.linalg.eigh((points - centre).T @ (points - centre))[1].T[::-1]
-    return centre, axes, _extents(points @ axes.T) if extents else np.zeros(3)
+    centre, axes, _ = principal_axes(points)
+    return centre, axes, _extents(points @ axes.T)
 
 
 def _level_axis(approach: Floats) -> Floats:

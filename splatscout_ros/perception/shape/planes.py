@@ -6,6 +6,7 @@ import numpy as np
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.principal import principal_axes
 
 TRIALS = 100
 MOST_POINTS = 1500
@@ -37,7 +38,7 @@ def fit_plane(points: Floats, tolerance: float, eye: Floats) -> Plane | None:
     for _ in range(2):
         if on.sum() < LEAST_POINTS / 2:
             return None
-        centre, (spreads, axes) = points[on].mean(axis=0), np.linalg.eigh(np.cov(points[on].T))
-        on = np.abs((points - centre) @ axes[:, 0]) < tolerance
-    normal = axes[:, 0] * (np.sign(axes[:, 0] @ (eye - centre)) or 1)
-    return Plane(centre, normal, float(on.mean())) if spreads[1] > 4 * spreads[0] else None
+        centre, axes, variances = principal_axes(points[on])
+        on = np.abs((points - centre) @ axes[2]) < tolerance
+    normal = axes[2] * (np.sign(axes[2] @ (eye - centre)) or 1)
+    return Plane(centre, normal, float(on.mean())) if variances[1] > 4 * variances[2] else None
