@@ -68,3 +68,14 @@ class GoalError(SplatScoutError):
     def __init__(self, code: Code, message: str) -> None:
         super().__init__(message)
         self.code = code
+
+
+def code_of(error: Exception, bad_input: Code = Code.UNKNOWN) -> Code:
+    """The code for any exception. `bad_input` is for this package's errors that carry none."""
+    if isinstance(error, GoalError):
+        return error.code
+    if isinstance(error, SplatScoutError):
+        return bad_input
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":  # the second is PyTorch's
+        return Code.OUT_OF_MEMORY
+    return Code.UNKNOWN

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from splatscout_ros.errors import Code, GoalError, SplatScoutError, one_line
+from splatscout_ros.errors import Code, GoalError, SplatScoutError, code_of, one_line
 from splatscout_ros.grounding.context import Budget
 from splatscout_ros.grounding.goal import Goal, Outcome, check_text
 from splatscout_ros.mapping.snapshot import MapSnapshot
@@ -88,14 +88,13 @@ def conclude(work: Callable[[], tuple[Part, ...]], budget: Budget, snapshot: Map
 
 
 def _code_of(error: Exception) -> tuple[Code, str]:
-    if isinstance(error, GoalError):
-        return error.code, str(error)
-    if isinstance(error, SplatScoutError):  # the settings name a model or a device that cannot be had
-        return Code.VLM_CONFIG, str(error)
-    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":  # the second is PyTorch's
-        return Code.OUT_OF_MEMORY, "out of memory; lower map.max_gaussians or the models' cache_megabytes"
+    code = code_of(error, bad_input=Code.VLM_CONFIG)  # the settings name a model or a device that cannot be had
+    if isinstance(error, SplatScoutError):
+        return code, str(error)
+    if code == Code.OUT_OF_MEMORY:
+        return code, "out of memory; lower map.max_gaussians or the models' cache_megabytes"
     _log.error("a goal failed unexpectedly", exc_info=error)
-    return Code.UNKNOWN, one_line(f"{type(error).__name__}: {error}")
+    return code, one_line(f"{type(error).__name__}: {error}")
 
 
 def _candidates(budget: Budget) -> tuple[Part, ...]:
