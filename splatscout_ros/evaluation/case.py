@@ -69,13 +69,15 @@ class Score:
 
 @dataclass(frozen=True)
 class Sources:
-    """Where a benchmark's files are."""
+    """Where a benchmark's files are, and how to read them."""
 
     scenes: Path
     labels: Path
     stream: Stream | None = None
     kept: Path | None = None
     """A folder for true masks that are slow to make."""
+    settings: Settings = field(default_factory=Settings)
+    """For reading the frames that answers are scored in."""
 
 
 @dataclass(eq=False)

@@ -84,7 +84,8 @@ class Evaluation:
         return set(self.queries) - {query.qid for scene_id in scene_ids for query in self._case(scene_id).queries}
 
     def _case(self, scene_id: str) -> Case:
-        return self.benchmark.case(scene_id, replace(self.sources, kept=self.output / "kept" / "truth"))
+        sources = replace(self.sources, kept=self.output / "kept" / "truth", settings=self.settings)
+        return self.benchmark.case(scene_id, sources)
 
     def _scene(self, case: Case) -> SceneResult | None:
         queries = [query for query in case.queries if not self.queries or query.qid in self.queries]

@@ -10,7 +10,6 @@ from splatscout_ros.evaluation.answer import Answer
 from splatscout_ros.evaluation.benchmarks import sentences
 from splatscout_ros.evaluation.case import Sources
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.settings import Settings
 
 FRAME = room.frames()[3]
 HANDLE, CUBE = (FRAME.camera.surface(FRAME.depth, painted(FRAME.color, color)) for color in (room.RED, room.GREEN))
@@ -22,9 +21,7 @@ def case_of(folder, monkeypatch, frame=FRAME.name):
     entries = [{"text": "both", "role": "plural", "targets": targets}, {"text": "no", "role": "absent", "targets": []}]
     (folder / "room" / "labels" / "sentences.json").write_text(json.dumps(entries))
     monkeypatch.setattr(sentences.SentencesCase, "capture", lambda self, settings: [FRAME])
-    case = sentences.SentencesCase("room", Sources(folder, folder))
-    case.map_settings(Settings(), True)
-    return case
+    return sentences.SentencesCase("room", Sources(folder, folder))
 
 
 @pytest.mark.parametrize(

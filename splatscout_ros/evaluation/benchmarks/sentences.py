@@ -56,7 +56,6 @@ class SentencesCase(Case):
         return [Query(qid, each.text, each.role if each.targets else ABSENT) for qid, each in self.sentences.items()]
 
     def map_settings(self, settings: Settings, with_oracle: bool) -> Settings:
-        self._settings = settings
         return settings.updated({"map.keep_all_frames": True}) if with_oracle else settings
 
     def true_boxes(self, query: Query, keyframes: Sequence[Keyframe]) -> list[Hint]:
@@ -97,7 +96,7 @@ class SentencesCase(Case):
     def frames(self) -> dict[str, Frame]:
         """Those with a box in them, by name."""
         names = {target.frame for each in self.sentences.values() for target in each.targets}
-        frames = {f.name: f for f in self.capture(self._settings) if isinstance(f, Frame) and f.name in names}
+        frames = {f.name: f for f in self.capture(self.sources.settings) if isinstance(f, Frame) and f.name in names}
         if missing := names - frames.keys():
             raise BadInputError(f"{FILE} has a box in the frame {min(missing)}, but {self.folder} maps no such frame")
         return frames
