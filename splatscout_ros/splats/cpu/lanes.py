@@ -3,6 +3,9 @@
 Numba's own vectoriser runs the first pass of a loop and its last few one value at a time, which for a Gaussian five
 pixels wide is most of the work. These operations are LLVM's, so they serve any processor. Arithmetic and `min`
 work lane by lane, with a plain number standing for eight of itself.
+
+This relies on `numba.core`, so requirements.txt bounds Numba and llvmlite. `load` and `store` check their bounds when
+Numba checks its own: with NUMBA_BOUNDSCHECK=1, and an empty NUMBA_CACHE_DIR so that the kernels are compiled again.
 """
 
 import operator
@@ -12,6 +15,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.errors import TypingError
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 8
@@ -67,6 +71,21 @@ def _address(context: Any, builder: ir.IRBuilder, signature: Any, arguments: lis
     return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
 
 
+def _checked_address(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> ir.Value:
+    if context.enable_boundscheck:
+        size, start = context.make_array(signature.args[0])(context, builder, arguments[0]).nitems, arguments[1]
+        for index in start, builder.add(start, start.type(LANES - 1)):
+            cgutils.do_boundscheck(context, builder, index, size)
+    return _address(context, builder, signature, arguments)
+
+
+def _check_types(array: types.Type, start: types.Type) -> None:
+    if not (isinstance(array, types.Array) and array.layout == "C" and array.dtype == types.float32):
+        raise TypingError(f"lanes need a C-contiguous float32 array, not {array}")
+    if not isinstance(start, types.Integer):
+        raise TypingError(f"lanes start at an integer, not {start}")
+
+
 _overload(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSED))
 _overload(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSED))
 _overload(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSED))
@@ -83,23 +102,27 @@ total = _operation(_sum, types.float32)
 
 @intrinsic
 def load(typing: Any, array: types.Array, start: types.Integer) -> tuple:
-    """The values from `start` on in a contiguous float32 array. Nothing checks the bounds."""
-    return _lanes(array, types.intp), lambda *call: call[1].load(_address(*call), align=4)
+    """The values from `start` on in a contiguous float32 array, as if it were flat."""
+    _check_types(array, start)
+    return _lanes(array, types.intp), lambda *call: call[1].load(_checked_address(*call), align=4)
 
 
 @intrinsic
 def store(typing: Any, array: types.Array, start: types.Integer, values: _LanesType) -> tuple:
     """The reverse of `load`."""
+    _check_types(array, start)
+    if not array.mutable:
+        raise TypingError("lanes cannot be stored in a read-only array")
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        builder.store(arguments[2], _checked_address(context, builder, signature, arguments), align=4)
 
     return types.none(array, types.intp, _lanes), generate
 
 
 @intrinsic
 def prefetch(typing: Any, array: types.Array, start: types.Integer) -> tuple:
-    """Ask for an element of any contiguous array to be brought into the cache."""
+    """Ask for an element of any contiguous array to be brought into the cache. Out of bounds, it does nothing."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> None:
         address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
