@@ -28,8 +28,8 @@ from splatscout_ros.grounding.context import Budget, Context
 from splatscout_ros.grounding.goal import Goal
 from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
-from splatscout_ros.models.loading import Kept
 from splatscout_ros.models.mask import Mask
+from splatscout_ros.models.sam import embedding_cache
 from splatscout_ros.models.sam3 import Sam3Segmenter
 from splatscout_ros.models.segmenter import Prompt
 from splatscout_ros.perception import overlays
@@ -61,7 +61,7 @@ class Replay:
         self._room, self._stored = room, {}
 
     def forget(self) -> None:
-        self.sam.embeddings, self.seconds = Kept(1000, lambda levels: sum(level.nbytes for level in levels)), 0.0
+        self.sam.embeddings, self.sam.encodings, self.seconds = embedding_cache(1000), 0, 0.0
         self.sam._text.cache_clear()
 
     def segment(self, crop: Crop, prompts: Sequence[Prompt]) -> list[list[Mask]]:
@@ -141,7 +141,7 @@ def table(renderer: Renderer) -> None:
     ):
         ious = (f"{likeness(scene, selection, other):.3f}" for other in (their_answer, truth))
         row(name, ms(seconds), f"{theirs / seconds:.1f}", *ious)
-    row(f"of which SAM 3, on {replay.sam.embeddings.computed} crops", ms(replay.seconds), "", "", "")
+    row(f"of which SAM 3, on {replay.sam.encodings} crops", ms(replay.seconds), "", "", "")
 
 
 def product(room: Room, replay: Replay, boxes: dict[str, Box]) -> Instance:

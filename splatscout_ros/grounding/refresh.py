@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
@@ -13,6 +12,7 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.grounding.context import Context
 from splatscout_ros.grounding.goal import State
 from splatscout_ros.mapping import records
+from splatscout_ros.objects.identity import lies_on
 from splatscout_ros.objects.tracking import find_motion, ghost_rows, is_later
 from splatscout_ros.perception import overlays
 from splatscout_ros.perception.instance import Instance
@@ -22,9 +22,6 @@ from splatscout_ros.perception.selection import CARVED_ID
 from splatscout_ros.tools.region import NoMaskError
 
 TRIES = 3  # keyframes in which it is sought
-SAME_SURFACE = 0.015  # metres
-LEAST_SHARED = 0.6  # of the new cut's surface that lies on the old part, once that is moved
-OFF_CENTRE = 0.1  # of its diameter: a cut that is farther off has left some of the part out
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class RefreshPolicy:
                 instance = tools.propagate(tools.segment(region, self.part.label))
             except NoMaskError:
                 continue
-            if _lies_on(instance, points):
+            if lies_on(instance, points):
                 context.budget.report(State.CHECKING, "Found again", overlays.evidence(instance, self.part.id))
                 return [instance]
         raise GoalError(Code.STALE, f"no keyframe shows '{self.part.label}' clearly where it now is; look again")
@@ -60,12 +57,3 @@ class RefreshPolicy:
         kept = records.take(snapshot.records, np.delete(np.arange(snapshot.size), ghost_rows(self.part, motion, scene)))
         keyframes = tuple(compress(snapshot.keyframes, later))
         return Scene(replace(snapshot, chunks=(kept,), keyframes=keyframes), scene.renderer)
-
-
-def _lies_on(instance: Instance, points: Floats) -> bool:
-    """Whether a new cut is the whole of the part whose surface is at (N, 3) `points`, and little else."""
-    if instance.is_empty:
-        return False
-    shared = np.mean(KDTree(points).query(instance.points)[0] < SAME_SURFACE)
-    offset = np.linalg.norm(instance.centre - np.percentile(points, [1, 99], axis=0).mean(axis=0))
-    return bool(shared > LEAST_SHARED and offset < max(SAME_SURFACE, OFF_CENTRE * instance.diameter))
