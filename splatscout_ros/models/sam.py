@@ -1,4 +1,4 @@
-"""SAM 2.1 as a `Segmenter`, through transformers. SAM 3 cuts by boxes and points in the same way."""
+"""SAM 2.1 as a `Segmenter`, through transformers. SAM 3 segments by boxes and points in the same way."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence

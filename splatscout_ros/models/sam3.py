@@ -1,4 +1,4 @@
-"""SAM 3 as a `Segmenter`, through transformers: its tracker cuts one thing, and its detector finds all of a kind."""
+"""SAM 3 as a `Segmenter`, through transformers: its tracker takes one thing, and its detector finds all of a kind."""
 
 from functools import lru_cache
 from typing import Any
