@@ -180,6 +180,7 @@ def test_sentences(tagger, sentence, expected):
         "the mug next to",
         "the mug the plate",
         "the mug, second",
+        "sample_tube_03",
         "the table that the dog jumped over",
         "the mug on the back of the robot",
         "the left side of the table",

@@ -71,13 +71,15 @@ def _role(weights: Floats) -> Role:
 def _phrases(words: list[str], tagger: Tagger) -> Iterator[tuple[Words, Floats]]:
     """The runs of words that the tagger is not sure are talk, with the weight of each role in them.
 
-    None starts after its article, or ends on an article or a preposition, or before "of". "On the" joins two.
+    None starts after its article, or ends on an article or a preposition, or before "of" or its number. "On the" joins
+    two.
     """
     phrase, weights, chances = Words(), np.zeros(len(Role)), tagger(words)
     is_foreign = [word.isalpha() and not word.isascii() for word in words]  # the tagger knows only English
     is_kept = (chances[:, Role.TALK] < LIMITS.sure_talk) | is_foreign
     for at, word in enumerate(words):
         joins = word == "of" or (words[at : at + 2] == ["on", "the"] and is_kept[at + 1])
+        joins |= word.isdigit() and words[at + 1 : at + 2] in ([], [","])  # "tube_03", unlike "knob 90 degrees"
         goes_on = phrase and word != "," and (joins or phrase[-1] in _UNFINISHED)
         if word in lexicon.DEFINITE and not is_kept[at]:  # "this wet coat"
             rest = len([*takewhile(lambda each: each not in _BREAKS, words[at + 1 : at + 4])])
