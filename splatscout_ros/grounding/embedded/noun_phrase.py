@@ -174,10 +174,8 @@ class NounPhrase:
             self.words[0] = "a"
         is_any, every = bool(self.take(lexicon.INDEFINITE)), self.take(lexicon.EVERY)
         self.take(lexicon.DEFINITE)
-        if (
-            "".join(self.words[:1]).isdigit() and not self._ends_noun(2) and not self._is_plural(1)
-        ):  # "the 2 litre bottle"
-            self.words[:2] = ["".join(self.words[:2])]
+        if "".join(self.words[:1]).isdigit() and not self._ends_noun(2) and not self._is_plural(1):
+            self.words[:2] = ["".join(self.words[:2])]  # "the 2 litre bottle"
         count = lexicon.COUNTS.get(self.take(lexicon.COUNTS) or every, 0)
         ordinal, words = self.take(lexicon.ORDINALS), self._noun()
         if (words[-1] == "one" or words[-1] in lexicon.RANKS) and self.peek(["of the"]) and self._is_plural(2):
