@@ -12,7 +12,7 @@ import numpy as np
 from splatscout_ros.errors import BadInputError, Code, GoalError, one_line
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.geometry.frame import Frame, MapShift
+from splatscout_ros.geometry.frame import Correction, Frame
 from splatscout_ros.grounding import run
 from splatscout_ros.grounding.context import Budget, Context
 from splatscout_ros.grounding.goal import Goal, Outcome, Progress
@@ -106,16 +106,11 @@ class Scout:
         with self._map_lock:
             return self._mapper.registrar.report()
 
-    def add(self, item: Frame | MapShift) -> bool:
+    def add(self, item: Frame | Correction) -> bool:
         """Fuse a frame, and say whether it became a keyframe; or re-anchor the map after a loop closure."""
         with self._map_lock:
-            if isinstance(item, MapShift):
-                check_pose(item.new_from_old, "the map's shift")
-                self._mapper.move(item.new_from_old)
-                self._anchor = item.new_from_old @ self._anchor
-                self._recent.clear()
-                for name, (part, max_age) in self._parts.items():
-                    self._parts[name] = part.transformed(item.new_from_old), max_age
+            if isinstance(item, Correction):
+                check_pose(item.map_from_odom, "the correction")
                 return False
             if item.depth is None:
                 raise BadInputError(f"the frame {item.name} has no depth; give Gaussians trained on it with --splat")

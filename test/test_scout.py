@@ -10,7 +10,7 @@ import pytest
 from support import room
 from support.scripted import painted, scripted_scout
 
-from splatscout_ros.captures import MapShift
+from splatscout_ros.captures import Correction
 from splatscout_ros.errors import BadInputError, Code
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
@@ -162,8 +162,8 @@ def test_a_fixed_camera_keeps_one_keyframe_from_before_someone_came_by():
         (lambda scout: show(scout, room.furniture(handle=False)), Code.STALE),
         (lambda scout: show(scout, room.furniture(pulled=0.1)), Code.STALE),
         (lambda scout: show(scout, room.furniture(pulled=0.03)), Code.STALE),
-        (lambda scout: scout.add(MapShift(pose.from_rotation(np.eye(3), (0.1, 0, 0)))), Code.MAP_CHANGED),
-        (lambda scout: scout.add(MapShift(pose.from_rotation(np.eye(3), (0.006, 0, 0)))), Code.NONE),
+        (lambda scout: scout.add(Correction(pose.from_rotation(np.eye(3), (0.1, 0, 0)))), Code.MAP_CHANGED),
+        (lambda scout: scout.add(Correction(pose.from_rotation(np.eye(3), (0.006, 0, 0)))), Code.NONE),
         (lambda scout: scout.reset(), Code.MAP_CHANGED),
     ],
 )
@@ -189,7 +189,7 @@ def test_a_part_that_was_refused_as_stale_is_not_remembered(scout, monkeypatch):
 
 def test_a_refresh_follows_a_correction_that_came_while_it_waited_for_its_turn(scout, monkeypatch):
     part, shift = scout.ground("handle").parts[0], pose.from_rotation(np.eye(3), (1, 0, 0))
-    monkeypatch.setattr(scout, "_goal_lock", MagicMock(__enter__=lambda _: scout.add(MapShift(shift))))
+    monkeypatch.setattr(scout, "_goal_lock", MagicMock(__enter__=lambda _: scout.add(Correction(shift))))
     np.testing.assert_allclose(centre(scout.refresh(part.id)), part.pose[:3, 3] + (1, 0, 0), atol=0.003)
 
 

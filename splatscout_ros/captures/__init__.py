@@ -6,10 +6,10 @@ from typing import Literal
 
 from splatscout_ros.captures.capture import Capture
 from splatscout_ros.errors import BadInputError
-from splatscout_ros.geometry.frame import MapShift
+from splatscout_ros.geometry.frame import Correction
 from splatscout_ros.settings.sensor import SensorSettings
 
-__all__ = ["Capture", "MapShift", "Stream", "open_capture"]
+__all__ = ["Capture", "Correction", "Stream", "open_capture"]
 
 Stream = Literal["dslr", "iphone"]
 

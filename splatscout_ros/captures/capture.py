@@ -8,7 +8,7 @@ import numpy as np
 
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.geometry.frame import Frame, MapShift
+from splatscout_ros.geometry.frame import Correction, Frame
 
 
 class Notes:
@@ -34,7 +34,7 @@ class Capture:
     def __init__(
         self,
         source: Path,
-        read: Callable[[Notes], Iterator[Frame | MapShift]],
+        read: Callable[[Notes], Iterator[Frame | Correction]],
         count: int | None,
         depth_from_mesh: bool = False,
         warnings: Sequence[str] = (),
@@ -54,12 +54,14 @@ class Capture:
         """After iteration: what was skipped and why, one line each."""
         return self._notes.lines() + self._warnings
 
-    def pass_through(self, stage: Callable[[Iterator[Frame | MapShift], Notes], Iterator[Frame | MapShift]]) -> None:
+    def pass_through(
+        self, stage: Callable[[Iterator[Frame | Correction], Notes], Iterator[Frame | Correction]]
+    ) -> None:
         """From now on, give what `stage` makes of the items."""
         read = self._read
         self._read = lambda notes: stage(read(notes), notes)
 
-    def __iter__(self) -> Iterator[Frame | MapShift]:
+    def __iter__(self) -> Iterator[Frame | Correction]:
         """Read from the start. Raises BadInputError, with the causes, if not one frame can be used."""
         self._notes, empty = Notes(), True
         for item in self._read(self._notes):

@@ -1,14 +1,12 @@
 """The one check of every capture: each frame passes the gate, the frames agree, and up is up."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from splatscout_ros.captures.capture import Notes
 from splatscout_ros.captures.upright import other_up_axis, upright_from_source
 from splatscout_ros.errors import BadInputError, UnusableFrameError
-from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.frame import Frame, MapShift
+from splatscout_ros.geometry.frame import Correction, Frame
 from splatscout_ros.sensors.agreement import Pair, Pairing, View, disagreement, wrong_depth_unit
 from splatscout_ros.sensors.gate import check_frame
 from splatscout_ros.settings.sensor import SensorSettings
@@ -33,26 +31,25 @@ class _Sample[T]:
 
 
 def inspected(
-    source: Path, settings: SensorSettings, items: Iterable[Frame | MapShift], notes: Notes
-) -> Iterator[Frame | MapShift]:
+    source: Path, settings: SensorSettings, items: Iterable[Frame | Correction], notes: Notes
+) -> Iterator[Frame | Correction]:
     """The usable items, with `sensor.up_axis` turned to +Z. Raises BadInputError if they would make a wrong map."""
     turn, pairing = upright_from_source(settings.up_axis), Pairing()
     pairs, views = _Sample[Pair](), _Sample[View]()
+    first_correction = None
     for item in items:
-        if isinstance(item, MapShift):
-            pairing.forget()
-            shift = turn @ item.new_from_old @ pose.invert(turn)
-            views.kept = [View(camera.moved(shift), depth) for camera, depth in views.kept]
-            yield MapShift(shift)
+        if isinstance(item, Correction):
+            yield Correction(turn @ item.map_from_odom, tuple((stamp, turn @ each) for stamp, each in item.path))
             continue
         try:
             check_frame(item, settings.max_pixels)
         except UnusableFrameError as error:
             notes.skip(error.reason, str(error))
             continue
-        frame = replace(item, camera=item.camera.moved(turn))
+        frame = item.moved(turn)
+        first_correction = frame.map_from_odom if first_correction is None else first_correction
         if frame.depth is not None:
-            views.add(View.of(frame, frame.depth))
+            views.add(View.of(frame.corrected(first_correction), frame.depth))
         if pair := pairing.add(frame):
             pairs.add(pair)
             if pairs.count == MOST_KEPT and (fault := disagreement(pairs.kept)) and fault.has_cause:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from splatscout_ros.captures import MapShift
+from splatscout_ros.captures import Correction
 from splatscout_ros.doctor.finding import Finding
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.scout import Scout
@@ -11,7 +11,7 @@ from splatscout_ros.settings import Settings
 FIX = "calibrate the camera, its mounting and its clock; the map copes meanwhile, and position_error shows the cost"
 
 
-def check_frames(items: Iterable[Frame | MapShift], settings: Settings) -> Iterator[Finding]:
+def check_frames(items: Iterable[Frame | Correction], settings: Settings) -> Iterator[Finding]:
     """Map the frames, and keep only what registration says of them."""
     scout = Scout(settings)
     for item in items:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
 from splatscout_ros.geometry.camera import Camera
 
@@ -30,6 +31,19 @@ class Frame:
     """Tells one camera's frames from another's. The sensor path gives the frame in the colour image's header."""
     robot: Bools | None = None
     """(h, w) where `depth` was masked, since it showed the robot itself."""
+    map_from_odom: Floats | None = None
+    """(4, 4) the part of the camera's pose that is localisation's correction of odometry, if it has one."""
+
+    def moved(self, new_from_old: Floats) -> "Frame":
+        """The same view in another fixed frame."""
+        correction = None if self.map_from_odom is None else new_from_old @ self.map_from_odom
+        return replace(self, camera=self.camera.moved(new_from_old), map_from_odom=correction)
+
+    def corrected(self, map_from_odom: Floats | None) -> "Frame":
+        """Posed by its odometry and this correction, in place of its own. Frames with the same one have no jumps."""
+        if self.map_from_odom is None or map_from_odom is None:
+            return self
+        return self.moved(map_from_odom @ pose.invert(self.map_from_odom))
 
     def turned(self, turns: int) -> "Frame":
         """The same view, with its images after `np.rot90(image, turns)`."""
@@ -41,8 +55,10 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False)
-class MapShift:
-    """A loop closure moved the map frame against odometry. Frames after it are posed in the new map frame."""
+class Correction:
+    """What localisation says of odometry between two frames."""
 
-    new_from_old: Floats
-    """(4, 4)."""
+    map_from_odom: Floats
+    """(4, 4) as of now."""
+    path: tuple[tuple[int, Floats], ...] = ()
+    """From a SLAM system's optimised path: ascending stamps, each with the `map_from_odom` that was true then."""

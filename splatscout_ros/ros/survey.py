@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from rclpy.node import Node, NodeNameNonExistentError
 from rclpy.qos import QoSCompatibility, ReliabilityPolicy, qos_check_compatible
 
-from splatscout_ros.captures import MapShift
+from splatscout_ros.captures import Correction
 from splatscout_ros.captures.bags.topics import IMAGE_TYPES
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.frame import Frame
@@ -39,7 +39,7 @@ class Survey:
     misfit: str
     calibration: Sequence[str]
     """What the node's registration reports, like `misfit`."""
-    frames: Sequence[Frame | MapShift] = ()
+    frames: Sequence[Frame | Correction] = ()
     """What was heard in the place of a node."""
 
 
@@ -52,7 +52,7 @@ def survey(settings: Settings, node: str, seconds: float, ros_args: Sequence[str
         # The camera is spared a second subscriber if the node is found at once. On a busy machine it is found later.
         session.spin_until(lambda: session.status, DISCOVERY)
         feed = Feed(session.node, Scout(settings), settings.sensor)
-        frames: list[Frame | MapShift] = []
+        frames: list[Frame | Correction] = []
         session.spin_until(lambda: session.status or _listen(feed, frames), seconds)
         if status := session.status:
             problems = [] if status.message == status.values["state"] else [status.message]
@@ -61,7 +61,7 @@ def survey(settings: Settings, node: str, seconds: float, ros_args: Sequence[str
         return replace(heard, frames=frames)
 
 
-def _listen(feed: Feed, frames: list[Frame | MapShift]) -> bool:
+def _listen(feed: Feed, frames: list[Frame | Correction]) -> bool:
     """Decode and pose what has arrived, and map none of it. There is always more to wait for."""
     feed.subscribe()
     for item in feed.stream.poll():

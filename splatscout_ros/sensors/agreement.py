@@ -63,16 +63,13 @@ Pair = tuple[View, View]
 
 
 class Pairing:
-    """Pairs each frame with an earlier one from a little way off, whichever cameras took them."""
+    """Pairs each frame with an earlier one from a little way off, whichever cameras took them, by odometry alone."""
 
     def __init__(self) -> None:
         self._earlier: View | None = None
 
-    def forget(self) -> None:
-        """The map frame has moved, so later poses cannot be compared with earlier ones."""
-        self._earlier = None
-
     def add(self, frame: Frame) -> Pair | None:
+        frame = frame.corrected(np.eye(4))
         earlier, here = self._earlier, frame.camera.world_from_camera
         if frame.depth is None or (earlier and max(pose.separation(earlier.camera.world_from_camera, here)) < BASELINE):
             return None

@@ -1,12 +1,10 @@
-"""Keeps frames consistent with the map while localisation corrects odometry."""
+"""Splits a camera's pose into odometry, which is smooth and drifts, and the localiser's correction of it."""
 
 from contextlib import suppress
 
-import numpy as np
-
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.geometry.frame import MapShift
+from splatscout_ros.geometry.frame import Correction
 from splatscout_ros.sensors.link import TfError
 from splatscout_ros.sensors.tf import TfBuffer, frame_name
 from splatscout_ros.settings.sensor import SensorSettings
@@ -16,14 +14,13 @@ TYPICAL_RANGE = 2.0
 
 
 class Anchor:
-    """Poses cameras by odometry and the last correction that the map was told of.
+    """Corrections hold from one transform to the next, and add up until they pass `shift_tolerance`."""
 
-    So no correction, however small, puts a seam in the map; they add up until they are worth a MapShift.
-    """
+    odom: str | None = None
+    """The odometry frame, once a camera has been found to hang from one."""
 
     def __init__(self, tf: TfBuffer, settings: SensorSettings) -> None:
         self._tf, self._settings = tf, settings
-        self._odom: str | None = None
         self._map_from_odom: Floats | None = None
         self._odom_from_camera: Floats | None = None
         self._stamp = 0
@@ -38,43 +35,33 @@ class Anchor:
             above = self._tf.between(self._settings.map_frame, camera_frame)
         except TfError as error:
             raise TfError(error.reason, f"{error} (the fixed frame is sensor.map_frame)", error.may_arrive) from None
-        wanted = self._odom or frame_name(self._settings.odom_frame)
-        self._odom = self._odom or next((f for f in above if (f == wanted if wanted else "odom" in f.lower())), None)
-        return self._odom if self._odom and self._odom in above else self._settings.map_frame
+        wanted = self.odom or frame_name(self._settings.odom_frame)
+        self.odom = self.odom or next((f for f in above if (f == wanted if wanted else "odom" in f.lower())), None)
+        return self.odom if self.odom and self.odom in above else self._settings.map_frame
 
-    def place(self, base: str, base_from_camera: Floats, stamp: int) -> tuple[Floats, MapShift | None]:
-        """The (4, 4) `map_from_camera`, and the shift that must reach the map before it."""
-        if base != self._odom:
-            return base_from_camera, None
+    def map_from_odom(self, base: str, base_from_camera: Floats, stamp: int) -> Floats | None:
+        """The (4, 4) correction for a frame, or None if its `base` is not odometry."""
+        if base != self.odom:
+            return None
         self._odom_from_camera = base_from_camera
         if self._map_from_odom is None:
             self._map_from_odom = self._tf.held(self._settings.map_frame, base, stamp)
-        shift = self.shift(stamp)
-        return self._map_from_odom @ base_from_camera, shift
+        self._advance(stamp)
+        return self._map_from_odom
 
-    def unheard(self, stamp: int) -> Floats:
-        """The (4, 4) corrections that the map has yet to hear of: up to `stamp` if TF covers it, or else all."""
-        if self._odom and (map_from_odom := self._map_from_odom) is not None:
-            for instant in (stamp or None, None):
-                with suppress(TfError):
-                    return self._tf.lookup(self._settings.map_frame, self._odom, instant)[0] @ pose.invert(
-                        map_from_odom
-                    )
-        return np.eye(4)
+    def latest(self) -> Correction | None:
+        """The newest correction in TF, if no frame has carried it yet. Frames that still wait get it too."""
+        with suppress(TfError):
+            if self.odom and self._advance(self._tf.lookup(self._settings.map_frame, self.odom, None)[1]):
+                return None if self._map_from_odom is None else Correction(self._map_from_odom)
+        return None
 
-    def shift(self, stamp: int | None) -> MapShift | None:
-        """The corrections up to `stamp`, or to the latest, that the map has yet to hear of, if they are enough."""
-        if self._odom is None or self._map_from_odom is None or self._odom_from_camera is None:
-            return None
-        try:
-            if stamp is None:
-                stamp = self._tf.lookup(self._settings.map_frame, self._odom, None)[1]
-            current = self._tf.held(self._settings.map_frame, self._odom, max(stamp, self._stamp))
-        except TfError:
-            return None
+    def _advance(self, stamp: int) -> bool:
+        if self.odom is None or self._map_from_odom is None or self._odom_from_camera is None:
+            return False
+        current = self._tf.held(self._settings.map_frame, self.odom, max(stamp, self._stamp))
         distance, angle = pose.separation(*(each @ self._odom_from_camera for each in (self._map_from_odom, current)))
         if distance + angle * TYPICAL_RANGE <= max(self._settings.shift_tolerance, 1e-6):
-            return None
-        shift = MapShift(current @ pose.invert(self._map_from_odom))
+            return False
         self._map_from_odom, self._stamp = current, max(stamp, self._stamp)
-        return shift
+        return True

@@ -6,14 +6,14 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from splatscout_ros.errors import UnusableFrameError
-from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.geometry.frame import NANOSECONDS, Frame, MapShift
+from splatscout_ros.geometry.frame import NANOSECONDS, Correction, Frame
 from splatscout_ros.sensors.agreement import Disagreement, Pair, Pairing, disagreement
 from splatscout_ros.sensors.anchor import Anchor
 from splatscout_ros.sensors.assembly import assemble
@@ -76,11 +76,11 @@ class SensorStream:
         self.tf.add(message, static, arrival)
         self._tf_heard = self._clock()
 
-    def poll(self) -> Iterator[Frame | MapShift]:
-        """Each frame that is ready, oldest first, and each shift of the map in its place among them."""
+    def poll(self) -> Iterator[Frame | Correction]:
+        """Each frame that is ready, oldest first, and each correction that none of them carries."""
         return self._ready(self._clock)
 
-    def finish(self) -> Iterator[Frame | MapShift]:
+    def finish(self) -> Iterator[Frame | Correction]:
         """The last frames, when nothing more will come. All that still waits is dropped and counted."""
         yield from self._ready(lambda: math.inf)
         with self._lock:
@@ -88,12 +88,8 @@ class SensorStream:
                 synchronizer.close()
 
     def locate(self, target_frame: str) -> tuple[Floats, int]:
-        """The latest (4, 4) `target_from_map`, and its stamp, for the map as the frames given out so far have made it.
-
-        TF has a loop closure before the map does, by as long as frames wait in the queue.
-        """
-        target_from_map, stamp = self.tf.lookup(target_frame, self._settings.map_frame, None)
-        return target_from_map @ self._anchor.unheard(stamp), stamp
+        """The latest (4, 4) `target_from_map`, and its stamp."""
+        return self.tf.lookup(target_frame, self._settings.map_frame, None)
 
     def undistorted(self, sensor: str, box: Box) -> Box:
         """A box on a camera's published images, in the pixels of its frames. No name means the last camera heard."""
@@ -147,12 +143,9 @@ class SensorStream:
             elif role not in INFO_ROLES and now - synchronizer.last[role].arrival > SILENCE:
                 yield f"{topic} has fallen silent"
 
-    def _ready(self, clock: Callable[[], float]) -> Iterator[Frame | MapShift]:
+    def _ready(self, clock: Callable[[], float]) -> Iterator[Frame | Correction]:
         while taken := self._take(clock()):
-            camera, bundle, shift, poses = taken
-            if shift:
-                self._pairing.forget()
-                yield shift
+            camera, bundle, map_from_odom, poses = taken
             try:
                 name = self._name(camera, bundle["color"].stamp)
                 frame, lens = assemble(name, bundle, *poses, self._synchronizers[camera].topics, self._settings)
@@ -163,12 +156,11 @@ class SensorStream:
                 self._posed += 1
                 self._lenses[frame.sensor] = self._lenses[""] = lens
                 self._faults.pop(camera, None)
-            self._compare(frame)
+            self._compare(frame := replace(frame, map_from_odom=map_from_odom))
             yield frame
-        # With the camera idle, the map must still follow a loop closure, or goals would be answered in the old frame.
-        if self._is_idle(clock()) and (shift := self._anchor.shift(None)):
-            self._pairing.forget()
-            yield shift
+        # With the camera idle, the map must still hear of a loop closure.
+        if self._is_idle(clock()) and (correction := self._anchor.latest()):
+            yield correction
 
     def _compare(self, frame: Frame) -> None:
         if pair := self._pairing.add(frame):
@@ -186,8 +178,8 @@ class SensorStream:
             ]
             return all(now - stamped.arrival > PATIENCE for stamped in lasts)
 
-    def _take(self, now: float) -> tuple[str, Bundle, MapShift | None, tuple[Floats, Floats]] | None:
-        """Remove the oldest bundle that can be posed. With it come its camera, and the poses of colour and depth."""
+    def _take(self, now: float) -> tuple[str, Bundle, Floats | None, tuple[Floats, Floats]] | None:
+        """Remove the oldest bundle that can be posed. With it come its camera, and what `_locate` gives."""
         with self._lock:
             for synchronizer in self._synchronizers.values():
                 synchronizer.pair(now)
@@ -198,7 +190,7 @@ class SensorStream:
                     try:
                         if not synchronizer.complete(synchronizer.pairs[0], now):
                             break
-                        shift, poses = self._locate(camera, synchronizer.pairs[0], now)
+                        map_from_odom, poses = self._locate(camera, synchronizer.pairs[0], now)
                     except (TfError, UnusableFrameError) as error:
                         synchronizer.obstacle = UnusableFrameError(error.reason, str(error))
                         if isinstance(error, TfError) and error.may_arrive:
@@ -207,19 +199,20 @@ class SensorStream:
                         self._drop(camera, synchronizer.obstacle)
                     else:
                         synchronizer.obstacle = None
-                        return camera, synchronizer.pairs.popleft(), shift, poses
+                        return camera, synchronizer.pairs.popleft(), map_from_odom, poses
             return None
 
-    def _locate(self, camera: str, bundle: Bundle, now: float) -> tuple[MapShift | None, tuple[Floats, Floats]]:
-        """Each image is posed at its own stamp, so that registration undoes the motion between the two."""
+    def _locate(self, camera: str, bundle: Bundle, now: float) -> tuple[Floats | None, tuple[Floats, Floats]]:
+        """The correction, and the poses of colour and depth. Each has its own stamp, so the motion between is undone."""
         settings, color, depth = self._settings, bundle["color"], bundle["depth"]
         color_frame = settings.color_frame.replace("{camera}", camera.strip("/")) or color.message.header.frame_id
         depth_frame = settings.depth_frame.replace("{camera}", camera.strip("/")) or depth.message.header.frame_id
         base = self._anchor.base_of(color_frame)
         base_from_color = self._lookup(base, color_frame, color.stamp, depth.stamp, now)
         base_from_depth = self._lookup(base, depth_frame, depth.stamp, color.stamp, now)
-        map_from_color, shift = self._anchor.place(base, base_from_color, color.stamp)
-        return shift, (map_from_color, map_from_color @ pose.invert(base_from_color) @ base_from_depth)
+        if (map_from_odom := self._anchor.map_from_odom(base, base_from_color, color.stamp)) is None:
+            return None, (base_from_color, base_from_depth)
+        return map_from_odom, (map_from_odom @ base_from_color, map_from_odom @ base_from_depth)
 
     def _lookup(self, base: str, frame: str, stamp: int, partner_stamp: int, now: float) -> Floats:
         """Where TF starts or ends between the two stamps of a pair, the one that it covers serves for both."""

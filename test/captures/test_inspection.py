@@ -17,7 +17,7 @@ from splatscout_ros.captures.upright import upright_from_source
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera
-from splatscout_ros.geometry.frame import Frame, MapShift
+from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.sensors.agreement import HALF_TURN, View
 from splatscout_ros.settings.sensor import SensorSettings
 
@@ -142,7 +142,8 @@ def test_views_before_a_loop_closure_move_with_the_map(tmp_path):
     """Unmoved, the later views would be five times as far from the earlier ones as they are."""
     early, late = (scan(WALL, *[((x, 0, 1), (x, 0.5, 1))] * 3) for x in (0, 0.02))
     shift = pose.from_rotation(np.eye(3), (0.08, 0, 0))
-    items = [*early, MapShift(shift), *(replace(frame, camera=frame.camera.moved(shift)) for frame in late)]
+    items = [*(replace(each, map_from_odom=np.eye(4)) for each in early)]
+    items += [replace(each, map_from_odom=np.eye(4)).moved(shift) for each in late]
     assert len(list(inspected(tmp_path, SensorSettings(), items, Notes()))) == len(items)
 
 

@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 from support import room
 from support.scripted import scripted_scout
 
-from splatscout_ros.captures import MapShift
+from splatscout_ros.captures import Correction
 from splatscout_ros.errors import BadInputError, Code, GoalError
 from splatscout_ros.geometry import pose
 from splatscout_ros.mapping import background
@@ -118,7 +118,7 @@ def test_what_is_fused_during_refinement_stands(scripted_training):
 
 def test_a_map_that_is_re_anchored_or_reset_meanwhile_is_left_alone(scripted_training):
     scout = scripted_scout(frames=room.frames(2))
-    scout.refine(1, once(lambda: scout.add(MapShift(pose.from_rotation(np.eye(3), (0.1, 0, 0))))))
+    scout.refine(1, once(lambda: scout.add(Correction(pose.from_rotation(np.eye(3), (0.1, 0, 0))))))
     assert scout.snapshot().gaussians.colors.max() < 1
     scout.refine(1, once(scout.reset))
     assert scout.snapshot().size == 0

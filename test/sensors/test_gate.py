@@ -13,7 +13,7 @@ from support.folders import CAMERA, matrix_edit, read, transforms
 from support.scripted import scripted_scout
 from support.sensor_scene import play, traffic
 
-from splatscout_ros.captures import MapShift
+from splatscout_ros.captures import Correction
 from splatscout_ros.captures.bags import messages
 from splatscout_ros.errors import LONGEST_MESSAGE, BadInputError, Code
 from splatscout_ros.geometry import pose
@@ -38,7 +38,7 @@ def calibrated(**fields):
         (posed(np.diag([2.0, 2, 2, 1])), "scaled"),
         (posed(pose.from_rotation(np.eye(3), (1e30, 0, 0))), "from the origin"),
         (posed(pose.from_rotation(np.eye(3), (412_345, 5_312_345, 0))), "precision"),
-        (MapShift(np.full((4, 4), np.nan)), "not finite"),
+        (Correction(np.full((4, 4), np.nan)), "not finite"),
         (calibrated(fx=1e-9), "focal lengths"),
         (calibrated(fx=0.9, fy=0.9), "in pixels"),
         (calibrated(fx=1e9, fy=1e9), "focal lengths"),

@@ -24,7 +24,7 @@ from support.sensor_scene import (
     world_from_optical,
 )
 
-from splatscout_ros.captures import MapShift
+from splatscout_ros.captures import Correction
 from splatscout_ros.captures.bags import messages
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
@@ -176,28 +176,24 @@ def localised(corrections):
     return with_odometry(tiny(len(corrections)), corrections)
 
 
-def assert_no_seam(found, final_correction):
-    """With each shift applied to what came before it, all frames agree, close to the last correction."""
-    placed = []
-    for item in found:
-        if isinstance(item, MapShift):
-            placed = [item.new_from_old @ each for each in placed]
-        else:
-            placed.append(item.camera.world_from_camera @ pose.invert(world_from_optical(item.stamp)))
-    np.testing.assert_allclose(placed, [placed[0]] * len(placed), atol=1e-9)
-    np.testing.assert_allclose(placed[0], final_correction, atol=0.005)
+def corrections_of(found):
+    """Each frame is posed by its odometry, which is exact, and the correction that it carries."""
+    for frame in (each for each in found if isinstance(each, Frame)):
+        expected = frame.map_from_odom @ world_from_optical(frame.stamp)
+        np.testing.assert_allclose(frame.camera.world_from_camera, expected, atol=1e-9)
+    return [each.map_from_odom for each in found]
 
 
-def test_a_loop_closure_is_one_shift_between_the_right_frames():
-    found, _ = play(localised([moved(1), moved(1), moved(1.2, 0.1, 0.05), moved(1.2, 0.1, 0.05)]))
-    assert [type(item) for item in found] == [Frame, Frame, MapShift, Frame, Frame]
-    assert_no_seam(found, moved(1.2, 0.1, 0.05))
+def test_each_frame_carries_the_correction_of_its_time():
+    sent = [moved(1), moved(1), moved(1.2, 0.1, 0.05), moved(1.2, 0.1, 0.05)]
+    np.testing.assert_allclose(corrections_of(play(localised(sent))[0]), sent, atol=1e-9)
 
 
-def test_small_corrections_add_up_to_a_shift():
-    found, _ = play(localised([moved(0.0012 * index) for index in range(20)]))
-    assert sum(isinstance(item, MapShift) for item in found) == 3
-    assert_no_seam(found, moved(0.0012 * 19))
+def test_small_corrections_add_up():
+    sent = [moved(0.0012 * index) for index in range(20)]
+    carried = corrections_of(play(localised(sent))[0])
+    assert len(np.unique(carried, axis=0)) == 4
+    np.testing.assert_allclose(carried, sent, atol=0.005)
 
 
 def test_a_loop_closure_reaches_the_map_while_the_camera_is_idle():
@@ -206,7 +202,8 @@ def test_a_loop_closure_reaches_the_map_while_the_camera_is_idle():
     found = feed(stream, localised([moved(), moved()]))
     clock.now = 5
     found += feed(stream, [("tf", messages.transform(START + 5 * SECOND, "map", "odom", moved(0.3)))])
-    assert_no_seam(found, moved(0.3))
+    assert [type(item) for item in found] == [Frame, Frame, Correction]
+    np.testing.assert_allclose(corrections_of(found)[-1], moved(0.3), atol=1e-9)
 
 
 def test_an_answer_is_placed_by_a_loop_closure_that_still_waits_behind_frames():

@@ -11,7 +11,7 @@ from splatscout_ros.captures.bags.recording import TF_TYPE, Recording
 from splatscout_ros.captures.bags.topics import IMAGE_TYPES, INFO_TYPE, find_topics
 from splatscout_ros.captures.capture import Capture, Notes
 from splatscout_ros.errors import BadInputError
-from splatscout_ros.geometry.frame import NANOSECONDS, Frame, MapShift
+from splatscout_ros.geometry.frame import NANOSECONDS, Correction, Frame
 from splatscout_ros.sensors.link import CONTESTED
 from splatscout_ros.sensors.stream import SensorStream
 from splatscout_ros.sensors.synchronizer import INFO_ROLES
@@ -43,7 +43,7 @@ def open_bag(path: Path, settings: SensorSettings) -> Capture:
 
 def _play(
     path: Path, settings: SensorSettings, uses: Uses, samples: dict[str, Any], notes: Notes
-) -> Iterator[Frame | MapShift]:
+) -> Iterator[Frame | Correction]:
     now = 0.0
     stream = SensorStream(settings, lambda: now)
     with Recording(path) as bag:

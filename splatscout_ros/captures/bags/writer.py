@@ -15,7 +15,7 @@ from splatscout_ros.captures.bags import messages
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.geometry.frame import Frame, MapShift
+from splatscout_ros.geometry.frame import Correction, Frame
 from splatscout_ros.sensors.images import DEPTH_HEADER, MILLIMETRE, SATURATED_DEPTH
 from splatscout_ros.sensors.lens import BODY_FROM_OPTICAL
 
@@ -24,7 +24,7 @@ JAZZY_BAG_VERSION: Final = 9
 
 
 def write_bag(
-    frames: Iterable[Frame | MapShift], path: Path, raw: bool = False, jpeg_quality: int = 95, map_frame: str = "map"
+    frames: Iterable[Frame | Correction], path: Path, raw: bool = False, jpeg_quality: int = 95, map_frame: str = "map"
 ) -> int:
     """Write a new bag folder, whole or not at all, and return how many frames it holds.
 
@@ -48,11 +48,13 @@ def _refuse_existing(path: Path) -> None:
         raise BadInputError(f"{path} exists already; choose another name or remove it")
 
 
-def _write_frames(writer: Writer, frames: Iterable[Frame | MapShift], raw: bool, quality: int, map_frame: str) -> int:
+def _write_frames(writer: Writer, frames: Iterable[Frame | Correction], raw: bool, quality: int, map_frame: str) -> int:
     connections: dict[str, Connection] = {}
-    count, bag_time = 0, 0
+    count, bag_time, corrections = 0, 0, set()
     for frame in frames:
-        if isinstance(frame, MapShift):
+        if frame.map_from_odom is not None:
+            corrections.add(frame.map_from_odom.tobytes())
+        if isinstance(frame, Correction) or len(corrections) > 1:
             raise BadInputError("this capture has a loop closure, which only its own TF tree can hold; use it as it is")
         # TF holds one pose for each instant, so frames of two cameras or two laps must not share a stamp.
         bag_time = max(frame.stamp, bag_time + 1)

@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.validate_full_topic_name import validate_full_topic_name
 from tf2_msgs.msg import TFMessage
 
-from splatscout_ros.captures import MapShift
+from splatscout_ros.captures import Correction
 from splatscout_ros.errors import BadInputError, Code, GoalError
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.ros import topics
@@ -109,7 +109,7 @@ class Feed:
             problems.append(f"camera topics that are published: {', '.join(others)}")
         return [*problems, self._fault] if self._fault else problems
 
-    def _add(self, item: Frame | MapShift) -> None:
+    def _add(self, item: Frame | Correction) -> None:
         if self.paused and isinstance(item, Frame):
             self._count("dropped: paused")
             return
