@@ -32,23 +32,45 @@ def replacing(path: Path, before_rename: Callable[[], object] = lambda: None) ->
     path = path.resolve()
     check_replaceable(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch, folder = path.with_name(f".{path.name}.saving"), os.open(path.parent, os.O_RDONLY)
+    scratch = path.with_name(f".{path.name}.saving")
+    with _writing(path) as folder:
+        try:
+            with scratch.open("wb") as file:
+                yield file
+                sync(file)
+            with suppress(OSError):  # There may be no old file, and FAT has no permissions.
+                shutil.copymode(path, scratch)
+            before_rename()
+            scratch.replace(path)
+            os.fsync(folder)
+        finally:
+            with suppress(OSError):
+                scratch.unlink()
+
+
+@contextmanager
+def extending(path: Path) -> Iterator[BinaryIO]:
+    """`path` itself, open to read and write, with the lock that `replacing` takes."""
+    check_replaceable(path := path.resolve())
+    with _writing(path), path.open("r+b") as file:
+        yield file
+
+
+def sync(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[int]:
+    """Holds the lock on the file's folder, whose descriptor it gives, and names the file in any error."""
+    folder = os.open(path.parent, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)
-        with scratch.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        with suppress(OSError):  # There may be no old file, and FAT has no permissions.
-            shutil.copymode(path, scratch)
-        before_rename()
-        scratch.replace(path)
-        os.fsync(folder)
+        yield folder
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        with suppress(OSError):
-            scratch.unlink()
         os.close(folder)
 
 

@@ -62,6 +62,13 @@ class UnusableFrameError(BadInputError):
         """A few words under which such frames are counted."""
 
 
+class DamagedMapError(BadInputError):
+    """A large map is read as it is needed, so this may come long after it was opened."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(f"the map {name} is damaged: {cause}")
+
+
 class GoalError(SplatScoutError):
     """A goal ended without a part. `code` says what the caller should do about it."""
 
@@ -74,6 +81,8 @@ def code_of(error: Exception, bad_input: Code = Code.UNKNOWN) -> Code:
     """The code for any exception. `bad_input` is for this package's errors that carry none."""
     if isinstance(error, GoalError):
         return error.code
+    if isinstance(error, DamagedMapError):
+        return Code.MAP_NOT_READY
     if isinstance(error, SplatScoutError):
         return bad_input
     if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":  # the second is PyTorch's

@@ -6,6 +6,9 @@ from scipy.spatial.transform import Rotation
 
 from splatscout_ros.geometry.arrays import Floats
 
+FAR = 1000.0
+"""Metres from an origin, beyond which the steps of float32 pass a tenth of a millimetre."""
+
 
 def from_rotation(rotation: ArrayLike, position: ArrayLike) -> Floats:
     """The transform with a (3, 3) rotation and a (3,) position."""
@@ -37,6 +40,25 @@ def rotate(a_from_b: Floats, directions: Floats) -> Floats:
 def apply(a_from_b: Floats, points: Floats) -> Floats:
     """Move (..., 3) points from frame b to frame a, keeping their precision."""
     return rotate(a_from_b, points) + a_from_b[:3, 3].astype(points.dtype)
+
+
+def apply_far(a_from_b: Floats, points: Floats) -> Floats:
+    """As `apply`, for frames that may be far apart, as UTM is from a robot. The result is `compact`."""
+    is_far = np.abs(a_from_b[:3, 3]).max() > FAR
+    return compact(apply(a_from_b, points.astype(float) if is_far else points))
+
+
+def compact(points: Floats) -> Floats:
+    """(..., 3) points as float32, unless they are float64 and too far out for that."""
+    is_far = points.dtype == np.float64 and points.size and np.abs(points).max() > FAR
+    return np.ascontiguousarray(points, np.float64 if is_far else np.float32)
+
+
+def rotate_quaternions(a_from_b: Floats, quaternions: Floats) -> Floats:
+    """Turn (N, 4) orientations from frame b to frame a."""
+    # A product of quaternions is linear in each, and one matrix does it far quicker than N `Rotation`s.
+    turn = (Rotation.from_matrix(a_from_b[:3, :3]) * Rotation.from_quat(np.eye(4))).as_quat()
+    return quaternions @ turn.astype(quaternions.dtype)
 
 
 def separation(first: Floats, second: Floats) -> tuple[float, float]:
@@ -81,3 +103,17 @@ def adjoint(a_from_b: Floats) -> Floats:
     matrix[..., :3, :3] = matrix[..., 3:, 3:] = rotation
     matrix[..., 3:, :3] = np.cross(a_from_b[..., :3, 3:], rotation, axis=-2)
     return matrix
+
+
+def from_twist_at(twists: Floats, points: Floats) -> Floats:
+    """(..., 4, 4) motions that turn about (..., 3) points and shift them, by (..., 6) twists in the world's axes."""
+    motions = from_twist(twists)
+    motions[..., :3, 3] += points - np.einsum("...ij,...j->...i", motions[..., :3, :3], points)
+    return motions
+
+
+def twist_at(motions: Floats, points: Floats) -> Floats:
+    """The inverse of `from_twist_at`."""
+    turns = Rotation.from_matrix(motions[..., :3, :3].reshape(-1, 3, 3)).as_rotvec().reshape(motions.shape[:-2] + (3,))
+    shifts = np.einsum("...ij,...j->...i", motions[..., :3, :3], points) + motions[..., :3, 3] - points
+    return np.concatenate([turns, shifts], axis=-1)

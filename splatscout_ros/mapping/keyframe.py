@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.geometry.reprojection import register
 from splatscout_ros.mapping.accuracy import Accuracy
+from splatscout_ros.mapping.pages import Page
 
 JPEG_QUALITY = 95
 THUMBNAIL_SIDE = 80  # pixels
@@ -32,6 +34,20 @@ class Label(IntEnum):
     """Something that has since gone from there."""
 
 
+class Regions(NamedTuple):
+    """A table of float16."""
+
+    page: Page
+    columns: int
+
+    @classmethod
+    def of(cls, table: np.ndarray) -> "Regions":
+        return cls(Page(table.astype("<f2").tobytes()), table.shape[1])
+
+    def read(self) -> np.ndarray:
+        return np.frombuffer(self.page.read(check=False), "<f2").reshape(-1, self.columns)
+
+
 @dataclass(frozen=True, eq=False)
 class Keyframe:
     name: str
@@ -40,11 +56,11 @@ class Keyframe:
     """Of the colour image, as registered."""
     sharpness: float
     """Variance of the image's Laplacian: comparable between views of the same things."""
-    jpeg: bytes
-    depth_png: bytes
+    jpeg: Page
+    depth_png: Page
     """16-bit millimetres as measured, 0 where unknown."""
-    measured_thumbnail: Floats
-    """(h, w) float32: the same in metres and small, so that finding views needs no decoding or rendering."""
+    small_depth: Page
+    """`measured_thumbnail`."""
     changed: Bools
     """(h, w) the thumbnail's pixels that show something which has since gone."""
     robot_png: bytes = b""
@@ -56,8 +72,11 @@ class Keyframe:
     """True metres in a measured one."""
     camera_from_depth: Floats = field(default_factory=lambda: np.eye(4))
     """(4, 4) where the depth was taken from, if the camera moved between the two images."""
-    regions: dict[str, np.ndarray] = field(default_factory=dict)
+    regions: dict[str, Regions] = field(default_factory=dict)
     """What a detector made of the photograph, under the detector's name. Copies at other poses share it."""
+    number: int = 0
+    """Grows from one keyframe of a map to the next."""
+    submap: int = 0
 
     @classmethod
     def encode(
@@ -67,8 +86,14 @@ class Keyframe:
         png = cv2.imencode(".png", np.rint(np.where(depth < 65.5, depth, 0) * 1000).astype(np.uint16))[1]
         small = thumbnail_of(depth)
         mask = cv2.imencode(".png", robot.view(np.uint8))[1].tobytes() if robot is not None and robot.any() else b""
-        unchanged = np.zeros(small.shape, bool)
-        return cls(name, stamp, camera, sharpness(color), jpeg.tobytes(), png.tobytes(), small, unchanged, mask)
+        pages = Page(jpeg.tobytes()), Page(png.tobytes()), Page(small.astype("<f4").tobytes())
+        return cls(name, stamp, camera, sharpness(color), *pages, unchanged(small.shape), mask)
+
+    def pages(self) -> list[Page]:
+        return [self.jpeg, self.depth_png, self.small_depth, *(each.page for each in self.regions.copy().values())]
+
+    def moved(self, new_from_old: Floats) -> "Keyframe":
+        return replace(self, camera=self.camera.moved(new_from_old))
 
     def posed(self, world_from_depth: Floats, world_from_color: Floats, depth_scale: float) -> "Keyframe":
         camera = replace(self.camera, world_from_camera=world_from_color)
@@ -77,7 +102,7 @@ class Keyframe:
 
     def photograph(self) -> Bytes:
         """(H, W, 3) RGB, as the camera saw it."""
-        return cv2.cvtColor(_decode(self.jpeg, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+        return cv2.cvtColor(_decode(self.jpeg.read(), cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
 
     def color(self) -> Bytes:
         """The photograph, with grey over what has since gone, so that no model finds it."""
@@ -88,7 +113,7 @@ class Keyframe:
 
     def measured_depth(self) -> Floats:
         """(h, w) metres as the camera measured them, at its own resolution; 0 where unknown."""
-        return _decode(self.depth_png) * np.float32(0.001)
+        return _decode(self.depth_png.read()) * np.float32(0.001)
 
     def depth(self) -> Floats:
         """(h, w) true metres from where the colour was taken, of what is still there; 0 elsewhere."""
@@ -101,7 +126,7 @@ class Keyframe:
 
     def labels(self) -> Bytes:
         """(h, w) the `Label` of each pixel of the measured depth."""
-        labels = np.where(_decode(self.depth_png) > 0, Label.MEASURED, Label.NO_RETURN).astype(np.uint8)
+        labels = np.where(_decode(self.depth_png.read()) > 0, Label.MEASURED, Label.NO_RETURN).astype(np.uint8)
         if self.robot_png:
             labels[_decode(self.robot_png) > 0] = Label.ROBOT
         labels[_resized(self.changed, labels.shape)] = Label.CHANGED
@@ -116,7 +141,12 @@ class Keyframe:
         intrinsics = self.camera.intrinsics.resized(*self.changed.shape[::-1])
         return Camera(intrinsics, self.camera.world_from_camera @ self.camera_from_depth)
 
-    @cached_property
+    @property
+    def measured_thumbnail(self) -> Floats:
+        """(h, w) the measured depth in metres and small, so that finding views needs no decoding or rendering."""
+        return np.frombuffer(self.small_depth.read(check=False), "<f4").reshape(self.changed.shape)
+
+    @property
     def thumbnail(self) -> Floats:
         """(h, w) true metres from `depth_camera`, of what is still there; 0 elsewhere."""
         return self.measured_thumbnail * np.float32(self.depth_scale) * ~self.changed
@@ -129,8 +159,18 @@ class Keyframe:
     def sees(self, points: Floats) -> Bools:
         """(N,) which of (N, 3) world points are in the image, with nothing known or since gone in front of them."""
         where, depth, inside = self.depth_camera.locate(points)
+        if not inside.any():
+            return inside
         measured = self.thumbnail[where]
         return inside & ~self.changed[where] & ((measured == 0) | (depth - measured < HIDDEN_BY * (1 + depth)))
+
+
+@cache
+def unchanged(shape: tuple[int, int]) -> Bools:
+    """`Keyframe.changed` where nothing has, shared by all keyframes."""
+    nothing = np.zeros(shape, bool)
+    nothing.flags.writeable = False
+    return nothing
 
 
 def thumbnail_of(depth: Floats) -> Floats:

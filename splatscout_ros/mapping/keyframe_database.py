@@ -1,8 +1,9 @@
 """Decides which frames are kept as keyframes, and keeps their poses and labels up to date."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 import cv2
 import numpy as np
@@ -25,15 +26,24 @@ SAME_TIME = 1_000_000  # nanoseconds
 
 
 class KeyframeDatabase:
-    def __init__(self, settings: MapSettings, keyframes: tuple[Keyframe, ...] = ()) -> None:
-        self._settings = settings
-        self._set(keyframes)
+    def __init__(self, settings: MapSettings, names: Iterable[str] = ()) -> None:
+        """`names` are taken, by keyframes that may be `include`d later."""
+        self._settings, self._names = settings, set(names)
+        self._set(())
 
-    def offer(self, frame: Frame, depth: Floats, accuracy: Accuracy, changed: bool = False) -> bool:
+    def include(self, keyframes: Iterable[Keyframe]) -> None:
+        self._set(tuple(sorted((*self.keyframes, *keyframes), key=attrgetter("number"))))
+
+    def exclude(self, submap: int) -> None:
+        self._set(tuple(each for each in self.keyframes if each.submap != submap))
+
+    def offer(
+        self, frame: Frame, depth: Floats, accuracy: Accuracy, changed: bool = False, number: int = 0, submap: int = 0
+    ) -> bool:
         """Keep `frame`, with `depth` as its depth, if it is from a new place, shows a change, or is sharper."""
         keyframes = list(self.keyframes)
         if keyframes and not self._settings.keep_all_frames:
-            distances = self._distances(frame.camera.world_from_camera[None])[0]
+            distances = self._distances(frame.camera.world_from_camera[None], self._poses)[0]
             here = [keyframes[row] for row in np.flatnonzero(distances < SAME_PLACE).tolist()]
             if distances.min() < 1 and not changed:
                 known = here[-1] if here else keyframes[distances.argmin()]
@@ -42,15 +52,20 @@ class KeyframeDatabase:
                     return False
             around = [keyframes[row] for row in np.argsort(distances)[:WITNESSES].tolist()]
             for old in reversed(here):
-                if not _is_last_witness(old, frame, depth, [k for k in around if k is not old and k in keyframes]):
+                others = [each for each in around if each is not old and each in keyframes]
+                alike = [each for each in here if each in others]
+                if not (_is_last_witness(old, frame, depth, others) or _is_clearer(old, frame, alike)):
                     keyframes.remove(old)
-            if len(keyframes) == len(self.keyframes) >= self._settings.max_keyframes:
-                del keyframes[self._most_redundant()]
-        names, name = {keyframe.name for keyframe in keyframes}, frame.name
-        while name in names:
+            own = [each for each in keyframes if each.submap == submap]
+            if len(keyframes) == len(self.keyframes) and len(own) >= self._settings.max_keyframes:
+                keyframes.remove(self._most_redundant(own))
+        self._names -= {each.name for each in set(self.keyframes) - set(keyframes)}
+        name = frame.name
+        while name in self._names:
             name += "+"
+        self._names.add(name)
         new = Keyframe.encode(name, frame.stamp, frame.camera, frame.color, depth, frame.robot)
-        self._set((*keyframes, replace(new, sensor=frame.sensor, accuracy=accuracy)))
+        self._set((*keyframes, replace(new, sensor=frame.sensor, accuracy=accuracy, number=number, submap=submap)))
         return True
 
     def forget(self, points: Floats, last_seen: int, witness: change.Witness) -> None:
@@ -69,19 +84,20 @@ class KeyframeDatabase:
         self.keyframes = keyframes
         self._poses = np.array([keyframe.camera.world_from_camera for keyframe in keyframes]).reshape(-1, 4, 4)
 
-    def _distances(self, poses: Floats) -> Floats:
-        """(P, K) from (P, 4, 4) poses to each keyframe's, where 1 is the least that makes a new keyframe."""
-        metres = np.linalg.norm(poses[:, None, :3, 3] - self._poses[:, :3, 3], axis=2)
-        radians = np.arccos(np.clip(poses[:, :3, 2] @ self._poses[:, :3, 2].T, -1, 1))
+    def _distances(self, poses: Floats, others: Floats) -> Floats:
+        """(P, K) from (P, 4, 4) poses to (K, 4, 4) others, where 1 is the least that makes a new keyframe."""
+        metres = np.linalg.norm(poses[:, None, :3, 3] - others[:, :3, 3], axis=2)
+        radians = np.arccos(np.clip(poses[:, :3, 2] @ others[:, :3, 2].T, -1, 1))
         return np.maximum(
             metres / self._settings.keyframe_distance, radians / math.radians(self._settings.keyframe_angle)
         )
 
-    def _most_redundant(self) -> int:
-        """The older of the two keyframes that are most alike."""
-        distances = self._distances(self._poses)
+    def _most_redundant(self, keyframes: Sequence[Keyframe]) -> Keyframe:
+        """The older of the two that are most alike."""
+        poses = np.array([each.camera.world_from_camera for each in keyframes])
+        distances = self._distances(poses, poses)
         distances[np.tril_indices_from(distances)] = np.inf
-        return int(distances.argmin() // len(distances))
+        return keyframes[distances.argmin() // len(distances)]
 
 
 def _shows_news(frame: Frame, depth: Floats, keyframe: Keyframe, accuracy: Accuracy) -> bool:
@@ -105,3 +121,15 @@ def _is_last_witness(keyframe: Keyframe, frame: Frame, depth: Floats, others: Se
     for other in others:
         unseen = unseen[~other.sees(unseen)]
     return len(unseen) > max(len(occluded) / 2, OCCLUDED_SHARE * keyframe.thumbnail.size)
+
+
+def _is_clearer(keyframe: Keyframe, frame: Frame, alike: Sequence[Keyframe]) -> bool:
+    """Whether the robot hides, in a frame, something that the keyframe shows and none from the same place does."""
+    if frame.robot is None:
+        return False
+    points = keyframe.depth_camera.surface(keyframe.thumbnail)
+    hidden = points[frame.camera.resized(*frame.robot.shape[::-1]).sample(frame.robot, points)[0]]
+    for other in alike:
+        measured, distance, _ = other.depth_camera.sample(other.thumbnail, hidden)
+        hidden = hidden[np.abs(measured - distance) > HIDDEN_BY * (1 + distance)]
+    return len(hidden) > NEW_SHARE * keyframe.changed.size

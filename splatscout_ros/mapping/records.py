@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.splats.gaussians import Gaussians
 
 RECORD = np.dtype(
@@ -35,6 +37,16 @@ def join(arrays: list[np.ndarray]) -> np.ndarray:
 
 def take(records: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return records.view(_OPAQUE)[rows].view(RECORD)
+
+
+def transformed(records: np.ndarray, new_from_old: Floats) -> np.ndarray:
+    """After a rigid transform: a copy, unless that is the identity."""
+    if np.array_equal(new_from_old, np.eye(4)):
+        return records
+    moved = join([records])
+    moved["mean"] = pose.apply(new_from_old, np.ascontiguousarray(moved["mean"]))
+    moved["rotation"] = pose.rotate_quaternions(new_from_old, np.ascontiguousarray(moved["rotation"]))
+    return moved
 
 
 def to_gaussians(records: np.ndarray) -> Gaussians:

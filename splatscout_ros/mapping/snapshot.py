@@ -1,43 +1,76 @@
 """The map at one instant."""
 
+import uuid
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.mapping import records
 from splatscout_ros.mapping.accuracy import Accuracy
 from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.mapping.pages import Page
+from splatscout_ros.mapping.submaps.submap import Submap
 from splatscout_ros.splats.gaussians import Gaussians
+
+PREVIEW = 2000  # Gaussians that stand for a submap which is paged out
+
+_previews: WeakKeyDictionary[Page, np.ndarray] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """The file that a map was loaded from, and its saves since. A save may replace only these."""
+
+    revisions: dict[str, int] = field(default_factory=dict)
+    """By their checksum."""
+    layouts: dict[Path, Any] = field(default_factory=dict)
+    """What each path held last, so that the next save adds only what is new."""
 
 
 @dataclass(frozen=True, eq=False)
 class MapSnapshot:
     """Immutable: a goal works on one while mapping goes on."""
 
-    map_id: str
-    revision: int
-    """Grows with every change."""
     frame_id: str
-    """The TF frame of every coordinate in it."""
-    newest_stamp: int
+    """The TF frame that it is kept in."""
+    map_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    revision: int = 0
+    """Grows with every change."""
+    newest_stamp: int = 0
     """Of the last frame fused, in nanoseconds."""
-    next_id: int
+    next_id: int = 0
     """The least id that no Gaussian has had."""
-    min_spacing: float
-    """The finest spacing that fusion still makes, in metres. It grows when the map is thinned."""
-    chunks: tuple[np.ndarray, ...]
-    keyframes: tuple[Keyframe, ...]
-    lineage: dict[str, int] = field(default_factory=dict)
-    """The checksums and revision of the file that the map was loaded from, and of each save since.
+    origin: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """The point of that frame from which its world is measured: zero, unless the map lies as far out as UTM's do."""
+    submaps: tuple[Submap, ...] = ()
+    lineage: Lineage = field(default_factory=Lineage)
+    """Shared by all its snapshots."""
 
-    All its snapshots share this. A save may replace only these files.
-    """
+    @property
+    def frame_from_world(self) -> Floats:
+        return pose.from_rotation(np.eye(3), self.origin)
 
     @property
     def size(self) -> int:
         """The number of Gaussians."""
-        return sum(map(len, self.chunks))
+        return sum(each.size for each in self.submaps)
+
+    @property
+    def keyframe_count(self) -> int:
+        return sum(len(each.keyframes.names) for each in self.submaps)
+
+    @cached_property
+    def keyframes(self) -> tuple[Keyframe, ...]:
+        """In the order in which they were kept."""
+        return tuple(sorted(chain.from_iterable(each.keyframes for each in self.submaps), key=attrgetter("number")))
 
     @cached_property
     def accuracy(self) -> Accuracy:
@@ -46,9 +79,30 @@ class MapSnapshot:
 
     @cached_property
     def records(self) -> np.ndarray:
-        """(N,) records, in the order of `gaussians`."""
-        return self.chunks[0] if len(self.chunks) == 1 else records.join(list(self.chunks))
+        """(N,) records, in the order of `gaussians`. This reads in the whole map."""
+        return records.join([piece for each in self.submaps for piece in each.world_records()])
 
     @cached_property
     def gaussians(self) -> Gaussians:
         return records.to_gaussians(self.records)
+
+    def sample(self, most: int) -> Gaussians:
+        """At most so many Gaussians, for a picture of the whole map, in its frame. Distant submaps give fewer."""
+        distant = [each for each in self.submaps if not each.gaussians.is_in_memory]
+        share = min(PREVIEW, most // (2 * len(distant) or 1))
+        room, pieces = most - share * len(distant), []
+        nearby = self.size - sum(each.size for each in distant)
+        for each in self.submaps:
+            if each in distant and each.gaussians not in _previews:
+                _previews[each.gaussians] = _thinned(each.own_records(), PREVIEW)
+            if each in distant:
+                piece = _thinned([_previews[each.gaussians]], share)
+            else:
+                piece = _thinned(each.own_records(), room * each.size // max(nearby, 1))
+            pieces.append(records.transformed(piece, each.world_from_submap))
+        return records.to_gaussians(records.join(pieces)).transformed(self.frame_from_world)
+
+
+def _thinned(pieces: list[np.ndarray], most: int) -> np.ndarray:
+    everything = records.join(pieces)
+    return records.take(everything, np.linspace(0, len(everything), min(most, len(everything)), False).astype(int))

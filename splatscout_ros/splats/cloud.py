@@ -13,7 +13,7 @@ from splatscout_ros.splats.gaussians import Gaussians
 @dataclass(frozen=True, eq=False)
 class Cloud:
     points: Floats
-    """(N, 3) float32 metres."""
+    """(N, 3) metres, in float32 or, beyond a kilometre, float64."""
     colors: Bytes
     """(N, 3) RGB."""
     normals: Floats
@@ -35,7 +35,7 @@ class Cloud:
         return Cloud(self.points[rows], self.colors[rows], self.normals[rows])
 
     def transformed(self, new_from_old: Floats) -> "Cloud":
-        return Cloud(pose.apply(new_from_old, self.points), self.colors, pose.rotate(new_from_old, self.normals))
+        return Cloud(pose.apply_far(new_from_old, self.points), self.colors, pose.rotate(new_from_old, self.normals))
 
     def thinned(self, spacing: float) -> "Cloud":
         """The first point in each cube of side `spacing`, which evens out the density."""

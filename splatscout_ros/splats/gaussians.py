@@ -15,7 +15,7 @@ class Gaussians:
     """Flat elliptical Gaussians. Every array is C-contiguous and, but for `ids`, float32."""
 
     means: Floats
-    """(N, 3) centres in metres."""
+    """(N, 3) centres in metres. Beyond a kilometre they may be float64, which no renderer takes."""
     rotations: Floats
     """(N, 4) unit quaternions, x y z w. Local x and y span the plane; z is the normal."""
     scales: Floats
@@ -29,7 +29,8 @@ class Gaussians:
 
     def __post_init__(self) -> None:
         for name, array in self.arrays().items():
-            object.__setattr__(self, name, np.ascontiguousarray(array, np.uint64 if name == "ids" else np.float32))
+            dtype = np.uint64 if name == "ids" else np.float32
+            object.__setattr__(self, name, pose.compact(array) if name == "means" else np.ascontiguousarray(array, dtype))
 
     @classmethod
     def empty(cls) -> "Gaussians":
@@ -72,6 +73,5 @@ class Gaussians:
 
     def transformed(self, new_from_old: Floats) -> "Gaussians":
         """The same Gaussians after a rigid transform."""
-        # A product of quaternions is linear in each, and one matrix does it far quicker than N `Rotation`s.
-        turn = (Rotation.from_matrix(new_from_old[:3, :3]) * Rotation.from_quat(np.eye(4))).as_quat()
-        return replace(self, means=pose.apply(new_from_old, self.means), rotations=self.rotations @ turn)
+        rotations = pose.rotate_quaternions(new_from_old, self.rotations)
+        return replace(self, means=pose.apply_far(new_from_old, self.means), rotations=rotations)

@@ -1,4 +1,4 @@
-"""The map's records in cubes of space, copied on write: a snapshot is cheap and a frame touches only what it sees."""
+"""A submap's records in cubes of space, copied on write: a snapshot is cheap and a frame touches only what it sees."""
 
 from collections.abc import Callable, Iterable
 from itertools import pairwise
@@ -28,9 +28,11 @@ class Chunks:
         self._tidy_sizes: list[int] = []
         self._slots: dict[int, int] = {}
         self._centres = np.zeros((0, 3))
-        self.count = 0
+        self.count, self.is_edited = 0, False
         for array in records:
             self.add(array)
+        self.is_edited = False
+        """Since it was made or last frozen."""
 
     def add(self, records: np.ndarray) -> None:
         keys = cell_keys(records["mean"], SIDE)
@@ -52,6 +54,7 @@ class Chunks:
         if centres:
             self._centres = np.vstack([self._centres, centres])
         self.count += len(records)
+        self.is_edited = self.is_edited or bool(len(records))
 
     def edit(self, camera: Camera, max_depth: float, compact: Callable[[np.ndarray], int]) -> None:
         """Let `compact` change each chunk in view, on all cores. It returns how many records at the front to keep."""
@@ -66,7 +69,9 @@ class Chunks:
             return removed
 
         slots = sorted(self._in_view(camera, max_depth), key=lambda slot: len(self._arrays[slot]))
-        self.count -= sum(on_each_core(edit_share))
+        if slots:
+            self.count -= sum(on_each_core(edit_share))
+            self.is_edited = True
 
     def deform(self, first_ids: Ints, transforms: Floats) -> None:
         """Move the records from each of (T,) ascending `first_ids` on by its (T, 4, 4) similarity."""
@@ -77,6 +82,7 @@ class Chunks:
                 if len(array := self._arrays[slot]) and array["id"][-1] >= first_ids[0]:  # the newest comes last
                     self._arrays[slot] = array = array if array.flags.writeable else record_arrays.join([array])
                     _deform(array, first_ids, transforms, turns)
+                    self.is_edited = True
 
         on_each_core(deform_share)
 
@@ -84,6 +90,7 @@ class Chunks:
         """The chunks as they are now. Later edits go to copies."""
         for array in self._arrays:
             array.flags.writeable = False
+        self.is_edited = False
         return tuple(self._arrays)
 
     def _in_view(self, camera: Camera, max_depth: float) -> Ints:
