@@ -13,14 +13,25 @@ from splatscout_ros.mapping.accuracy import Accuracy
 from splatscout_ros.mapping.depth import Measurement, edge_window
 from splatscout_ros.mapping.keyframe import Keyframe
 
-CELL = 0.008  # radians
-LEAST_CELLS = 20, 120  # that hang together in a real change, if the colour changes and if not; fewer are bad depth
-NEW_COLOR = 30  # levels
-EXPOSURE = 1.3  # times brighter or darker that the same surface may look
-LEAST_PIXELS = 2  # of a thumbnail
-GONE_REACH = 0.04  # metres within which a keyframe's depth is taken to show a vanished point
-BACK_FROM = 0.6  # share of a changed region that a frame must measure in place
-STILL_GONE = 0.03  # share of it that the frame may see through, or in another colour
+
+@dataclass(frozen=True)
+class ChangeConfig:
+    cell: float = 0.008
+    """Radians: the side of the cells in which vanished Gaussians are grouped."""
+    least_cells: tuple[int, int] = 20, 120
+    """Cells that hang together in a real change, if the colour changes and if not. Fewer are bad depth."""
+    new_color: float = 30
+    """Levels by which another colour differs."""
+    exposure: float = 1.3
+    """Times brighter or darker that the same surface may look."""
+    least_pixels: int = 2
+    """The pixels of a depth thumbnail that must show a change."""
+    gone_reach: float = 0.04
+    """Metres within which a keyframe's depth is taken to show a vanished point."""
+    back_from: float = 0.6
+    """The share of a changed region that a frame must measure in place, to take its label back."""
+    still_gone: float = 0.03
+    """The share of it that the frame may see through, or in another colour."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +42,7 @@ class Witness:
     camera: Camera
     """Of its depth, in the keyframes' world."""
     accuracy: Accuracy
+    config: ChangeConfig = ChangeConfig()
 
     def shows_alike(self, keyframe: Keyframe, points: Floats) -> Bools:
         """(N,) whether it has the keyframe's colour of (N, 3) points, at or beside their place."""
@@ -38,7 +50,8 @@ class Witness:
         padded = np.pad(keyframe.photograph(), ((1, 1), (1, 1), (0, 0)), "edge")
         before = np.array([padded[rows + down, columns + across] for down in (0, 2) for across in (0, 2)])
         darkest, brightest = (image[where] for image in self._extremes)
-        is_alike = (before > darkest / EXPOSURE - NEW_COLOR) & (before < brightest * EXPOSURE + NEW_COLOR)
+        gain, levels = self.config.exposure, self.config.new_color
+        is_alike = (before > darkest / gain - levels) & (before < brightest * gain + levels)
         return np.asarray(is_alike.all(axis=2).any(axis=0))
 
     @cached_property
@@ -47,16 +60,16 @@ class Witness:
         return cv2.erode(self.seen.color, window), cv2.dilate(self.seen.color, window)
 
 
-def gone_surfaces(vanished: Floats, camera: Camera) -> tuple[Floats, float]:
+def gone_surfaces(vanished: Floats, camera: Camera, config: ChangeConfig = ChangeConfig()) -> tuple[Floats, float]:
     """(N, 3) points of whole things among the Gaussians in `vanished`, and the seconds since they were last seen."""
     rows, columns = np.divmod(np.flatnonzero(vanished[0] > 0), vanished.shape[2])
-    cell = max(round(CELL * camera.intrinsics.fx), 1)
+    cell = max(round(config.cell * camera.intrinsics.fx), 1)
     cells = np.zeros((vanished.shape[1] // cell + 1, vanished.shape[2] // cell + 1), np.uint8)
     cells[rows // cell, columns // cell] = 1
     _, labels, stats, _ = cv2.connectedComponentsWithStats(cells)
     patches, areas = labels[rows // cell, columns // cell], stats[:, cv2.CC_STAT_AREA]
-    recoloured = np.bincount(patches, np.sign(vanished[2, rows, columns] - NEW_COLOR), len(areas)) > 0
-    large = (areas >= np.where(recoloured, *LEAST_CELLS))[patches]
+    recoloured = np.bincount(patches, np.sign(vanished[2, rows, columns] - config.new_color), len(areas)) > 0
+    large = (areas >= np.where(recoloured, *config.least_cells))[patches]
     depth, age, _ = vanished[:, rows[large], columns[large]]
     points = camera.unproject(np.column_stack([columns[large], rows[large]]) + 0.5, depth)
     return points, float(np.median(age)) if len(age) else 0.0
@@ -76,10 +89,11 @@ def with_gone(keyframe: Keyframe, points: Floats, witness: Witness) -> Keyframe:
     measured, depth, _ = witness.camera.sample(witness.seen.least, shown)
     if len(shown := shown[measured - depth > keyframe.accuracy.tolerance(depth)]) < max(hit.sum() / 3, 1):
         return keyframe
-    if len(shown := shown[~witness.shows_alike(keyframe, shown)]) < LEAST_PIXELS:
+    if len(shown := shown[~witness.shows_alike(keyframe, shown)]) < witness.config.least_pixels:
         return keyframe
     gone, surface = np.zeros(keyframe.changed.shape, np.uint8), keyframe.depth_camera.surface(keyframe.thumbnail)
-    gone[keyframe.thumbnail > 0] = np.isfinite(KDTree(shown).query(surface, distance_upper_bound=GONE_REACH)[0])
+    gaps = KDTree(shown).query(surface, distance_upper_bound=witness.config.gone_reach)[0]
+    gone[keyframe.thumbnail > 0] = np.isfinite(gaps)
     return replace(keyframe, changed=keyframe.changed | (cv2.dilate(gone, None) > 0))
 
 
@@ -98,7 +112,7 @@ def with_returned(keyframe: Keyframe, witness: Witness) -> Keyframe:
     tolerance = np.maximum(witness.accuracy.tolerance(distance), keyframe.accuracy.tolerance(distance))
     in_place = (measured > 0) & (np.abs(measured - distance) < tolerance)
     seen_through = (measured > 0) & (witness.camera.sample(witness.seen.nearest, points)[0] - distance > tolerance)
-    is_back = (shares(in_place) > BACK_FROM) & (shares(seen_through) < STILL_GONE)
+    is_back = (shares(in_place) > witness.config.back_from) & (shares(seen_through) < witness.config.still_gone)
     if is_back.any():
-        is_back &= shares(in_place & ~witness.shows_alike(keyframe, points)) < STILL_GONE
+        is_back &= shares(in_place & ~witness.shows_alike(keyframe, points)) < witness.config.still_gone
     return replace(keyframe, changed=keyframe.changed & ~is_back[regions]) if is_back.any() else keyframe

@@ -4,6 +4,7 @@ import numpy as np
 from support import room
 from support.scripted import painted, scripted_scout
 
+from splatscout_ros.mapping.change import ChangeConfig, gone_surfaces
 from splatscout_ros.mapping.keyframe import Label
 from splatscout_ros.mapping.store import load_map
 from splatscout_ros.settings import Settings
@@ -52,3 +53,10 @@ def test_the_robot_is_told_from_what_gave_no_return(tmp_path):
     scripted_scout(frames=[replace(frame, robot=robot)]).save(tmp_path / "a.map")
     labels = load_map(tmp_path / "a.map").keyframes[0].labels()
     assert (labels[220, 20], labels[10, 10], labels[120, 160]) == (Label.ROBOT, Label.NO_RETURN, Label.MEASURED)
+
+
+def test_the_least_change_can_be_set():
+    camera, vanished = room.frames(1)[0].camera, np.zeros((3, room.INTRINSICS.height, room.INTRINSICS.width))
+    vanished[:, 100:104, 100:104] = 1
+    assert len(gone_surfaces(vanished, camera)[0]) == 0
+    assert len(gone_surfaces(vanished, camera, ChangeConfig(least_cells=(1, 1)))[0]) == 16

@@ -15,6 +15,8 @@ from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
+from splatscout_ros.mapping.registration.alignment import IcpConfig, align
+from splatscout_ros.mapping.registration.pyramid import build_pyramid, take_samples
 from splatscout_ros.settings import Settings
 
 COUNT, PERIOD = 40, 0.2
@@ -119,3 +121,11 @@ def test_a_pose_that_is_not_finite_is_refused():
     with pytest.raises(BadInputError, match="not finite"):
         scout.add(replace(frame, camera=frame.camera.moved(np.full((4, 4), np.nan))))
     assert scout.add(frame)
+
+
+def test_the_kernels_follow_their_configuration():
+    pyramid = build_pyramid(room.INTRINSICS, *shot(0.0))
+    off = pose.from_rotation(np.eye(3), (0, 0, 0.02))
+    arguments = take_samples(pyramid, np.eye(4)), pyramid, np.array([off, off]), np.full((2, 6), 0.05)
+    assert abs(align(*arguments)[0].transform[2, 3]) < 0.002
+    assert not align(*arguments, IcpConfig(same_surface=1e-6))[0].root.any()

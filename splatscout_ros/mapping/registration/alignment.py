@@ -13,21 +13,42 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.mapping.registration.pyramid import Pyramid, Samples
 from splatscout_ros.splats.vectors import cross, dot, inline, kernel, moved, turned
 
-ROUNDS = np.array([(2, 3), (2, 3), (2, 3), (1, 2), (1, 2), (1, 2), (0, 2), (0, 2), (0, 1), (0, 1)])
-"""The level of the pyramid in each round, and the step between the samples that it uses."""
-WIDEST = 0.025  # of the range: the distance that the first round takes for the same surface
-NARROWING = 0.6  # of that, in each round
-LEAST_SPREAD = 0.001, 0.15  # of residuals: in depth over the range, and in normalised brightness
-SAME_SURFACE = 0.06  # of the range, beyond which a sample is hidden or has gone
-INDEPENDENT = (0.001, 0.0016), (100.0, 10.0)
-"""How many independent measurements a whole image is worth, by the spread of its depth's residuals. The pyramid has
-averaged the noise away, so a wide spread is the sensor's own distortion, in which neighbours err together."""
-SAMPLES = 1000.0  # in a whole image
-FAR = 2.0  # times the range of the nearest fifth, beyond which samples count little: the bias of depth outgrows range
-GRAZING = 0.004  # mean squared cosine with the normals, at which a motion is taken to slide along the surface
-LEAST_SAMPLES = 40
-LEAST_CORRELATION = 0.6  # of the brightness
-MOST_SPREAD = 0.012  # of the range: surfaces that still differ by more were not aligned
+LEAST_SAMPLES = 40  # for a median of residuals to mean something
+
+
+class IcpConfig(NamedTuple):
+    """A tuple, so that kernels can take it."""
+
+    levels: tuple[int, ...] = 2, 2, 2, 1, 1, 1, 0, 0, 0, 0
+    """The level of the pyramid in each round."""
+    steps: tuple[int, ...] = 3, 3, 3, 2, 2, 2, 2, 2, 1, 1
+    """The step between the samples that each round uses."""
+    widest: float = 0.025
+    """The distance that the first round takes for the same surface, over the range."""
+    narrowing: float = 0.6
+    """The share of that which each round leaves to the next."""
+    least_spread: tuple[float, float] = 0.001, 0.15
+    """Of residuals: in depth over the range, and in normalised brightness."""
+    same_surface: float = 0.06
+    """The share of the range beyond which a sample is hidden or has gone."""
+    independent: tuple[tuple[float, float], tuple[float, float]] = (0.001, 0.0016), (100.0, 10.0)
+    """How many independent measurements a whole image is worth, by the spread of its depth's residuals. The pyramid has
+    averaged the noise away, so a wide spread is the sensor's own distortion, in which neighbours err together."""
+    image_samples: float = 1000.0
+    """The samples in a whole image."""
+    far: float = 2.0
+    """Times the range of the nearest fifth, beyond which samples count little: the bias of depth outgrows range."""
+    grazing: float = 0.004
+    """The mean squared cosine with the normals at which a motion is taken to slide along the surface."""
+    least_samples: int = LEAST_SAMPLES
+    """Images that share no more samples give no constraint."""
+    least_correlation: float = 0.6
+    """Of the brightness, in images that align."""
+    most_spread: float = 0.012
+    """The share of the range by which aligned surfaces may still differ."""
+
+
+DEFAULTS = IcpConfig()
 
 
 class Constraint(NamedTuple):
@@ -41,13 +62,18 @@ class Constraint(NamedTuple):
     """(6,)."""
 
 
-def align(samples: Samples, pyramid: Pyramid, starts: Floats, priors: Floats) -> tuple[Constraint, Constraint]:
+def align(
+    samples: Samples, pyramid: Pyramid, starts: Floats, priors: Floats, config: IcpConfig = DEFAULTS
+) -> tuple[Constraint, Constraint]:
     """The constraints of depth and of colour, from their (2, 4, 4) expected transforms.
 
     (2, 6) `priors` are the deviations of the first, and of the second against the first.
     """
-    transforms, equations, (count, spread, seen, correlation) = _align(samples, pyramid, starts, priors)
-    holds = count > LEAST_SAMPLES and spread < MOST_SPREAD, seen > LEAST_SAMPLES and correlation > LEAST_CORRELATION
+    transforms, equations, (count, spread, seen, correlation) = _align(samples, pyramid, starts, priors, config)
+    holds = (
+        count > config.least_samples and spread < config.most_spread,
+        seen > config.least_samples and correlation > config.least_correlation,
+    )
     values, vectors = np.linalg.eigh(equations[:, :, :6])
     roots = np.sqrt(values.clip(0))
     offsets = np.einsum("kij,ki->kj", vectors, equations[:, :, 6]) / np.maximum(roots, 1e-3)
@@ -58,31 +84,31 @@ def align(samples: Samples, pyramid: Pyramid, starts: Floats, priors: Floats) ->
     return depth, color
 
 
-def residuals(samples: Samples, pyramid: Pyramid, transform: Floats) -> Floats:
+def residuals(samples: Samples, pyramid: Pyramid, transform: Floats, config: IcpConfig = DEFAULTS) -> Floats:
     """(N,) distances of the samples that the frame shows from its surface, over their range."""
-    return np.abs(_depth_rows(samples.surface, pyramid.inverse_depth, pyramid.lens, transform, 1)[:, 6])
+    return np.abs(_depth_rows(samples.surface, pyramid, transform, 1, config.same_surface)[:, 6])
 
 
 @kernel
-def _align(samples: Samples, pyramid: Pyramid, starts: Floats, priors: Floats) -> tuple:
+def _align(samples: Samples, pyramid: Pyramid, starts: Floats, priors: Floats, config: IcpConfig) -> tuple:
     """Gauss-Newton steps. Returns the transforms, their (2, 6, 7) normal equations, and how well they fit."""
     transforms, twists, prior = starts.copy(), np.zeros(12), np.zeros((12, 12))
     for axis in range(6):
         tie = priors[1, axis] ** -2
         prior[axis, axis], prior[axis + 6, axis + 6] = priors[0, axis] ** -2 + tie, tie
         prior[axis, axis + 6] = prior[axis + 6, axis] = -tie
-    equations, widest = np.zeros((2, 6, 7)), WIDEST
-    far = FAR * np.percentile(samples.surface[:, 2], 20) if len(samples.surface) else 1.0
+    equations, widest = np.zeros((2, 6, 7)), config.widest
+    far = config.far * np.percentile(samples.surface[:, 2], 20) if len(samples.surface) else 1.0
     root = _motion_root(samples.surface, starts[0])
-    for index in range(len(ROUNDS)):
-        level, step = ROUNDS[index]
-        surface = _depth_rows(samples.surface, pyramid.inverse_depth, pyramid.lens, transforms[0], step)
-        texture = _color_rows(samples.texture, pyramid, level, transforms[1], step)
-        spread = _spread(surface, LEAST_SPREAD[0])
-        worth = step / SAMPLES * np.interp(spread, *INDEPENDENT)
-        equations[0] = _observable(_normal_equations(surface, max(spread, widest), worth, far), root)
-        equations[1] = _normal_equations(texture, _spread(texture, LEAST_SPREAD[1]), worth, far)
-        if index == len(ROUNDS) - 1:
+    for index in range(len(config.levels)):
+        level, step = config.levels[index], config.steps[index]
+        surface = _depth_rows(samples.surface, pyramid, transforms[0], step, config.same_surface)
+        texture = _color_rows(samples.texture, pyramid, level, transforms[1], step, config.same_surface)
+        spread = _spread(surface, config.least_spread[0])
+        worth = step / config.image_samples * np.interp(spread, *config.independent)
+        equations[0] = _observable(_normal_equations(surface, max(spread, widest), worth, far), root, config.grazing)
+        equations[1] = _normal_equations(texture, _spread(texture, config.least_spread[1]), worth, far)
+        if index == len(config.levels) - 1:
             break
         information, gradient = prior.copy(), prior @ twists
         for kind in range(2):
@@ -91,16 +117,17 @@ def _align(samples: Samples, pyramid: Pyramid, starts: Floats, priors: Floats) -
         twists -= np.linalg.solve(information, gradient)
         for kind in range(2):
             transforms[kind] = _transform(twists[6 * kind : 6 * kind + 6]) @ starts[kind]
-        widest *= NARROWING
+        widest *= config.narrowing
     wanted, found = texture[:, 8], texture[:, 6] + texture[:, 8]
     correlation = (wanted * found).sum() / math.sqrt((wanted**2).sum() * (found**2).sum() + 1e-9)
     return transforms, equations, (len(surface), spread, len(texture), correlation)
 
 
 @kernel
-def _depth_rows(surface: Floats, inverse_depth: Floats, lens: tuple, transform: Floats, step: int) -> Floats:
+def _depth_rows(surface: Floats, pyramid: Pyramid, transform: Floats, step: int, same_surface: float) -> Floats:
     """(N, 8) for each sample that meets the depth: the residual's six slopes, the residual, and its range."""
     rows, count = np.zeros((len(surface), 8)), 0
+    inverse_depth, lens = pyramid.inverse_depth, pyramid.lens
     for index in range(0, len(surface), step):
         point = moved(transform, (surface[index, 0], surface[index, 1], surface[index, 2]))
         normal = turned(transform, (surface[index, 3], surface[index, 4], surface[index, 5]))
@@ -109,10 +136,10 @@ def _depth_rows(surface: Floats, inverse_depth: Floats, lens: tuple, transform: 
             continue
         inverse, _, _, least = _interpolate(inverse_depth, x, y)
         facing = dot(normal, point) / point[2]
-        if least < 0.9 * inverse or abs(inverse * point[2] - 1) > 2 * SAME_SURFACE or facing > -0.15:
+        if least < 0.9 * inverse or abs(inverse * point[2] - 1) > 2 * same_surface or facing > -0.15:
             continue
         residual = facing * (1 - 1 / (inverse * point[2]))
-        if abs(residual) < SAME_SURFACE:
+        if abs(residual) < same_surface:
             slopes = cross(point, normal) + normal
             for axis in range(6):
                 rows[count, axis] = slopes[axis] / point[2]
@@ -122,7 +149,9 @@ def _depth_rows(surface: Floats, inverse_depth: Floats, lens: tuple, transform: 
 
 
 @kernel
-def _color_rows(texture: Floats, pyramid: Pyramid, level: int, transform: Floats, step: int) -> Floats:
+def _color_rows(
+    texture: Floats, pyramid: Pyramid, level: int, transform: Floats, step: int, same_surface: float
+) -> Floats:
     """As `_depth_rows`, with each sample's own brightness last."""
     rows, count = np.zeros((len(texture), 9)), 0
     (fx, fy, cx, cy), image, gain = pyramid.lens, pyramid.brightness[level], 0.5**level
@@ -132,7 +161,7 @@ def _color_rows(texture: Floats, pyramid: Pyramid, level: int, transform: Floats
         x, y = u * fx + cx, v * fy + cy
         if not (point[2] > 0.05 and _is_inside(image, x * gain, y * gain)):
             continue
-        if pyramid.inverse_depth[int(y), int(x)] * point[2] > 1 + 2 * SAME_SURFACE:
+        if pyramid.inverse_depth[int(y), int(x)] * point[2] > 1 + 2 * same_surface:
             continue
         value, across, down, _ = _interpolate(image, x * gain, y * gain)
         across, down = across * fx * gain / point[2], down * fy * gain / point[2]
@@ -179,12 +208,12 @@ def _motion_root(surface: Floats, transform: Floats) -> Floats:
 
 
 @kernel
-def _observable(equations: Floats, root: Floats) -> Floats:
+def _observable(equations: Floats, root: Floats, grazing: float) -> Floats:
     """(6, 7) equations, less what they say of sliding along the surface: that comes of the normals' own errors."""
     inverse = np.linalg.inv(root)
     values, vectors = np.linalg.eigh(inverse @ np.ascontiguousarray(equations[:, :6]) @ inverse.T)
     shares = np.maximum(values, 0) / (equations[3, 3] + equations[4, 4] + equations[5, 5] + 1e-12)
-    return root @ (vectors * (shares**4 / (shares**4 + GRAZING**4))) @ vectors.T @ inverse @ equations
+    return root @ (vectors * (shares**4 / (shares**4 + grazing**4))) @ vectors.T @ inverse @ equations
 
 
 @inline
