@@ -11,7 +11,7 @@ from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.lifting.surfaces import pieces, tree_of
 from splatscout_ros.perception.lifting.votes import LEAST_WEIGHT, Votes
 from splatscout_ros.perception.part import Part
-from splatscout_ros.perception.shape.axes import STANDOFF, fit_box
+from splatscout_ros.perception.shape.axes import DEFAULT_BOX, BoxConfig, fit_box
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
 
@@ -29,7 +29,7 @@ _TILES = 0.55 * np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)], np.fl
 _TILE_SCALE = 0.36
 
 
-def describe(instance: Instance, context_radius: float) -> Part:
+def describe(instance: Instance, context_radius: float, config: BoxConfig = DEFAULT_BOX) -> Part:
     """The part of an instance that is not empty."""
     scene, selection = instance.scene, instance.selection
     cloud = _even_cloud(selection.gaussians, MAX_POINTS)
@@ -40,14 +40,13 @@ def describe(instance: Instance, context_radius: float) -> Part:
 
     # Only what its views show can carry it: a pulled drawer hides its own old front, which is still in the map.
     # Nor can what lies in or at their outlines, which is the part's own rim, left out of the selection.
-    close = scene.near(instance.points, STANDOFF)
+    close = scene.near(instance.points, config.standoff)
     visibility = scene.shown([mask.crop for mask in instance.masks], close)[1]
     votes = Votes.cast(instance.masks, scene.gaussians.means[close], visibility)
     parent = surroundings(close[(votes.total > LEAST_WEIGHT) & (votes.balance < CLEARLY_OUTSIDE)], MAX_POINTS)
     best_first = [instance.masks[view].crop.keyframe for view in np.argsort(-instance.agreements, kind="stable")]
-    box = fit_box(
-        _main_pieces(cloud), parent, best_first[0].camera.position, best_first[0].accuracy.roughness(instance.range)
-    )
+    eye, roughness = best_first[0].camera.position, best_first[0].accuracy.roughness(instance.range)
+    box = fit_box(_main_pieces(cloud), parent, eye, roughness, config)
     stamps = (
         [each.stamp for each in best_first] if instance.is_carved else scene.snapshot.records["seen"][selection.rows]
     )

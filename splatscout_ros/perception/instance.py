@@ -1,7 +1,7 @@
 """One thing: its masks, the Gaussians lifted from them, and how well the two agree."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,7 @@ class Instance:
     """The instances that were merged into it."""
     standoff: float = 0.0
     """Metres by which its views brought it nearer than its depth."""
+    aligner: alignment.MaskAligner = field(default_factory=alignment.MaskAligner)
 
     @property
     def is_empty(self) -> bool:
@@ -113,7 +114,7 @@ class Instance:
     @cached_property
     def is_thin(self) -> bool:
         """Whether a depth camera may see past it, or blend it with what is behind."""
-        return alignment.is_thin(self.masks[0], self.centre)
+        return self.aligner.is_thin(self.masks[0], self.centre)
 
     @cached_property
     def is_flush(self) -> bool:
@@ -131,7 +132,7 @@ class Instance:
 
     @cached_property
     def triangulation(self) -> alignment.Triangulation:
-        return alignment.triangulate([mask for mask in self.masks if mask.area], self.centre)
+        return self.aligner.triangulate([mask for mask in self.masks if mask.area], self.centre)
 
     @cached_property
     def position_error(self) -> float:

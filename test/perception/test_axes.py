@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from splatscout_ros.geometry import pose
-from splatscout_ros.perception.shape.axes import fit_box
+from splatscout_ros.perception.shape.axes import BoxConfig, fit_box
 from splatscout_ros.splats.cloud import Cloud
 
 X, Y, Z = np.eye(3)
@@ -155,3 +155,9 @@ def test_a_sloping_pan_handle_is_boxed_along_its_slope(slope, height, heading):
     assert np.linalg.norm(found[:3, 3] - root - 0.08 * along) < 0.01
     assert min(abs(found[:3, 0] @ along), found[:3, 2] @ downwards) > np.cos(np.radians(10))
     np.testing.assert_allclose(box.size, [0.16, 0.02, 0.02], atol=0.01)
+
+
+def test_the_thresholds_can_be_set():
+    bar = SHAPES["bar"][0]
+    assert fit_box(bar, DRAWER, -Y).approach_valid
+    assert not fit_box(bar, DRAWER, -Y, config=BoxConfig(standoff=0.02)).approach_valid

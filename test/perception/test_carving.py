@@ -12,6 +12,9 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.models.mask import Mask
+from splatscout_ros.perception.lifting.alignment import MaskAligner
+from splatscout_ros.perception.lifting.carving import CarvingConfig
+from splatscout_ros.perception.lifting.propagation import PropagationConfig
 from splatscout_ros.perception.selection import CARVED_ID
 
 
@@ -74,3 +77,16 @@ def test_its_old_place_is_not_given_once_the_drawer_is_pulled(pulled):
 def test_it_is_not_given_once_it_is_taken_off():
     scout = scripted_scout(frames=black(room.frames()) + room.frames(blocks=room.furniture(handle=False), first=8))
     assert scout.ground("handle").code in (Code.STALE, Code.NOT_FOUND)
+
+
+def test_its_thresholds_come_from_the_toolkit():
+    scout = scripted_scout(frames=black(room.frames()))
+    scout.tools.propagation = PropagationConfig(carving=CarvingConfig(least_views=99))
+    assert scout.ground("handle").code == Code.POOR_GEOMETRY
+
+
+def test_the_aligner_reaches_the_position_error():
+    scout = scripted_scout(frames=black(room.frames()))
+    [usual] = scout.ground("handle").parts
+    scout.tools.propagation = PropagationConfig(aligner=MaskAligner(least_doubt=3, reach=0.5))
+    assert scout.ground("handle").parts[0].position_error > 1.5 * usual.position_error

@@ -16,44 +16,6 @@ from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.models.mask import Mask
 
-LEAST_DOUBT = 0.7  # pixels of the keyframe
-REACH = 2.5  # doubts by which a mask may slide
-RELUCTANCE = 0.015  # share of its overlap that a slide of one doubt must gain
-THIN = 0.03  # metres from its middle to its outline, below which depth may not resolve a thing
-MOST_STANDOFF = 0.06  # metres by which such a thing may be nearer than its depth
-LEAST_STANDOFF = 0.008  # metres
-SIGNIFICANT = 2.5  # deviations
-
-
-def doubt(crop: Crop) -> float:
-    """By how many of its own pixels a crop may be off."""
-    return crop.zoom * float(np.hypot(LEAST_DOUBT, crop.accuracy.misfit * crop.keyframe.camera.intrinsics.fx / 2))
-
-
-def is_thin(mask: Mask, centre: Floats) -> bool:
-    camera = mask.crop.keyframe.camera
-    return bool(mask.distance.max() * np.linalg.norm(camera.position - centre) / camera.intrinsics.fx < THIN)
-
-
-def parallax(seed: Mask, crop: Crop, centre: Floats) -> Floats:
-    """(2,) pixels that a thing at (3,) `centre` moves in a crop, were it `MOST_STANDOFF` nearer the seed's camera."""
-    nearer = centre + MOST_STANDOFF * pose.unit(seed.crop.camera.position - centre)
-    return np.diff(crop.camera.project(np.array([centre, nearer]))[0], axis=0)[0]
-
-
-def onto_outline(mask: Mask, outline: Bools, leeway: Floats) -> Mask:
-    """The mask, slid to cover the most of (H, W) `outline`. It may lie anywhere up to (2,) `leeway` beyond that."""
-    if not (mask.area and outline.any()):
-        return mask
-    reach = int(REACH * doubt(mask.crop) + np.abs(leeway).max() + np.abs(mask.offset).max())
-    overlaps = _overlaps(outline.astype(np.float32), mask.pixels.astype(np.float32), reach)
-    slides = np.dstack(np.meshgrid(*[np.arange(-reach, reach + 1)] * 2))
-    totals = -(slides + mask.offset)
-    along = (totals @ leeway / (leeway @ leeway + 1e-9)).clip(0, 1)
-    doubts = np.linalg.norm(totals - along[..., None] * leeway, axis=2) / doubt(mask.crop)
-    worth = overlaps * (1 - RELUCTANCE * (doubts**2 + along)) - 1e-3 * doubts
-    return mask.slid(*slides.reshape(-1, 2)[np.where(doubts > REACH, -np.inf, worth).argmax()].tolist())
-
 
 @dataclass(frozen=True)
 class Triangulation:
@@ -63,28 +25,72 @@ class Triangulation:
     """Of that."""
     disagreement: float
     """Metres by which a view still misses it."""
-
-    @property
-    def is_significant(self) -> bool:
-        return self.standoff > max(LEAST_STANDOFF, SIGNIFICANT * self.deviation)
+    is_significant: bool
+    """Whether the standoff is large and sure enough to move the thing by."""
 
 
-def triangulate(masks: Sequence[Mask], centre: Floats) -> Triangulation:
-    """Where the masks, before they were slid onto a thing at (3,) `centre`, place it."""
-    towards, slopes, misses, weights = pose.unit(masks[0].crop.camera.position - centre), [], [], []
-    for mask in masks:
-        camera = mask.crop.camera
-        metres = np.linalg.norm(camera.position - centre) / camera.intrinsics.fx
-        slopes.append(camera.camera_from_world[:2, :3] - np.outer(_ray(mask.crop, centre), camera.forward))
-        misses.append(-metres * np.array(mask.offset))
-        weights.append(np.full(2, 1 / (metres * doubt(mask.crop))))
-    rows, miss, weight = np.vstack(slopes), np.concatenate(misses), np.concatenate(weights)
-    covariance = np.linalg.inv((rows.T * weight**2) @ rows + np.eye(3) / (MOST_STANDOFF / 2) ** 2)
-    shift = covariance @ (rows.T * weight**2) @ miss
-    rest = rows @ shift - miss
-    excess = max(float(((rest * weight) ** 2).sum()) / max(len(miss) - 3, 1), 1)
-    disagreement = float(np.sqrt(2 * np.average(rest**2, weights=weight**2)))
-    return Triangulation(float(shift @ towards), float(np.sqrt(excess * towards @ covariance @ towards)), disagreement)
+@dataclass(frozen=True)
+class MaskAligner:
+    least_doubt: float = 0.7
+    """Pixels of the keyframe by which any view may be off."""
+    reach: float = 2.5
+    """Doubts by which a mask may slide."""
+    reluctance: float = 0.015
+    """The share of its overlap that a slide of one doubt must gain."""
+    thin: float = 0.03
+    """Metres from its middle to its outline, below which depth may not resolve a thing."""
+    most_standoff: float = 0.06
+    """Metres by which such a thing may be nearer than its depth."""
+    least_standoff: float = 0.008
+    """Metres: a smaller standoff is not significant."""
+    significant: float = 2.5
+    """Nor is one of fewer deviations."""
+
+    def doubt(self, crop: Crop) -> float:
+        """By how many of its own pixels a crop may be off."""
+        misfit = crop.accuracy.misfit * crop.keyframe.camera.intrinsics.fx / 2
+        return crop.zoom * float(np.hypot(self.least_doubt, misfit))
+
+    def is_thin(self, mask: Mask, centre: Floats) -> bool:
+        camera = mask.crop.keyframe.camera
+        return bool(mask.distance.max() * np.linalg.norm(camera.position - centre) / camera.intrinsics.fx < self.thin)
+
+    def parallax(self, seed: Mask, crop: Crop, centre: Floats) -> Floats:
+        """(2,) pixels that a thing at (3,) `centre` moves in a crop, were it `most_standoff` nearer the seed."""
+        nearer = centre + self.most_standoff * pose.unit(seed.crop.camera.position - centre)
+        return np.diff(crop.camera.project(np.array([centre, nearer]))[0], axis=0)[0]
+
+    def onto_outline(self, mask: Mask, outline: Bools, leeway: Floats) -> Mask:
+        """The mask, slid to cover the most of (H, W) `outline`. It may lie up to (2,) `leeway` beyond that."""
+        if not (mask.area and outline.any()):
+            return mask
+        reach = int(self.reach * self.doubt(mask.crop) + np.abs(leeway).max() + np.abs(mask.offset).max())
+        overlaps = _overlaps(outline.astype(np.float32), mask.pixels.astype(np.float32), reach)
+        slides = np.dstack(np.meshgrid(*[np.arange(-reach, reach + 1)] * 2))
+        totals = -(slides + mask.offset)
+        along = (totals @ leeway / (leeway @ leeway + 1e-9)).clip(0, 1)
+        doubts = np.linalg.norm(totals - along[..., None] * leeway, axis=2) / self.doubt(mask.crop)
+        worth = overlaps * (1 - self.reluctance * (doubts**2 + along)) - 1e-3 * doubts
+        return mask.slid(*slides.reshape(-1, 2)[np.where(doubts > self.reach, -np.inf, worth).argmax()].tolist())
+
+    def triangulate(self, masks: Sequence[Mask], centre: Floats) -> Triangulation:
+        """Where the masks, before they were slid onto a thing at (3,) `centre`, place it."""
+        towards, slopes, misses, weights = pose.unit(masks[0].crop.camera.position - centre), [], [], []
+        for mask in masks:
+            camera = mask.crop.camera
+            metres = np.linalg.norm(camera.position - centre) / camera.intrinsics.fx
+            slopes.append(camera.camera_from_world[:2, :3] - np.outer(_ray(mask.crop, centre), camera.forward))
+            misses.append(-metres * np.array(mask.offset))
+            weights.append(np.full(2, 1 / (metres * self.doubt(mask.crop))))
+        rows, miss, weight = np.vstack(slopes), np.concatenate(misses), np.concatenate(weights)
+        covariance = np.linalg.inv((rows.T * weight**2) @ rows + np.eye(3) / (self.most_standoff / 2) ** 2)
+        shift = covariance @ (rows.T * weight**2) @ miss
+        rest = rows @ shift - miss
+        excess = max(float(((rest * weight) ** 2).sum()) / max(len(miss) - 3, 1), 1)
+        disagreement = float(np.sqrt(2 * np.average(rest**2, weights=weight**2)))
+        standoff, deviation = float(shift @ towards), float(np.sqrt(excess * towards @ covariance @ towards))
+        is_significant = standoff > max(self.least_standoff, self.significant * deviation)
+        return Triangulation(standoff, deviation, disagreement, is_significant)
 
 
 def _ray(crop: Crop, point: Floats) -> Floats:

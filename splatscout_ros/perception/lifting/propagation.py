@@ -14,8 +14,8 @@ from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.models.mask import Mask, inner_points, iou
 from splatscout_ros.models.segmenter import Prompt, Segmenter
 from splatscout_ros.perception.instance import Instance
-from splatscout_ros.perception.lifting import alignment
-from splatscout_ros.perception.lifting.carving import Block
+from splatscout_ros.perception.lifting.alignment import MaskAligner
+from splatscout_ros.perception.lifting.carving import Block, CarvingConfig
 from splatscout_ros.perception.lifting.lifter import MAJORITY, Lifter
 from splatscout_ros.perception.lifting.things import separate_things
 from splatscout_ros.perception.navigation.navigator import Navigator
@@ -65,6 +65,8 @@ class PropagationConfig:
     """Slide each mask onto the lifted thing's outline, within its view's misfit."""
     carves: bool = True
     """Shape a thing that has no depth from its outlines."""
+    aligner: MaskAligner = field(default_factory=MaskAligner)
+    carving: CarvingConfig = field(default_factory=CarvingConfig)
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,8 @@ class MaskPropagator:
 
     def lift(self, label: str, masks: Sequence[Mask], refused: int = 0) -> Instance:
         self.check()
-        return Instance(self.scene, label, tuple(masks), self.lifter(self.scene, masks), refused)
+        selection = self.lifter(self.scene, masks)
+        return Instance(self.scene, label, tuple(masks), selection, refused, aligner=self.config.aligner)
 
     def propagate(
         self, instance: Instance, views: int, parent: Instance | None = None, enough: float = 1.0
@@ -149,21 +152,20 @@ class MaskPropagator:
             for mask in piece.masks
         ]
         union = Selection.of_union(self.scene.gaussians, [piece.selection.gaussians for piece in instances])
-        return Instance(
-            self.scene, instances[0].label, tuple(masks), union, pieces=sum(each.pieces for each in instances)
-        )
+        pieces = sum(each.pieces for each in instances)
+        return Instance(self.scene, instances[0].label, tuple(masks), union, pieces=pieces, aligner=self.config.aligner)
 
     def _carved(self, instance: Instance, views: int) -> Instance:
         """A thing without depth, from its outlines. It stays as it is unless most views show it, and as a hole."""
         seed = instance.masks[0]
         seed = self._aligned(seed, seed.crop.no_return, np.zeros(2))
         for _ in range(2):  # a block holds only what its seed shows, so another view may have to take that place
-            if not (block := Block.before(seed, self.scene)):
+            if not (block := Block.before(seed, self.scene, self.config.carving)):
                 break
             masks = [seed, *self._holes(block, seed, views - 1)]
             if len(masks) >= views / 2 and not seed.leaves_the_image and (skin := block.carved(masks)):
                 selection = Selection(skin, np.zeros(0, int))
-                return Instance(self.scene, instance.label, tuple(masks), selection)
+                return Instance(self.scene, instance.label, tuple(masks), selection, aligner=self.config.aligner)
             if not (whole := [mask for mask in masks[1:] if not (mask.is_cut_off or mask.leaves_the_image)]):
                 break
             seed = max(whole, key=lambda mask: mask.area / mask.crop.zoom**2)
@@ -205,9 +207,9 @@ class MaskPropagator:
             self.check()
             if np.count_nonzero(expected) < self.config.least_pixels:
                 continue
-            leeway, fits = _leeway(instance, crop), dict[Mask, float]()
+            leeway, doubt, fits = _leeway(instance, crop), self.config.aligner.doubt(crop), dict[Mask, float]()
             for x, y in ((0, 0), np.rint(leeway / 2).astype(int).tolist()):
-                if fits and (max(fits.values()) > self.config.good_fit or np.hypot(x, y) < alignment.doubt(crop)):
+                if fits and (max(fits.values()) > self.config.good_fit or np.hypot(x, y) < doubt):
                     break
                 for mask in self._within(parent, crop, self._candidates(crop, Mask(crop, expected).slid(x, y).pixels)):
                     mask = _without_others(self._aligned(mask, expected, leeway), expected)
@@ -251,7 +253,7 @@ class MaskPropagator:
         return instance
 
     def _aligned(self, mask: Mask, outline: Bools, leeway: Floats) -> Mask:
-        return alignment.onto_outline(mask, outline, leeway) if self.config.aligns else mask
+        return self.config.aligner.onto_outline(mask, outline, leeway) if self.config.aligns else mask
 
     def _within(self, parent: Instance | None, crop: Crop, masks: list[Mask]) -> list[Mask]:
         """The masks that are not empty and lie mostly inside `parent`, trimmed to it."""
@@ -293,12 +295,12 @@ def _without_others(mask: Mask, expected: Bools) -> Mask:
 
 def _is_from_elsewhere(crop: Crop, instance: Instance) -> bool:
     """Whether a view could tell the thing from the surface behind it, where its first view cannot."""
-    return bool(np.linalg.norm(alignment.parallax(instance.masks[0], crop, instance.centre)) > crop.zoom)
+    return bool(np.linalg.norm(instance.aligner.parallax(instance.masks[0], crop, instance.centre)) > crop.zoom)
 
 
 def _leeway(instance: Instance, crop: Crop) -> Floats:
     """(2,) pixels beyond its lifted place that a thing may show at, if it is thin enough for the depth to miss it."""
-    return alignment.parallax(instance.masks[0], crop, instance.centre) * instance.is_thin
+    return instance.aligner.parallax(instance.masks[0], crop, instance.centre) * instance.is_thin
 
 
 def _brought_forward(instance: Instance) -> Instance:
@@ -307,7 +309,7 @@ def _brought_forward(instance: Instance) -> Instance:
     means = gaussians.means + standoff * pose.unit(seed.crop.camera.position - gaussians.means)
     skin = replace(gaussians, means=means, ids=np.full(len(gaussians), CARVED_ID, np.uint64))
     slides = [
-        alignment.parallax(seed, mask.crop, instance.centre) * standoff / alignment.MOST_STANDOFF
+        instance.aligner.parallax(seed, mask.crop, instance.centre) * standoff / instance.aligner.most_standoff
         for mask in instance.masks
     ]
     masks = tuple(
