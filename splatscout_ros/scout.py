@@ -2,16 +2,13 @@
 
 import threading
 import time
-from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from splatscout_ros.errors import BadInputError, Code, GoalError, one_line
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Correction, Frame
 from splatscout_ros.grounding import run
 from splatscout_ros.grounding.context import Budget, Context
@@ -23,7 +20,7 @@ from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.grounding.traces import keep_trace
 from splatscout_ros.grounding.warm_up import warm_up
 from splatscout_ros.mapping.background import BackgroundIndexer, BackgroundRefiner
-from splatscout_ros.mapping.mapper import Mapper, empty_map
+from splatscout_ros.mapping.mapper import Mapper
 from splatscout_ros.mapping.photometric.adopt import adopt
 from splatscout_ros.mapping.photometric.refinement import Refinement
 from splatscout_ros.mapping.photometric.training import TrainingBudget
@@ -31,6 +28,7 @@ from splatscout_ros.mapping.registration.report import RegistrationReport
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.mapping.store import load_map, save_map
 from splatscout_ros.models.segmenter import Segmenter
+from splatscout_ros.objects.placement import TiedPart, as_answer
 from splatscout_ros.objects.tracking import is_contradicted
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.scene import Scene
@@ -39,9 +37,7 @@ from splatscout_ros.settings import Settings
 from splatscout_ros.splats.backends import require_cuda
 from splatscout_ros.splats.gaussians import Gaussians
 
-RECENT_FRAMES = 8
 REMEMBERED_PARTS = 32
-HARMLESS_SHIFT = 0.02  # metres by which corrections during a goal may move its part, which then moves with them
 
 Parts = tuple[Part, ...]
 
@@ -62,9 +58,8 @@ class Scout:
         if segmenter:
             self.tools.segmenter = segmenter
         self._map_lock, self._goal_lock = threading.RLock(), threading.Lock()
-        self._epoch = 0
-        self._anchor: Floats = np.eye(4)
-        """All the re-anchoring since the map was begun or loaded."""
+        self.synchronize: Callable[[], None] = lambda: None
+        """Called as a goal ends, so that whoever feeds the map can first `add` the newest correction."""
         self._refiner: BackgroundRefiner | None = None
         self._indexer: BackgroundIndexer | None = None
         self.reset()
@@ -77,7 +72,7 @@ class Scout:
         return scout
 
     def reset(self) -> None:
-        self._start_from(empty_map(self.settings.sensor.map_frame))
+        self._start_from(MapSnapshot(self.settings.sensor.map_frame))
 
     def load(self, path: Path | str) -> None:
         """Go on from a saved map. If it cannot be used, the present one stays."""
@@ -90,7 +85,7 @@ class Scout:
 
     def adopt(self, gaussians: Gaussians, frames: Iterable[Frame]) -> None:
         """Replace the map with trained Gaussians, and keyframes from among the `frames` that show them."""
-        start = empty_map(self.settings.sensor.map_frame)
+        start = MapSnapshot(self.settings.sensor.map_frame)
         self._start_from(adopt(gaussians, map(self._checked, frames), start, self.settings.map, self.tools.renderer))
 
     def save(self, path: Path | str, force: bool = False) -> Path | None:
@@ -106,17 +101,22 @@ class Scout:
         with self._map_lock:
             return self._mapper.registrar.report()
 
+    def localization_fault(self) -> str:
+        """Why frames are being held back, if the robot's pose may be wrong. Empty otherwise."""
+        return self._mapper.localizer.fault
+
     def add(self, item: Frame | Correction) -> bool:
-        """Fuse a frame, and say whether it became a keyframe; or re-anchor the map after a loop closure."""
+        """Fuse a frame, and say whether it became a keyframe; or take in a correction that no frame carries."""
         with self._map_lock:
             if isinstance(item, Correction):
-                check_pose(item.map_from_odom, "the correction")
+                for matrix in (item.map_from_odom, *(each for _, each in item.path)):
+                    check_pose(matrix, "the correction")
+                self._mapper.correct(item)
                 return False
             if item.depth is None:
                 raise BadInputError(f"the frame {item.name} has no depth; give Gaussians trained on it with --splat")
             is_kept = self._mapper.add(self._checked(item), item.depth)
-            self._recent.append(self._mapper.newest)
-            self._added_at = time.monotonic_ns()
+            self._added = item.stamp, time.monotonic_ns()
             return is_kept
 
     def refine(self, seconds: float, between_steps: Callable[[float], None] = lambda progress: None) -> int:
@@ -128,13 +128,15 @@ class Scout:
             between_steps(progress)
 
         require_cuda(self.settings.compute.device, "refinement")
-        snapshot = self.snapshot()
+        with self._map_lock:
+            mapper, snapshot = self._mapper, self.snapshot()
         if not snapshot.size or not snapshot.keyframes:
             raise GoalError(Code.MAP_NOT_READY, "the map is empty, so there is nothing to refine")
         refinement = Refinement.of(snapshot, TrainingBudget(seconds, self.settings.map.max_gaussians, give_way))
         give_way(1.0)
         with self._map_lock:
-            self._mapper.rewrite(refinement.applied)
+            for number in refinement.submaps:
+                mapper.rewrite(number, refinement.applied)
         return refinement.trained.steps
 
     def index(self, between_steps: Callable[[float], None] = lambda progress: None) -> int:
@@ -187,9 +189,9 @@ class Scout:
                     Code.INVALID_GOAL, one_line(f"'{part_id}' is not among the last {REMEMBERED_PARTS} parts")
                 )
             if now is None:
-                now = self.snapshot().newest_stamp + time.monotonic_ns() - self._added_at
-        part, own_max_age = remembered
-        goal = Goal(part.label, max_age=min(filter(None, (max_age, own_max_age)), default=0.0), now=now)
+                now = self._added[0] + time.monotonic_ns() - self._added[1]
+        tied, own_max_age = remembered
+        goal = Goal(tied.part.label, max_age=min(filter(None, (max_age, own_max_age)), default=0.0), now=now)
         return self._pursue(Budget(run.with_defaults(goal, self.settings.goal), None, None), part_id)
 
     def _checked(self, frame: Frame) -> Frame:
@@ -199,60 +201,61 @@ class Scout:
     def _start_from(self, snapshot: MapSnapshot) -> None:
         with self._map_lock:
             self._mapper = Mapper(self.settings.map, snapshot)
-            self._epoch += 1
-            self._anchor = np.eye(4)
-            self._recent: deque[Frame] = deque(maxlen=RECENT_FRAMES)
-            self._parts: OrderedDict[str, tuple[Part, float]] = OrderedDict()
+            self._parts: OrderedDict[str, tuple[TiedPart, float]] = OrderedDict()
             """Each with the `max_age` of its goal."""
-            self._added_at = time.monotonic_ns()
+            self._added = snapshot.newest_stamp, time.monotonic_ns()
 
     def _pursue(self, budget: Budget, part_id: str = "") -> Outcome:
         goal, tools = budget.goal, self.tools
 
-        def work() -> tuple[Part, ...]:
+        def work() -> Parts:
             run.check_goal(goal, self.settings.goal, snapshot)
             if part_id and not earlier:
                 raise GoalError(Code.MAP_CHANGED, "the part was forgotten while the check waited; send the goal again")
             hints = [*goal.hints, *([hint_of(goal.image_box, boxed, snapshot.keyframes)] if goal.image_box else [])]
             for hint in hints:
                 hinted_keyframe(hint, snapshot.keyframes)
-            context = Context.of(budget, Scene(snapshot, tools.renderer), tools, self.settings.segmenter.views)
-            policy = RefreshPolicy(earlier[0]) if earlier else OperatorPolicy(hints) if hints else tools.policy
-            instances = policy(context)
+            scene = Scene(snapshot, tools.renderer, partial=True)
+            context = Context.of(budget, scene, tools, self.settings.segmenter.views)
+            given = RefreshPolicy(earlier[0].in_(snapshot)) if earlier else OperatorPolicy(hints) if hints else None
+            instances = (given or tools.policy)(context)
             with offering(lambda: instances):
-                parts = tuple(replace(p, id=part_id or p.id) for p in run.to_parts(instances, goal, snapshot))
+                tied = [
+                    TiedPart.of(replace(part, id=part_id or part.id), snapshot, instance.keyframe_names)
+                    for part, instance in zip(run.to_parts(instances, goal, snapshot), instances, strict=True)
+                ]
                 budget.check()
-                return self._confirmed(parts, epoch, anchor, snapshot, goal.max_age)
+                self.synchronize()
+                return self._confirmed(tied, mapper, scene, goal.max_age)
 
         with self._goal_lock:
             with self._map_lock:
-                snapshot, epoch, anchor = self.snapshot(), self._epoch, self._anchor
-                earlier = self._parts.get(part_id)  # as it lies in this snapshot
-                if goal.robot is None and self._recent:
-                    budget.goal = replace(goal, robot=self._recent[-1].camera.body)
-                boxed = self._mapper.log.find(goal.image_box.frame_id, goal.image_box.stamp) if goal.image_box else None
+                mapper, snapshot, earlier = self._mapper, self.snapshot(), self._parts.get(part_id)
+                robot = mapper.localization()
+                boxed = mapper.log.find(goal.image_box.frame_id, goal.image_box.stamp) if goal.image_box else None
+            if goal.robot is not None:
+                budget.goal = replace(goal, robot=pose.invert(snapshot.frame_from_world) @ goal.robot)
+            elif robot.recent:
+                budget.goal = replace(goal, robot=robot.recent[-1].frame.camera.body)
             outcome = run.conclude(work, budget, snapshot)
+            candidates = tuple(as_answer(each, snapshot, robot) for each in outcome.candidates)
+            outcome = replace(outcome, candidates=candidates)
             return replace(outcome, trace_id=keep_trace(goal.query, outcome, self.settings.goal.trace_megabytes))
 
-    def _confirmed(self, parts: Parts, epoch: int, anchor: Floats, then: MapSnapshot, max_age: float) -> Parts:
-        """The parts, remembered for `refresh`, unless what has happened since the goal began makes them wrong."""
+    def _confirmed(self, tied: Sequence[TiedPart], mapper: Mapper, then: Scene, max_age: float) -> Parts:
+        """The parts as they lie now, remembered for `refresh`, unless what happened meanwhile makes them wrong."""
         with self._map_lock:
-            placed, recent = self._reanchored(parts, epoch, anchor), list(self._recent)
-            new = [keyframe for keyframe in self.snapshot().keyframes if keyframe.stamp > then.newest_stamp]
-        for part in placed:
+            if mapper is not self._mapper:
+                raise GoalError(Code.MAP_CHANGED, "the map was reset or replaced during the goal; send it again")
+            now, robot, remembered = self.snapshot(), mapper.localization(), self._parts
+        parts = [each.in_(now) for each in tied]
+        new = [keyframe for keyframe in now.keyframes if keyframe.number > then.snapshot.revision]
+        for part in parts:
             showing = [keyframe.frame() for keyframe in new if keyframe.sees(part.pose[None, :3, 3])[0]]
-            if is_contradicted(part, [*showing, *recent], then.accuracy):
+            if is_contradicted(part, [*showing, *(each.frame for each in robot.recent)], then.accuracy):
                 raise GoalError(Code.STALE, f"newer depth shows that '{part.label}' has moved; send the goal again")
         with self._map_lock:
-            placed = self._reanchored(parts, epoch, anchor)
-            self._parts.update((part.id, (part, max_age)) for part in placed)
-            while len(self._parts) > REMEMBERED_PARTS:
-                self._parts.popitem(last=False)
-        return placed
-
-    def _reanchored(self, parts: Parts, epoch: int, anchor: Floats) -> Parts:
-        shift = self._anchor @ pose.invert(anchor)
-        farthest = max(pose.separation(shift @ part.pose, part.pose)[0] for part in parts)
-        if epoch != self._epoch or farthest > HARMLESS_SHIFT:
-            raise GoalError(Code.MAP_CHANGED, "the map was replaced or re-anchored during the goal; send it again")
-        return parts if self._anchor is anchor else tuple(part.transformed(shift) for part in parts)
+            remembered.update((each.part.id, (each, max_age)) for each in tied)
+            while len(remembered) > REMEMBERED_PARTS:
+                remembered.popitem(last=False)
+        return tuple(as_answer(each, now, robot) for each in parts)

@@ -162,8 +162,6 @@ def test_a_fixed_camera_keeps_one_keyframe_from_before_someone_came_by():
         (lambda scout: show(scout, room.furniture(handle=False)), Code.STALE),
         (lambda scout: show(scout, room.furniture(pulled=0.1)), Code.STALE),
         (lambda scout: show(scout, room.furniture(pulled=0.03)), Code.STALE),
-        (lambda scout: scout.add(Correction(pose.from_rotation(np.eye(3), (0.1, 0, 0)))), Code.MAP_CHANGED),
-        (lambda scout: scout.add(Correction(pose.from_rotation(np.eye(3), (0.006, 0, 0)))), Code.NONE),
         (lambda scout: scout.reset(), Code.MAP_CHANGED),
     ],
 )
@@ -187,7 +185,8 @@ def test_a_part_that_was_refused_as_stale_is_not_remembered(scout, monkeypatch):
     assert scout.refresh(ids[0]).code == Code.INVALID_GOAL
 
 
-def test_a_refresh_follows_a_correction_that_came_while_it_waited_for_its_turn(scout, monkeypatch):
+def test_a_refresh_follows_a_correction_that_came_while_it_waited_for_its_turn(monkeypatch):
+    scout = scripted_scout(frames=[replace(frame, map_from_odom=np.eye(4)) for frame in FRAMES])
     part, shift = scout.ground("handle").parts[0], pose.from_rotation(np.eye(3), (1, 0, 0))
     monkeypatch.setattr(scout, "_goal_lock", MagicMock(__enter__=lambda _: scout.add(Correction(shift))))
     np.testing.assert_allclose(centre(scout.refresh(part.id)), part.pose[:3, 3] + (1, 0, 0), atol=0.003)

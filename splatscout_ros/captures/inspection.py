@@ -39,7 +39,7 @@ def inspected(
     first_correction = None
     for item in items:
         if isinstance(item, Correction):
-            yield Correction(turn @ item.map_from_odom, tuple((stamp, turn @ each) for stamp, each in item.path))
+            yield item.moved(turn)
             continue
         try:
             check_frame(item, settings.max_pixels)

@@ -45,8 +45,7 @@ def ground(
     scout.tools.renderer  # noqa: B018 (a GPU's kernels compile on first use, which is not the goal's time)
     with showing_progress() as show:
         outcome = scout.ground(goal, show)
-    gaussians = scout.snapshot().gaussians
-    scene = Cloud.from_gaussians(gaussians[:: len(gaussians) // PLAN_POINTS + 1])
+    scene = Cloud.from_gaussians(scout.snapshot().sample(PLAN_POINTS))
     finish_goal(write_results(output, query, outcome.summary(), outcome.parts, outcome.trace, scene), as_json)
 
 

@@ -1,6 +1,9 @@
 """Checks of how well the frames agree, from what registration finds."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from splatscout_ros.captures import Correction
 from splatscout_ros.doctor.finding import Finding
@@ -12,10 +15,10 @@ FIX = "calibrate the camera, its mounting and its clock; the map copes meanwhile
 
 
 def check_frames(items: Iterable[Frame | Correction], settings: Settings) -> Iterator[Finding]:
-    """Map the frames, and keep only what registration says of them."""
+    """Map the frames by their odometry, and keep only what registration says of them."""
     scout = Scout(settings)
-    for item in items:
-        scout.add(item)
+    for frame in (item for item in items if isinstance(item, Frame)):
+        scout.add(replace(frame.corrected(np.eye(4)), map_from_odom=None))
     report = scout.registration()
     return pose_findings(report.summary, report.faults)
 

@@ -62,3 +62,10 @@ class Correction:
     """(4, 4) as of now."""
     path: tuple[tuple[int, Floats], ...] = ()
     """From a SLAM system's optimised path: ascending stamps, each with the `map_from_odom` that was true then."""
+    odom_from_camera: Floats | None = None
+    """(4, 4) where odometry has the last frame's camera now, if that is known."""
+
+    def moved(self, new_from_old: Floats) -> "Correction":
+        """For another map frame."""
+        path = tuple((stamp, new_from_old @ each) for stamp, each in self.path)
+        return replace(self, map_from_odom=new_from_old @ self.map_from_odom, path=path)

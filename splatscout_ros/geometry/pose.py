@@ -114,6 +114,6 @@ def from_twist_at(twists: Floats, points: Floats) -> Floats:
 
 def twist_at(motions: Floats, points: Floats) -> Floats:
     """The inverse of `from_twist_at`."""
-    turns = Rotation.from_matrix(motions[..., :3, :3].reshape(-1, 3, 3)).as_rotvec().reshape(motions.shape[:-2] + (3,))
+    turns = Rotation.from_matrix(motions[..., :3, :3].reshape(-1, 3, 3)).as_rotvec().reshape(*motions.shape[:-2], 3)
     shifts = np.einsum("...ij,...j->...i", motions[..., :3, :3], points) + motions[..., :3, 3] - points
     return np.concatenate([turns, shifts], axis=-1)

@@ -54,6 +54,7 @@ class RefreshPolicy:
         """The scene without the part's old self, whether in the map or in a keyframe."""
         snapshot = scene.snapshot
         later = is_later(np.array([each.stamp for each in snapshot.keyframes]), self.part, snapshot.newest_stamp)
-        kept = records.take(snapshot.records, np.delete(np.arange(snapshot.size), ghost_rows(self.part, motion, scene)))
-        keyframes = tuple(compress(snapshot.keyframes, later))
-        return Scene(replace(snapshot, chunks=(kept,), keyframes=keyframes), scene.renderer)
+        kept = records.take(
+            scene.records, np.delete(np.arange(len(scene.records)), ghost_rows(self.part, motion, scene))
+        )
+        return Scene(snapshot.holding(kept, [*compress(snapshot.keyframes, later)]), scene.renderer)

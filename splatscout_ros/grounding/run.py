@@ -40,7 +40,7 @@ def check_goal(goal: Goal, settings: GoalSettings, snapshot: MapSnapshot) -> Non
     except ValueError as error:
         first = error.errors()[0]  # type: ignore[attr-defined]
         raise GoalError(Code.INVALID_GOAL, f"{first['loc'][0]}: {first['msg']}") from None
-    if not snapshot.size or not snapshot.keyframes:
+    if not snapshot.size or not snapshot.keyframe_count:
         raise GoalError(Code.MAP_NOT_READY, "the map is empty: no frame with depth and a pose has reached it")
 
 

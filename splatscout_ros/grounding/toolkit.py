@@ -48,7 +48,7 @@ class Toolkit:
 
     @cached_property
     def index(self) -> RegionIndex:
-        return RegionIndex(self._owl(self._settings.embedded.index_model), self._settings.embedded.index_megabytes)
+        return RegionIndex(self._owl(self._settings.embedded.index_model))
 
     @cached_property
     def detector(self) -> Detector:

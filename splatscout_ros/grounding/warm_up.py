@@ -7,7 +7,8 @@ from splatscout_ros.geometry.camera import Camera, Intrinsics
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.mapping.crop import Crop
-from splatscout_ros.mapping.mapper import Mapper, empty_map
+from splatscout_ros.mapping.mapper import Mapper
+from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.models.mask import Mask
 from splatscout_ros.models.segmenter import Prompt
 from splatscout_ros.perception.describe import describe
@@ -21,7 +22,7 @@ SIDE = 48  # pixels
 def warm_up(tools: Toolkit) -> None:
     camera = Camera(Intrinsics(SIDE, SIDE, 200, 200, SIDE / 2, SIDE / 2), np.eye(4))
     depth = np.ones((SIDE, SIDE), np.float32)
-    mapper = Mapper(MapSettings(), empty_map(""))
+    mapper = Mapper(MapSettings(), MapSnapshot(""))
     for stamp in range(2):
         mapper.add(Frame("", stamp, camera, np.zeros((SIDE, SIDE, 3), np.uint8), depth), depth)
     scene = Scene(mapper.snapshot(), tools.renderer)

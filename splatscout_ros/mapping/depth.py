@@ -42,6 +42,11 @@ class Measurement(NamedTuple):
     """As `Accuracy.slack`."""
     stamp: int
 
+    def from_(self, camera: Camera) -> "Measurement":
+        """The same images, where their camera has this pose."""
+        world_from_camera = np.ascontiguousarray(camera.world_from_camera, np.float64)
+        return self._replace(world_from_camera=world_from_camera, camera_from_world=camera.camera_from_world)
+
 
 def in_range(depth: Floats, settings: MapSettings) -> Floats:
     return np.where((depth >= settings.min_range) & (depth <= settings.max_range), depth, 0).astype(np.float32)

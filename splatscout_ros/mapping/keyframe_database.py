@@ -53,7 +53,7 @@ class KeyframeDatabase:
             around = [keyframes[row] for row in np.argsort(distances)[:WITNESSES].tolist()]
             for old in reversed(here):
                 others = [each for each in around if each is not old and each in keyframes]
-                alike = [each for each in here if each in others]
+                alike = [each for each in here if each in others and old.robot_png]
                 if not (_is_last_witness(old, frame, depth, others) or _is_clearer(old, frame, alike)):
                     keyframes.remove(old)
             own = [each for each in keyframes if each.submap == submap]
@@ -97,7 +97,7 @@ class KeyframeDatabase:
         poses = np.array([each.camera.world_from_camera for each in keyframes])
         distances = self._distances(poses, poses)
         distances[np.tril_indices_from(distances)] = np.inf
-        return keyframes[distances.argmin() // len(distances)]
+        return keyframes[int(distances.argmin()) // len(distances)]
 
 
 def _shows_news(frame: Frame, depth: Floats, keyframe: Keyframe, accuracy: Accuracy) -> bool:

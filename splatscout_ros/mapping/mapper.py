@@ -1,180 +1,185 @@
 """Keeps the map as frames arrive."""
 
-import uuid
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from splatscout_ros.errors import UnusableFrameError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Camera
-from splatscout_ros.geometry.frame import Frame
-from splatscout_ros.mapping import change, fusion, records
+from splatscout_ros.geometry.frame import Correction, Frame
+from splatscout_ros.mapping import change, fusion
 from splatscout_ros.mapping.accuracy import Accuracy, AccuracyEstimator
-from splatscout_ros.mapping.chunks import Chunks
 from splatscout_ros.mapping.depth import cleaned, in_range, measure
 from splatscout_ros.mapping.frame_log import FrameLog
-from splatscout_ros.mapping.keyframe import Keyframe
-from splatscout_ros.mapping.keyframe_database import KeyframeDatabase
+from splatscout_ros.mapping.keyframe import Keyframe, thumbnail_of
+from splatscout_ros.mapping.localization.localizer import Localizer
+from splatscout_ros.mapping.localization.relocalizer import Observation
+from splatscout_ros.mapping.localization.scans import Scan
+from splatscout_ros.mapping.localization.state import Localization
 from splatscout_ros.mapping.registration.nodes import COLOR, DEPTH, Node
-from splatscout_ros.mapping.registration.registrar import Registrar
-from splatscout_ros.mapping.snapshot import MapSnapshot
+from splatscout_ros.mapping.registration.pyramid import build_pyramid
+from splatscout_ros.mapping.registration.registrar import Registered, Registrar
+from splatscout_ros.mapping.snapshot import MapSnapshot, origin_near
+from splatscout_ros.mapping.submaps.working_set import WorkingSet
 from splatscout_ros.settings.mapping import MapSettings
-from splatscout_ros.splats.cloud import cell_keys
 from splatscout_ros.splats.threads import side_by_side
 
-THINNING = 1.3  # growth of the finest spacing at each round of thinning
-MOST_OWNERS = 20_000
-THINNED_TO = 0.85  # share of `max_gaussians`
-
-
-def empty_map(frame_id: str) -> MapSnapshot:
-    return MapSnapshot(uuid.uuid4().hex, 0, frame_id, 0, 0, 0.0, (), ())
+WIDEST = 10_000.0  # metres from a map's origin. Gaussians are float32, whose steps are a millimetre there
 
 
 class Mapper:
     """Continues from a snapshot. Not thread-safe, but its snapshots are."""
 
-    newest: Frame
-    """The last frame that was added, at the pose and the scale that its depth was fused with."""
-
     def __init__(self, settings: MapSettings, start: MapSnapshot) -> None:
-        self._settings = settings
-        self._state, self._unsorted = start, start.chunks
-        self._current = True  # whether `_state` holds the chunks and keyframes as they are
-        self._database = KeyframeDatabase(settings, start.keyframes)
+        self._settings, self._state = settings, start
+        self._current = True  # whether `_state` holds the submaps as they are
+        self._submaps = WorkingSet(settings, start.submaps)
         self.registrar = Registrar(settings.steady_poses)
+        self.localizer = Localizer(self.registrar, self._submaps, self._move)
         self.log = FrameLog()
         self._turns: dict[str, int] = {}
         self._estimator = AccuracyEstimator(settings.depth_noise)
-        self._owners: deque[tuple[int, Node]] = deque(maxlen=MOST_OWNERS)
-        """The keyframe that the Gaussians from each id on are tied to."""
-        self._world_from_chunks: Floats = np.eye(4)
-
-    @cached_property
-    def _chunks(self) -> Chunks:
-        # Built on first use: a map that is opened only to be queried is never sorted into chunks.
-        chunks, self._unsorted = Chunks(self._unsorted), ()
-        return chunks
 
     def snapshot(self) -> MapSnapshot:
         if not self._current:
-            self._settle()
-            self._state = replace(self._state, chunks=self._chunks.freeze(), keyframes=self._database.keyframes)
-            self._current = True
+            self._state, self._current = replace(self._state, submaps=self._submaps.freeze()), True
         return self._state
 
     def add(self, frame: Frame, depth: Floats) -> bool:
         """Register and fuse `frame` with `depth` as its depth, and say whether it became a keyframe."""
         # Pixels are taken in order, so a camera is first turned as if mounted upright: its map is then the same.
         turns = self._turns.setdefault(frame.sensor, frame.camera.turns_to_upright)
-        frame, depth = frame.turned(turns), in_range(np.ascontiguousarray(np.rot90(depth, turns)), self._settings)
+        frame = self._in_world(frame).turned(turns)
+        depth = in_range(np.ascontiguousarray(np.rot90(depth, turns)), self._settings)
         k = frame.camera.intrinsics.resized(*depth.shape[::-1])
         noise = self._estimator.depth_noise(depth, k.fx)
         measured = cleaned(depth, k.fx, noise)
-        registered = self.registrar.register(frame, measured, self._database.keyframes)
-        accuracy = Accuracy(noise, self._estimator.misfit(registered.misfit), self.registrar.calibration.uncertainty)
-        world_from_depth, world_from_color = registered.node.poses
-        frame = replace(frame, camera=replace(frame.camera, world_from_camera=world_from_color))
-        depth, camera = measured / np.float32(self.registrar.calibration.depth_gain), Camera(k, world_from_depth)
-        self.newest = from_depth = replace(frame, camera=Camera(frame.camera.intrinsics, world_from_depth), depth=depth)
-
-        min_spacing = max(self._settings.min_spacing, self._state.min_spacing)
-        to_chunks = pose.invert(self._world_from_chunks)
-        anchored = camera.moved(to_chunks)
-        seen = measure(replace(frame, camera=frame.camera.moved(to_chunks)), depth, anchored, accuracy, min_spacing)
-        covered, vanished = np.zeros((2, *depth.shape), bool), np.zeros((3, *depth.shape), np.float32)
-        self._chunks.edit(
-            anchored, float(depth.max()) * 1.1, lambda chunk: fusion.update_surfels(chunk, seen, covered, vanished)
+        small = thumbnail_of(measured) / np.float32(self.registrar.calibration.depth_gain)
+        scan = Scan(k.resized(*small.shape[::-1]), small, Accuracy(noise, self._estimator.misfit(None)))
+        seen = Observation(build_pyramid(frame.camera.intrinsics, frame.color, measured), scan)
+        if (world_from_camera := self.localizer.locate(frame, seen)) is None:
+            held = replace(frame.camera, world_from_camera=self.registrar.drift.world_from_camera)
+            self.log.hold(replace(frame, camera=held, depth=measured), self.localizer.restarts)
+            self._leave_behind()
+            return False
+        self._submaps.approach(bounds := seen.bounds(world_from_camera))
+        frame, rides = (
+            replace(frame, camera=Camera(frame.camera.intrinsics, world_from_camera)),
+            self.localizer.rides(frame),
         )
+        keyframes = self._submaps.database.keyframes
+        registered = self.registrar.register(frame, seen.pyramid, keyframes, self._state.revision + 1, rides)
+        registered.node.submap = self._submaps.home_of(registered.node, self.localizer.previous)
+        accuracy = Accuracy(noise, self._estimator.misfit(registered.misfit), self.registrar.uncertainty)
+        is_kept = self._fuse(frame, measured, registered, accuracy, bounds)
+        if rides:
+            self.localizer.note(registered.node, is_kept)
+        self._optimize({registered.node: np.eye(4)} if is_kept else {})
+        self._leave_behind()
+        return is_kept
+
+    def correct(self, correction: Correction) -> None:
+        self.localizer.correct(correction.moved(pose.invert(self._state.frame_from_world)))
+        if self._optimize({}):
+            self._changed()
+
+    def localization(self) -> Localization:
+        localizer, drift, errors = self.localizer, self.registrar.drift, self.registrar.calibration.errors[DEPTH]
+        told = np.eye(4) if localizer.told is None else localizer.told
+        estimated = drift.world_from_odom if drift.is_estimated else None
+        recent = self.log.recent(localizer.restarts)
+        return Localization(told, estimated, localizer.has_odometry, localizer.fault, recent, drift.eye, errors)
+
+    def rewrite(self, number: int, edit: Callable[[np.ndarray, int], tuple[np.ndarray, int]]) -> None:
+        """Replace a submap's records in the world, and the next unused id, with what `edit` makes of them."""
+        self.snapshot()
+        self._changed(next_id=self._submaps.rewrite(number, edit, self._state.next_id))
+
+    def _in_world(self, frame: Frame) -> Frame:
+        """A map's origin is near its first frame. It goes with a localiser that first gives its pose in UTM."""
+        origin, eye = np.array(self._state.origin), frame.camera.position
+        is_far = np.abs(eye - origin).max() > WIDEST
+        if not self._submaps.submaps and self.localizer.told is None:
+            self._state = replace(self._state, origin=origin_near(eye))
+        elif is_far and (leap := self.localizer.leap_of(frame.moved(pose.invert(self._state.frame_from_world)))).any():
+            self._changed(origin=tuple((origin + leap).tolist()))
+        elif is_far and not self.localizer.loss:
+            raise UnusableFrameError(
+                "too far from the map",
+                f"the frame {frame.name} is {np.abs(eye - origin).max():.3g} m from where the map began, and a map "
+                f"keeps its precision only within {WIDEST:g} m; give poses in metres, or start another map",
+            )
+        return frame.moved(pose.invert(self._state.frame_from_world)) if any(self._state.origin) else frame
+
+    def _fuse(self, frame: Frame, measured: Floats, registered: Registered, accuracy: Accuracy, bounds: Floats) -> bool:
+        node, database, turns = registered.node, self._submaps.database, self._turns[frame.sensor]
+        frame = replace(frame, camera=replace(frame.camera, world_from_camera=node.poses[COLOR]))
+        depth = measured / np.float32(self.registrar.calibration.depth_gain)
+        camera = Camera(frame.camera.intrinsics.resized(*depth.shape[::-1]), node.poses[DEPTH])
+        from_depth = replace(frame, camera=Camera(frame.camera.intrinsics, node.poses[DEPTH]), depth=depth)
+        seen = measure(frame, depth, camera, accuracy, self._settings.min_spacing)
+        covered, vanished = np.zeros((2, *depth.shape), bool), np.zeros((3, *depth.shape), np.float32)
+
+        def update(local: Camera, chunk: np.ndarray) -> int:
+            return fusion.update_surfels(chunk, seen.from_(local), covered, vanished)
 
         def grow() -> int:
-            self._chunks.add(new := fusion.insert_surfels(seen, covered, self._state.next_id))
+            new = fusion.insert_surfels(seen, covered, self._state.next_id)
+            self._submaps.add(node.submap, new, bounds, node.number)
             return len(new)
 
         def photograph() -> bool:
             gone, age = change.gone_surfaces(vanished, camera)
-            self._database.recall(witness := change.Witness(seen, camera, accuracy))
+            database.recall(witness := change.Witness(seen, camera, accuracy))
             if len(gone):
-                self._database.forget(gone, frame.stamp - round(age * 1e9), witness)
+                database.forget(gone, frame.stamp - round(age * 1e9), witness)
             as_seen = from_depth.turned(-turns), np.ascontiguousarray(np.rot90(measured, -turns))
-            if is_kept := self._database.offer(*as_seen, accuracy, changed=len(gone) > 0):
-                self.registrar.keep(registered, self._database.keyframes)
+            if is_kept := database.offer(*as_seen, accuracy, len(gone) > 0, node.number, node.submap):
+                self.registrar.keep(registered, database.keyframes)
             return is_kept
 
+        self._submaps.edit(camera, float(depth.max()) * 1.1, update)
         added, is_kept = side_by_side(grow, photograph)
-        owner = registered.node if is_kept else registered.nearest or registered.node
+        owner = node if is_kept else registered.nearest or node
         self.log.add(frame.turned(-turns), np.rot90(depth, -turns), owner)
-        if added and not (self._owners and self._owners[-1][1] is owner):
-            self._owners.append((self._state.next_id, owner))
-        if is_kept:
-            self._follow_optimization(owner)
+        self.log.note(from_depth, owner, self.registrar.expected(node), self.localizer.restarts)
+        if added:
+            self._submaps.tie(self._state.next_id, owner)
         self._changed(newest_stamp=frame.stamp, next_id=self._state.next_id + added)
-        if self._chunks.count > self._settings.max_gaussians:
-            self._thin(min_spacing)
         return is_kept
 
-    def _follow_optimization(self, newest: Node) -> None:
-        """Pose the newest keyframe. If it is time to optimise them all, their Gaussians follow too."""
-        corrections = self.registrar.optimize()
-        moved = corrections or {newest: np.eye(4)}
+    def _optimize(self, unposed: Mapping[Node, Floats]) -> bool:
+        """Pose the keyframes of `unposed`, or all the latest with their Gaussians if that is due. Say whether it was."""
+        if corrections := self.registrar.optimize():
+            self._submaps.move({}, corrections)
+        if corrections or unposed:
+            self._submaps.database.update(partial(self._posed, corrections or unposed))
+        return bool(corrections)
 
-        def posed(keyframe: Keyframe) -> Keyframe:
-            if (node := self.registrar.nodes.get(keyframe.name)) not in moved:
-                return keyframe
-            keyframe = replace(keyframe, accuracy=replace(keyframe.accuracy, bias=bias))
-            back = Camera(keyframe.camera.intrinsics, np.eye(4)).turned(-self._turns[node.sensor]).world_from_camera
-            scale = 1 / self.registrar.calibration.depth_gain
-            return keyframe.posed(node.poses[DEPTH] @ back, node.poses[COLOR] @ back, scale)
-
-        bias = self.registrar.calibration.uncertainty
-        self._database.update(posed)
-        while corrections and self._owners and self._owners[0][1] not in corrections:
-            self._owners.popleft()
-        if corrections and self._owners:
-            first_ids = np.array([first_id for first_id, _ in self._owners], np.uint64)
-            transforms = np.array([corrections.get(node, np.eye(4)) for _, node in self._owners])
-            self._chunks.deform(first_ids, pose.invert(self._world_from_chunks) @ transforms @ self._world_from_chunks)
-
-    def move(self, new_from_old: Floats) -> None:
-        """Re-anchor the whole map. The Gaussians follow at the next snapshot, so that a run of corrections is cheap."""
-        self._world_from_chunks = new_from_old @ self._world_from_chunks
-        self._database.update(lambda old: replace(old, camera=old.camera.moved(new_from_old)))
-        self.registrar.move(new_from_old)
+    def _move(self, submaps: Mapping[int, Floats], nodes: Mapping[Node, Floats]) -> None:
+        self.registrar.move(submaps, nodes)
+        self._submaps.move(submaps, nodes)
+        self._submaps.database.update(partial(self._posed, nodes))
         self._changed()
 
-    def rewrite(self, edit: Callable[[np.ndarray, int], tuple[np.ndarray, int]]) -> None:
-        """Replace all the records, and the next unused id, with what `edit` makes of them."""
-        everything, next_id = edit(records.join(list(self.snapshot().chunks)), self._state.next_id)
-        self._chunks = Chunks([everything])
-        self._changed(next_id=next_id)
+    def _posed(self, moved: Mapping[Node, Floats], keyframe: Keyframe) -> Keyframe:
+        if (node := self.registrar.nodes.get(keyframe.name)) is None or node not in moved:
+            return keyframe
+        keyframe = replace(keyframe, accuracy=replace(keyframe.accuracy, bias=self.registrar.uncertainty))
+        back = Camera(keyframe.camera.intrinsics, np.eye(4)).turned(-self._turns[node.sensor]).world_from_camera
+        scale = 1 / self.registrar.calibration.depth_gain
+        return keyframe.posed(node.poses[DEPTH] @ back, node.poses[COLOR] @ back, scale)
 
-    def _settle(self) -> None:
-        if not np.array_equal(self._world_from_chunks, np.eye(4)):
-            everything = records.join(list(self._chunks.freeze()))
-            moved = records.to_gaussians(everything).transformed(self._world_from_chunks)
-            everything["mean"], everything["rotation"] = moved.means, moved.rotations
-            self._chunks, self._world_from_chunks = Chunks([everything]), np.eye(4)
-
-    def _thin(self, spacing: float) -> None:
-        """Coarsen the finest Gaussians until the map has room to grow again."""
-        everything = records.join(list(self._chunks.freeze()))
-        while len(everything) > THINNED_TO * self._settings.max_gaussians:
-            spacing *= THINNING
-            scale = fusion.SCALE_PER_SPACING * spacing
-            is_fine = everything["scale"].min(axis=1) < scale
-            fine = np.flatnonzero(is_fine)
-            fine = fine[np.unique(cell_keys(everything["mean"][fine], spacing), return_index=True)[1]]
-            everything["scale"][fine] = np.maximum(everything["scale"][fine], scale)
-            everything = records.take(everything, np.concatenate([np.flatnonzero(~is_fine), fine]))
-        self._chunks = Chunks([everything])
-        self._changed(min_spacing=spacing)
+    def _leave_behind(self) -> None:
+        if left := self._submaps.leave_behind():
+            self.registrar.freeze(left)
 
     def _changed(self, **fields: Any) -> None:
-        # The old snapshot's chunks are let go, so that copies made on write do not double the memory.
-        self._state = replace(self._state, revision=self._state.revision + 1, chunks=(), **fields)
+        # The old snapshot's submaps are let go, so that copies made on write do not double the memory.
+        self._state = replace(self._state, revision=self._state.revision + 1, submaps=(), **fields)
         self._current = False

@@ -96,7 +96,7 @@ class Page:
         assert self.home
         file, offset = self.home
         data = file.read(offset, self.size)
-        if (check or not self._is_checked) and self._checksum not in (None, checksum([data])):
+        if self._checksum is not None and (check or not self._is_checked) and self._checksum != checksum([data]):
             raise DamagedMapError(file.name, "a checksum does not match")
         self._is_checked = True
         return (data,)

@@ -1,7 +1,8 @@
 """The map at one instant."""
 
 import uuid
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from operator import attrgetter
@@ -12,7 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.arrays import Floats, sample
 from splatscout_ros.mapping import records
 from splatscout_ros.mapping.accuracy import Accuracy
 from splatscout_ros.mapping.keyframe import Keyframe
@@ -77,32 +78,57 @@ class MapSnapshot:
         """Of the usual keyframe."""
         return Accuracy.median([keyframe.accuracy for keyframe in self.keyframes])
 
-    @cached_property
+    @property
     def records(self) -> np.ndarray:
-        """(N,) records, in the order of `gaussians`. This reads in the whole map."""
-        return records.join([piece for each in self.submaps for piece in each.world_records()])
+        """(N,) records, in the order of `gaussians`."""
+        return self.contents(self.submaps)[0]
+
+    @property
+    def gaussians(self) -> Gaussians:
+        """This reads in the whole map."""
+        return self.contents(self.submaps)[1]
+
+    def contents(self, submaps: tuple[Submap, ...]) -> tuple[np.ndarray, Gaussians]:
+        """The records of these submaps in turn, in the world, and the same as Gaussians. The last answer is kept."""
+        if (found := self._last.get(submaps)) is None:
+            self._last.clear()
+            pieces = [piece for each in submaps for piece in each.world_records()]
+            joined = pieces[0] if len(pieces) == 1 else records.join(pieces)
+            found = self._last[submaps] = joined, records.to_gaussians(joined)
+        return found
 
     @cached_property
-    def gaussians(self) -> Gaussians:
-        return records.to_gaussians(self.records)
+    def _last(self) -> dict[tuple[Submap, ...], tuple[np.ndarray, Gaussians]]:
+        return {}
+
+    def holding(self, everything: np.ndarray, keyframes: Sequence[Keyframe]) -> "MapSnapshot":
+        """With these records and keyframes, as one submap, in place of its own."""
+        return replace(self, submaps=(Submap.of(everything, keyframes),))
 
     def sample(self, most: int) -> Gaussians:
         """At most so many Gaussians, for a picture of the whole map, in its frame. Distant submaps give fewer."""
-        distant = [each for each in self.submaps if not each.gaussians.is_in_memory]
-        share = min(PREVIEW, most // (2 * len(distant) or 1))
-        room, pieces = most - share * len(distant), []
-        nearby = self.size - sum(each.size for each in distant)
+        nearby = {each: each.size for each in self.submaps if each.gaussians.is_in_memory}
+        distant = len(self.submaps) - len(nearby)
+        share, pieces = min(PREVIEW, most // (2 * distant or 1)), []
         for each in self.submaps:
-            if each in distant and each.gaussians not in _previews:
-                _previews[each.gaussians] = _thinned(each.own_records(), PREVIEW)
-            if each in distant:
-                piece = _thinned([_previews[each.gaussians]], share)
+            if each in nearby:
+                piece = _thinned(
+                    each.own_records(), (most - share * distant) * each.size // (sum(nearby.values()) or 1)
+                )
             else:
-                piece = _thinned(each.own_records(), room * each.size // max(nearby, 1))
+                if each.gaussians not in _previews:
+                    _previews[each.gaussians] = _thinned(each.own_records(), PREVIEW)
+                piece = _thinned([_previews[each.gaussians]], share)
             pieces.append(records.transformed(piece, each.world_from_submap))
         return records.to_gaussians(records.join(pieces)).transformed(self.frame_from_world)
 
 
+def origin_near(point: Floats) -> tuple[float, float, float]:
+    """For a map that begins at a (3,) point of its frame."""
+    x, y, z = np.round(point, -2).tolist() if np.abs(point).max() > pose.FAR else (0.0, 0.0, 0.0)
+    return x, y, z
+
+
 def _thinned(pieces: list[np.ndarray], most: int) -> np.ndarray:
     everything = records.join(pieces)
-    return records.take(everything, np.linspace(0, len(everything), min(most, len(everything)), False).astype(int))
+    return records.take(everything, sample(len(everything), most))

@@ -30,8 +30,5 @@ class RegionEncoder(Protocol):
     def regions(self, image: Bytes) -> np.ndarray:
         """(N, 4 + D) float16: a box as in `Detections`, then its embedding."""
 
-    def bytes_for(self, shape: tuple[int, int]) -> int:
-        """The size of the regions of an image of that height and width."""
-
     def queries(self, phrases: Sequence[str]) -> Floats:
         """(P, D). An embedding times a query is a logit."""

@@ -1,6 +1,5 @@
 """OWL-ViT and OWLv2 as a `Detector` and a `RegionEncoder`, through transformers."""
 
-import math
 import zlib
 from collections.abc import Sequence
 from typing import Any
@@ -57,9 +56,6 @@ class Owl:
             embeddings = torch.cat([functional.normalize(head.dense0(features), dim=-1), head.logit_shift(features)], 2)
             embeddings *= head.elu(head.logit_scale(features)) + 1
             return torch.cat([boxes.clamp(0, 1), embeddings], 2)[0].half().cpu().numpy()
-
-    def bytes_for(self, shape: tuple[int, int]) -> int:
-        return 2 * math.prod(self._patches(shape, 1.0)) * (4 + self._model.class_head.dense0.out_features + 1)
 
     def _patches(self, shape: tuple[int, ...], scale: float) -> list[int]:
         """Rows and columns. The image keeps its proportions."""

@@ -48,9 +48,10 @@ def is_contradicted(part: Part, frames: Sequence[Frame], accuracy: Accuracy) -> 
 def find_motion(part: Part, scene: Scene) -> Floats | None:
     """The (4, 4) transform that lays a part, and what carries it, on the map as it is now. None if there is none."""
     around, pieces = _surroundings(part), _pieces(part)
+    scene.include(part.cloud.points, MAX_PULL + STANDOFF)
     rows = scene.near(part.cloud.points, MAX_PULL + STANDOFF)
     mapped = Cloud.from_gaussians(scene.gaussians[rows])
-    fresh = mapped[is_later(scene.snapshot.records["seen"][rows], part, scene.snapshot.newest_stamp)]
+    fresh = mapped[is_later(scene.records["seen"][rows], part, scene.snapshot.newest_stamp)]
 
     # Only surfaces that were not there before can be the moved part: its twin on the next drawer stayed where it was.
     new = fresh[KDTree(around.points).query(fresh.points)[0] > 2 * ON_SURFACE]

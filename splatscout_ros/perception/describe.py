@@ -32,6 +32,7 @@ _TILE_SCALE = 0.36
 def describe(instance: Instance, context_radius: float, config: BoxConfig = DEFAULT_BOX) -> Part:
     """The part of an instance that is not empty."""
     scene, selection = instance.scene, instance.selection
+    scene.include(instance.points, context_radius)
     cloud = _even_cloud(selection.gaussians, MAX_POINTS)
 
     def surroundings(rows: Ints, most: int) -> Cloud:
@@ -47,9 +48,7 @@ def describe(instance: Instance, context_radius: float, config: BoxConfig = DEFA
     best_first = [instance.masks[view].crop.keyframe for view in np.argsort(-instance.agreements, kind="stable")]
     eye, roughness = best_first[0].camera.position, best_first[0].accuracy.roughness(instance.range)
     box = fit_box(_main_pieces(cloud), parent, eye, roughness, config)
-    stamps = (
-        [each.stamp for each in best_first] if instance.is_carved else scene.snapshot.records["seen"][selection.rows]
-    )
+    stamps = [each.stamp for each in best_first] if instance.is_carved else scene.records["seen"][selection.rows]
     name = re.sub(r"[^a-z0-9]+", "_", instance.label.lower())[:32].strip("_")
     return Part(
         id=f"{name or 'part'}_{uuid.uuid4().hex[:8]}",

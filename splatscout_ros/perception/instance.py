@@ -40,6 +40,10 @@ class Instance:
         return not len(self.selection.gaussians)
 
     @property
+    def keyframe_names(self) -> set[str]:
+        return {mask.crop.keyframe.name for mask in self.masks}
+
+    @property
     def may_go_on(self) -> bool:
         """Whether it runs out of every photograph that it was segmented in."""
         return all(mask.leaves_the_image for mask in self.masks)
@@ -140,7 +144,7 @@ class Instance:
         camera_ranges = [np.linalg.norm(mask.crop.camera.position - self.centre) for mask in self.masks]
         nearest = float(min(camera_ranges))
         accuracy = self.masks[int(np.argmin(camera_ranges))].crop.accuracy
-        shared = self.scene.snapshot.accuracy.bias * max(nearest, min(1.0, 2 * nearest))
+        shared = self.scene.accuracy.bias * max(nearest, min(1.0, 2 * nearest))
         sensed = accuracy.fused_error(nearest)
         unmeasured = self.triangulation.deviation if self.is_carved or (self.is_thin and self.is_flush) else 0.0
         return math.hypot(shared, sensed, unmeasured, self.triangulation.disagreement)

@@ -40,6 +40,11 @@ class Part:
     """How far the views disagree about where it is, in metres. Expect it within twice that."""
     standoff: float = 0.0
     """Metres by which the camera measures it too far away, as it may a thin handle. Messages do not carry this."""
+    odom_from_frame: Floats | None = None
+    """(4, 4) takes it to the odometry frame by what the camera has seen, which is more exact than the localiser.
+
+    None if the frames have no odometry, or the robot is lost. Messages do not carry this either.
+    """
 
     @property
     def cloud(self) -> Cloud:
@@ -56,6 +61,7 @@ class Part:
             scene_cloud=self.scene_cloud.transformed(new_from_old),
             gaussians=self.gaussians.transformed(new_from_old),
             viewpoints=np.matmul(new_from_old, self.viewpoints),
+            odom_from_frame=None if self.odom_from_frame is None else self.odom_from_frame @ pose.invert(new_from_old),
         )
 
     def summary(self) -> dict[str, object]:

@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import compress
 
 import numpy as np
 
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.geometry.camera import Camera
+from splatscout_ros.mapping.accuracy import Accuracy
 from splatscout_ros.mapping.crop import Crop
+from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.snapshot import MapSnapshot
+from splatscout_ros.mapping.submaps.submap import Submap, bounds_of, gaps_to
 from splatscout_ros.perception.selection import Selection
 from splatscout_ros.perception.workers import each_at_once
 from splatscout_ros.splats.culling import rows_in_view, rows_within
@@ -18,6 +22,7 @@ from splatscout_ros.splats.renderer import SOLID, Raster, Renderer, render_mask
 from splatscout_ros.splats.vectors import dot, kernel, moved, normalized, quaternion_axes, turned
 
 KEPT_SIGHTS = 32
+NEIGHBOURHOOD = 0.5  # metres
 FULLY_VISIBLE = 0.12  # share of its own integral that a Gaussian keeps among the neighbours on its surface
 
 
@@ -41,18 +46,62 @@ class Sight:
 
 
 class Scene:
-    def __init__(self, snapshot: MapSnapshot, renderer: Renderer) -> None:
-        self.snapshot = snapshot
-        self.keyframes = snapshot.keyframes
-        self.gaussians = snapshot.gaussians
-        self.renderer = renderer
-        gaussians = self.gaussians  # not through `self`, which would keep a dropped map alive until a collection
-        self.sight = lru_cache(KEPT_SIGHTS)(lambda crop: _look(renderer, gaussians, crop))
+    """A `partial` one holds only the submaps that it has been asked to `include`, or all of them if none."""
+
+    def __init__(self, snapshot: MapSnapshot, renderer: Renderer, partial: bool = False) -> None:
+        self.snapshot, self.keyframes, self.renderer = snapshot, snapshot.keyframes, renderer
+        self._submaps: tuple[Submap, ...] = () if partial else snapshot.submaps
+        self._contents: tuple[np.ndarray, Gaussians] | None = None
+        self._sight = lru_cache(KEPT_SIGHTS)(lambda gaussians, crop: _look(renderer, gaussians, crop))
+        self._last_around: Scene | None = None
+
+    def include(self, points: Floats, margin: float = NEIGHBOURHOOD) -> None:
+        """Add the submaps within `margin` of the box about (N, 3) points. The rows so far keep their meaning."""
+        if new := [each for each in self._submaps_near(points, margin) if each not in self._submaps]:
+            self._submaps, self._contents = (*self._submaps, *new), None
+            self._sight.cache_clear()
+
+    def include_view(self, keyframe: Keyframe) -> None:
+        self.include(np.vstack([keyframe.depth_camera.surface(keyframe.thumbnail), keyframe.camera.position]))
+
+    def around(self, points: Floats) -> "Scene":
+        """A scene of only the submaps about (N, 3) points."""
+        submaps = self._submaps_near(points, NEIGHBOURHOOD)
+        if not self._last_around or self._last_around._submaps != submaps:
+            self._last_around = Scene(self.snapshot, self.renderer, partial=True)
+            self._last_around._submaps = submaps
+        return self._last_around
+
+    @property
+    def records(self) -> np.ndarray:
+        """(N,) in the order of `gaussians`."""
+        return self._loaded()[0]
+
+    @property
+    def gaussians(self) -> Gaussians:
+        return self._loaded()[1]
+
+    @cached_property
+    def accuracy(self) -> Accuracy:
+        """Of the usual keyframe hereabouts."""
+        return Accuracy.median([keyframe.accuracy for each in self._submaps for keyframe in each.keyframes])
 
     @cached_property
     def heights(self) -> Floats:
         """(2,) of its lowest and its highest surfaces."""
         return np.percentile(self.gaussians.means[::50, 2], [1, 99])
+
+    def sight(self, crop: Crop) -> Sight:
+        return self._sight(self.gaussians, crop)
+
+    def _loaded(self) -> tuple[np.ndarray, Gaussians]:
+        if self._contents is None:
+            self._submaps = self._submaps or self.snapshot.submaps
+            self._contents = self.snapshot.contents(self._submaps)
+        return self._contents
+
+    def _submaps_near(self, points: Floats, margin: float) -> tuple[Submap, ...]:
+        return tuple(compress(self.snapshot.submaps, gaps_to(self.snapshot.submaps, bounds_of(points)) <= margin))
 
     def shown(self, crops: Sequence[Crop], rows: Ints) -> Floats:
         """(2, V, N) the weight and the visibility of the map's ascending `rows` in each crop; 0 out of view."""
@@ -62,6 +111,7 @@ class Scene:
             sight = self.sight(crops[view])
             _pick(sight.raster.rows, (sight.weight, sight.visibility), rows, (shown[0, view], shown[1, view]))
 
+        self._loaded()  # once, and not by each thread
         each_at_once(fill, range(len(crops)))
         return shown
 

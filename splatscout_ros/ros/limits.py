@@ -4,15 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from splatscout_ros.geometry.arrays import Ints
+from splatscout_ros.geometry.arrays import sample
 from splatscout_ros.perception.part import Part
-
-
-def sample(count: int, limit: int) -> Ints:
-    """At most `limit` of the numbers below `count`, rising. They are scattered, since a stride leaves stripes."""
-    if count <= limit:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, limit, replace=False, shuffle=False))
 
 
 def thinned(part: Part, limit: int) -> Part:

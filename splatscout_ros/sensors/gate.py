@@ -10,8 +10,8 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Intrinsics
 from splatscout_ros.geometry.frame import Frame
 
-FARTHEST = 10_000.0
-"""Metres from the origin, along any axis. Gaussians are float32, whose steps are a millimetre there."""
+FARTHEST = 1e8
+"""Metres from the origin, along any axis: more than any frame on Earth has."""
 NARROWEST, WIDEST = 1.0, 85.0
 """Degrees: the least field of view, and the most from the optical axis to an edge of the image."""
 LONGEST_PIXEL = 4.0
@@ -25,6 +25,8 @@ def check_frame(frame: Frame, max_pixels: int) -> None:
     """Raise UnusableFrameError unless the frame is finite, of the size that its camera states, and plausible."""
     name, k = f"the frame {frame.name}", frame.camera.intrinsics
     check_pose(frame.camera.world_from_camera, name)
+    if frame.map_from_odom is not None:
+        check_pose(frame.map_from_odom, f"the correction of {name}")
     check_size(k.width, k.height, name, max_pixels)
     _check_projection(k, name)
     if not (isinstance(frame.stamp, Integral) and abs(int(frame.stamp)) < 2**63):
@@ -46,8 +48,7 @@ def check_pose(matrix: Floats, name: str) -> None:
     if (distance := np.abs(matrix[:3, 3]).max()) > FARTHEST:
         raise UnusableFrameError(
             "too far from the origin",
-            f"{name} is {distance:.3g} m from the origin, and a map keeps its precision only within {FARTHEST:g} m; "
-            "give poses in metres, in a frame near the robot (sensor.map_frame)",
+            f"{name} is {distance:.3g} m from the origin; give poses in metres",
         )
 
 

@@ -42,8 +42,6 @@ class EmbeddedSettings(Section):
     """Finds things in close crops: any zero-shot detector of transformers, or SAM 3. Empty means `index_model`."""
     index_model: str = Field(default="google/owlvit-base-patch32", min_length=1)
     """The OWL-ViT or OWLv2 checkpoint that indexes the keyframes."""
-    index_megabytes: float = Field(default=500.0, ge=1)
-    """Memory for the index, about 0.45 MB a keyframe. Past it, the keyframes that cover most are indexed."""
     enough_agreement: float = Field(default=0.7, ge=0, le=1)
     """The IoU among an answer's first views above which no more are segmented. 1 takes all of `segmenter.views`."""
     cache_megabytes: float = Field(default=100.0, ge=0)

@@ -17,9 +17,9 @@ class MapSettings(Section):
     min_spacing: float = Field(default=0.0015, ge=0.0002, le=0.1)
     """The finest distance between neighbouring Gaussians, in metres."""
     max_gaussians: int = Field(default=4_000_000, ge=1000, le=100_000_000)
-    """Past this many Gaussians the map is made coarser."""
+    """Past this many Gaussians in memory, submaps are paged out as soon as they are out of view. None are lost."""
     max_keyframes: int = Field(default=1000, ge=2, le=100_000)
-    """Past this many keyframes the most redundant one is dropped."""
+    """Past this many keyframes in one submap, the most redundant one is dropped."""
     keyframe_distance: float = Field(default=0.12, gt=0, le=10)
     """A frame this far from every similar keyframe becomes one, in metres."""
     keyframe_angle: float = Field(default=10.0, gt=0, le=180)

@@ -30,7 +30,9 @@ class Gaussians:
     def __post_init__(self) -> None:
         for name, array in self.arrays().items():
             dtype = np.uint64 if name == "ids" else np.float32
-            object.__setattr__(self, name, pose.compact(array) if name == "means" else np.ascontiguousarray(array, dtype))
+            object.__setattr__(
+                self, name, pose.compact(array) if name == "means" else np.ascontiguousarray(array, dtype)
+            )
 
     @classmethod
     def empty(cls) -> "Gaussians":

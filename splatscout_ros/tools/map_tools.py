@@ -68,11 +68,14 @@ class MapTools:
 
     def segment(self, region: Region, label: str, parent: Instance | None = None) -> Instance:
         """The thing in a region, lifted from that one view. Raises `NoMaskError`."""
+        self.scene.include_view(region.keyframe)
         if (mask := self._propagator.segment(*region, parent)) is None:
             raise NoMaskError(region)
         return self.lift(label, [mask])
 
     def lift(self, label: str, masks: Sequence[Mask]) -> Instance:
+        for mask in masks:
+            self.scene.include_view(mask.crop.keyframe)
         return self._propagator.lift(label, masks)
 
     def propagate(self, instance: Instance, parent: Instance | None = None, enough: float = 1.0) -> Instance:

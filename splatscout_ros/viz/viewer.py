@@ -109,8 +109,9 @@ class Viewer:
         if not outcome.parts:
             self._show(f"{outcome.code.name}: {outcome.message}", outcome.trace)
             return
-        draw_parts(self._server.scene, outcome.parts)
-        self._face(outcome.parts)
+        drawn = [each.transformed(pose.invert(self._scout.snapshot().frame_from_world)) for each in outcome.parts]
+        draw_parts(self._server.scene, drawn)
+        self._face(drawn)
         self._show(f"Found “{query}” in {outcome.seconds:.1f} s", outcome.trace, outcome.parts)
 
     def _face(self, parts: Sequence[Part]) -> None:

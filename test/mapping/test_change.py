@@ -23,7 +23,7 @@ def test_a_thing_that_goes_is_labelled_and_one_that_comes_back_is_whole_again(tm
         scout.add(frame)
     scout.save(tmp_path / "a.map")
     gone = load_map(tmp_path / "a.map").keyframes[3]
-    assert (gone.jpeg, gone.depth_png) == (first.jpeg, first.depth_png)
+    assert (gone.jpeg.read(), gone.depth_png.read()) == (first.jpeg.read(), first.depth_png.read())
     assert labelled_share(gone) > 0.95
     assert not gone.sees(room.CUBE_CENTRE[None])[0]
 

@@ -10,7 +10,8 @@ from support.scripted import painted
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
-from splatscout_ros.mapping.mapper import Mapper, empty_map
+from splatscout_ros.mapping.mapper import Mapper
+from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.models.mask import iou
 from splatscout_ros.settings.mapping import MapSettings
 from splatscout_ros.splats.cpu.raster import CpuRaster
@@ -18,7 +19,7 @@ from splatscout_ros.splats.renderer import render
 
 
 def mapped(frames, mapper=None, **settings):
-    mapper = mapper or Mapper(MapSettings(**settings), empty_map("map"))
+    mapper = mapper or Mapper(MapSettings(**settings), MapSnapshot("map"))
     for frame in frames:
         mapper.add(frame, frame.depth)
     return mapper
@@ -108,9 +109,9 @@ def test_a_close_view_replaces_coarse_gaussians():
 def test_a_snapshot_does_not_change():
     mapper = mapped(room.frames(2))
     snapshot = mapper.snapshot()
-    copies = [chunk.tobytes() for chunk in snapshot.chunks]
+    copies = [each.gaussians.read() for each in snapshot.submaps]
     mapped(room.frames(3, room.furniture(pulled=0.1), first=2), mapper)
-    assert [chunk.tobytes() for chunk in snapshot.chunks] == copies
+    assert [each.gaussians.read() for each in snapshot.submaps] == copies
     assert mapper.snapshot().revision == snapshot.revision + 3
 
 
@@ -138,10 +139,10 @@ def test_a_blurred_keyframe_gives_way_to_a_sharp_one():
         assert [keyframe.name for keyframe in mapped(frames).snapshot().keyframes] == [sharp.name]
 
 
-def test_caps_thin_the_map_and_it_keeps_growing():
-    mapper = mapped(room.frames(), max_gaussians=8000, max_keyframes=3)
-    snapshot = mapped([shot((0, 0.8, 1.2), (0, -1, 0), 99)], mapper).snapshot()
-    assert 2000 < snapshot.size <= 8000
+def test_past_its_caps_the_map_loses_only_redundant_keyframes():
+    frames = [*room.frames(), shot((0, 0.8, 1.2), (0, -1, 0), 99)]
+    snapshot = mapped(frames, max_gaussians=8000, max_keyframes=3).snapshot()
+    assert snapshot.size == pytest.approx(mapped(frames).snapshot().size, rel=0.03)
     assert len(snapshot.keyframes) == 3
     assert snapshot.keyframes[-1].name == "99"
     assert (snapshot.gaussians.means[:, 1] < -0.5).any()
@@ -158,14 +159,11 @@ def test_unknown_or_out_of_range_depth_neither_adds_nor_removes(value):
     )
 
 
-def test_after_a_loop_closure_no_surface_is_doubled():
-    shift, mapper = pose.from_quaternion((0, 0, 0.03, 1), (0.05, 0.08, 0)), mapped(room.frames())
+def test_after_the_localiser_jumps_no_surface_is_doubled():
+    frames = [replace(frame, map_from_odom=np.eye(4)) for frame in room.frames()]
+    shift, mapper = pose.from_quaternion((0, 0, 0.03, 1), (0.5, 0.8, 0)), mapped(frames)
     size = mapper.snapshot().size
-    mapper.move(shift)
-    cameras = [replace(camera, world_from_camera=shift @ camera.world_from_camera) for camera in room.cameras()]
-    snapshot = mapped(
-        map(lambda frame, camera: replace(frame, camera=camera), room.frames(), cameras), mapper
-    ).snapshot()
+    snapshot = mapped([frame.moved(shift) for frame in frames[::-1]], mapper).snapshot()
     assert snapshot.size < 1.15 * size
     assert (
         np.percentile(distance_to(room.furniture(), pose.apply(pose.invert(shift), snapshot.gaussians.means)), 90)

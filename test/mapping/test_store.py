@@ -12,9 +12,9 @@ from support import room
 from support.scripted import scripted_scout
 
 from splatscout_ros.errors import BadInputError
-from splatscout_ros.mapping import records, store
+from splatscout_ros.mapping import records
 from splatscout_ros.mapping.keyframe import Keyframe
-from splatscout_ros.mapping.store import load_map, save_map
+from splatscout_ros.mapping.store import format_1, load_map, save_map, saving
 
 FORMAT_1 = Path(__file__).with_name("format-1.map")
 
@@ -31,8 +31,8 @@ def contents(snapshot):
             k.stamp,
             k.camera.intrinsics,
             k.camera.world_from_camera.tolist(),
-            k.jpeg,
-            k.depth_png,
+            k.jpeg.read(),
+            k.depth_png.read(),
             k.measured_thumbnail.tolist(),
             k.labels().tobytes(),
             (k.sensor, k.accuracy, k.depth_scale, k.camera_from_depth.tolist()),
@@ -76,19 +76,17 @@ def test_a_map_of_format_1_is_saved_again_whole_and_as_safetensors(tmp_path):
     save_map(load_map(FORMAT_1), tmp_path / "a.map")
     assert contents(load_map(tmp_path / "a.map")) == contents(load_map(FORMAT_1))
     with safetensors.safe_open(tmp_path / "a.map", "numpy") as new, safetensors.safe_open(FORMAT_1, "numpy") as old:
-        assert (new.metadata()["version"], new.keys()) == ("2", old.keys())
-        np.testing.assert_array_equal(new.get_tensor("gaussians"), old.get_tensor("gaussians"))
+        assert (new.metadata()["version"], new.keys()) == ("2", ["index", "pages"])
+        assert old.get_tensor("gaussians").tobytes() in new.get_tensor("pages").tobytes()
         images = old.get_tensor("pictures").tobytes()
-    assert images == b"".join(
-        k.jpeg + k.depth_png + k.measured_thumbnail.tobytes() for k in load_map(tmp_path / "a.map").keyframes
-    )
+    assert images == b"".join(page.read() for k in load_map(tmp_path / "a.map").keyframes for page in k.pages())
 
 
 def test_what_format_1_painted_grey_is_labelled_changed():
     [frame] = room.frames(1)
     frame.color[40:80, 40:80], frame.depth[40:80, 40:80] = 128, 0
     keyframe = Keyframe.encode("", 0, frame.camera, frame.color, frame.depth)
-    assert store._painted_out(keyframe.jpeg, keyframe.measured_thumbnail).sum() == pytest.approx(100, abs=20)
+    assert format_1.painted_out(keyframe.jpeg.read(), keyframe.measured_thumbnail).sum() == pytest.approx(100, abs=20)
 
 
 def test_a_map_of_format_2_still_opens_and_answers():
@@ -116,7 +114,7 @@ def test_any_damage_is_refused_by_name_and_leaves_the_live_map(maps, tmp_path):
 
 def test_a_newer_format_is_named(maps, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(store, "VERSION", 99)
+        patch.setattr(saving, "VERSION", 99)
         save_map(maps[0], tmp_path / "a.map")
     with pytest.raises(BadInputError, match="format 99"):
         load_map(tmp_path / "a.map")

@@ -116,9 +116,9 @@ def test_what_is_fused_during_refinement_stands(scripted_training):
     assert np.array_equal(fresh, wanted)
 
 
-def test_a_map_that_is_re_anchored_or_reset_meanwhile_is_left_alone(scripted_training):
-    scout = scripted_scout(frames=room.frames(2))
-    scout.refine(1, once(lambda: scout.add(Correction(pose.from_rotation(np.eye(3), (0.1, 0, 0))))))
+def test_a_map_that_is_moved_or_reset_meanwhile_is_left_alone(scripted_training):
+    scout = scripted_scout(frames=[replace(frame, map_from_odom=np.eye(4)) for frame in room.frames(2)])
+    scout.refine(1, once(lambda: scout.add(Correction(pose.from_rotation(np.eye(3), (1, 0, 0))))))
     assert scout.snapshot().gaussians.colors.max() < 1
     scout.refine(1, once(scout.reset))
     assert scout.snapshot().size == 0

@@ -19,14 +19,11 @@ class Brightness:
         self.calls += 1
         return np.full((1000, 250), image.mean(), np.float16)
 
-    def bytes_for(self, shape):
-        return 500_000
-
 
 @pytest.fixture
 def scout(room_map):
     scout = Scout.open(room_map)
-    scout.tools.index = RegionIndex(Brightness(), 500)
+    scout.tools.index = RegionIndex(Brightness())
     return scout
 
 
@@ -34,7 +31,7 @@ def test_every_keyframe_is_encoded_once_and_kept_with_the_map(scout, tmp_path):
     keyframes = scout.snapshot().keyframes
     assert scout.index() == scout.index() == scout.tools.index.encoder.calls == len(keyframes)
     scout.save(tmp_path / "indexed.map")
-    opened, index = Scout.open(tmp_path / "indexed.map").snapshot().keyframes, RegionIndex(Brightness(), 500)
+    opened, index = Scout.open(tmp_path / "indexed.map").snapshot().keyframes, RegionIndex(Brightness())
     assert len(index.fill(opened)) == len(keyframes)
     assert index.encoder.calls == 0
     for before, after in zip(keyframes, opened, strict=True):
@@ -45,17 +42,9 @@ def test_a_new_pose_keeps_the_regions_and_another_model_replaces_them(scout):
     scout.index()
     keyframe = scout.snapshot().keyframes[0]
     assert scout.tools.index.regions(replace(keyframe, depth_scale=1.01)) is not None
-    RegionIndex(Brightness("another"), 500).fill([keyframe])
+    RegionIndex(Brightness("another")).fill([keyframe])
     assert scout.tools.index.regions(keyframe) is None
     assert len(keyframe.regions) == 1
-
-
-def test_the_budget_holds_and_the_newest_keyframe_is_in_it(scout):
-    scout.index()
-    keyframes = scout.snapshot().keyframes
-    chosen = RegionIndex(Brightness(), 1.6).fill(keyframes)
-    assert len(keyframes) > 3 == len(chosen) == sum(bool(keyframe.regions) for keyframe in keyframes)
-    assert max(keyframes, key=lambda keyframe: keyframe.stamp) in chosen
 
 
 def test_it_fills_in_the_background(scout):

@@ -37,7 +37,7 @@ def calibrated(**fields):
         (posed(np.eye(4)[:3]), "4x4"),
         (posed(np.diag([2.0, 2, 2, 1])), "scaled"),
         (posed(pose.from_rotation(np.eye(3), (1e30, 0, 0))), "from the origin"),
-        (posed(pose.from_rotation(np.eye(3), (412_345, 5_312_345, 0))), "precision"),
+        (replace(FRAME, map_from_odom=np.zeros((4, 4))), "correction"),
         (Correction(np.full((4, 4), np.nan)), "not finite"),
         (calibrated(fx=1e-9), "focal lengths"),
         (calibrated(fx=0.9, fy=0.9), "in pixels"),

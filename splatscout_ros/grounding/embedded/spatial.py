@@ -162,9 +162,12 @@ def from_robot(kind: str, a: Candidate, robot: Floats) -> float:
 def is_at(place: str, a: Candidate, scene: Scene) -> float:
     """On the floor, the ceiling or a wall, or in a corner, which have no box."""
     if place in ("floor", "ceiling"):
-        return within(np.abs(a.points[:, 2] - scene.heights[int(place == "ceiling")]).min(), LIMITS.beside)
+        return within(
+            np.abs(a.points[:, 2] - scene.around(a.points).heights[int(place == "ceiling")]).min(), LIMITS.beside
+        )
     if place == "corner":
-        return _cornered(a, scene.gaussians[scene.near(a.points, 3 * LIMITS.beside)])
+        room = scene.around(a.points)
+        return _cornered(a, room.gaussians[room.near(a.points, 3 * LIMITS.beside)])
     camera, depth = a.clearest.keyframe.depth_camera, a.clearest.keyframe.thumbnail
     around = camera.surface(depth)
     around = around[np.linalg.norm(around - a.centre, axis=1) < a.size + LIMITS.beside]

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
 from splatscout_ros.errors import BadInputError
+from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.mapping import records
 from splatscout_ros.mapping.accuracy import Accuracy
 from splatscout_ros.mapping.keyframe_database import KeyframeDatabase
-from splatscout_ros.mapping.snapshot import MapSnapshot
+from splatscout_ros.mapping.snapshot import MapSnapshot, origin_near
 from splatscout_ros.settings.mapping import MapSettings
 from splatscout_ros.splats.gaussians import Gaussians
 from splatscout_ros.splats.renderer import SOLID, Renderer, Rendering, render
@@ -31,7 +33,11 @@ def adopt(
     if len(gaussians) > settings.max_gaussians:
         raise BadInputError(f"the splat has {len(gaussians)} Gaussians; raise map.max_gaussians to adopt it")
     database, likeness, stamp = KeyframeDatabase(settings), [], 0
-    for frame in frames:
+    first = next(frames := iter(frames), None)
+    start = replace(start, origin=origin_near(first.camera.position)) if first else start
+    world_from_frame = pose.invert(start.frame_from_world)
+    gaussians = gaussians.transformed(world_from_frame) if any(start.origin) else gaussians
+    for frame in (each.moved(world_from_frame) for each in chain([first] if first else [], frames)):
         k, stamp = frame.camera.intrinsics, frame.stamp
         width = min(k.width, DEPTH_WIDTH)
         rendering = render(renderer, gaussians, frame.camera.resized(width, round(k.height * width / k.width)))
@@ -45,9 +51,7 @@ def adopt(
     eyes = np.array([keyframe.camera.position for keyframe in database.keyframes])
     chunk = records.from_gaussians(_facing(gaussians, eyes), stamp)
     next_id = int(gaussians.ids.max()) + 1
-    return replace(
-        start, revision=1, newest_stamp=stamp, next_id=next_id, chunks=(chunk,), keyframes=database.keyframes
-    )
+    return replace(start, revision=1, newest_stamp=stamp, next_id=next_id).holding(chunk, database.keyframes)
 
 
 def _likeness(rendering: Rendering, frame: Frame) -> float:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats, Ints
+from splatscout_ros.mapping.registration import odometry
 from splatscout_ros.mapping.registration.calibration import (
     FIRST_ERRORS,
     LAG,
@@ -17,6 +17,8 @@ from splatscout_ros.mapping.registration.calibration import (
     Calibration,
     fit_faults,
 )
+from splatscout_ros.mapping.registration.drift import Drift
+from splatscout_ros.mapping.registration.least_squares import Problem
 from splatscout_ros.mapping.registration.nodes import COLOR, DEPTH, Edge, Node, world_axes
 
 OUTLIER = 6.0  # the cost of a constraint at which it counts half
@@ -24,7 +26,6 @@ VIEW_RADIUS = 0.35  # of what a frame shows, over its range
 MOST_ERRORS = np.array([[np.radians(1.5), 0.025], [np.radians(1), 0.015]])  # so that the given poses always hold
 MOST_CORRELATION = 0.9
 LOOSE = 0.07  # share of their weight that the given poses keep while the faults are fitted
-DRAWS = 12  # from the posterior, which say how well each unknown is known
 
 
 def edge_rows(nodes: Sequence[Node], edges: Sequence[Edge], depth_gain: float) -> tuple[Floats, Floats]:
@@ -58,51 +59,51 @@ def optimize(nodes: Sequence[Node], calibration: Calibration) -> Calibration:
     return _with_errors(calibration, aligned, doubts[[bool(node.edges) for node in nodes]]) if aligned else calibration
 
 
-def _step(nodes: Sequence[Node], calibration: Calibration, twists: Floats, hold: float) -> tuple[Calibration, Floats]:
+def optimize_drift(nodes: Sequence[Node], calibration: Calibration, drift: Drift) -> Calibration:
+    """As `optimize`, where the given poses move too: odometry joins them, and the localiser's fixes hold them.
+
+    Drift would pass for the faults, so those stay as they are, and the depth gives the scale.
+    """
+    calibration = replace(calibration, depth_gain=1.0)
+    calibration, doubts = _step(nodes, calibration, calibration.applied.surprises(nodes)[:, DEPTH], 1.0, drift)
+    drift.fix_error = odometry.fix_error(nodes, drift)
+    aligned = np.array([bool(node.edges) for node in nodes])
+    return _with_errors(calibration, [*compress(nodes, aligned)], doubts[aligned]) if aligned.any() else calibration
+
+
+def _step(
+    nodes: Sequence[Node], calibration: Calibration, twists: Floats, hold: float, drift: Drift | None = None
+) -> tuple[Calibration, Floats]:
     """One Gauss-Newton step, in which the nodes' (N, 6) `twists` from the given poses are weighed by `hold`.
 
     Gives the calibration with the colour's lag renewed, and the (N, 2, 6) variances of the surprises.
     """
     applied, sensors, count = calibration.applied, list(dict.fromkeys(node.sensor for node in nodes)), 12 * len(nodes)
-    problem, of_lags = _Problem(count + len(sensors)), count + np.array([sensors.index(node.sensor) for node in nodes])
+    of_lags, of_given = count + np.array([sensors.index(node.sensor) for node in nodes]), count + len(sensors)
+    problem = Problem(of_given + (6 * len(nodes) if drift else 0))
+    if drift:
+        odometry.add_rows(problem, nodes, drift, of_given)
     _add_edges(problem, nodes, applied.depth_gain)
-    _add_given_poses(problem, nodes, twists, applied.errors[DEPTH] / hold)
+    _add_given_poses(problem, nodes, twists, applied.errors[DEPTH] / hold, of_given if drift else None)
     _add_colors(problem, nodes, applied, of_lags)
     lags = np.array([[applied.faults(sensor)[LAG]] for sensor in sensors])
     problem.add(lags / PRIORS[LAG], np.full((len(lags), 1, 1), 1 / PRIORS[LAG]), np.unique(of_lags)[:, None])
     step, draws = problem.solve()
     for node, change in zip(nodes, pose.from_twist(step[:count].reshape(-1, 2, 6)), strict=True):
         node.poses = node.poses @ change
-    learnt = {s: calibration.faults(s) + more * np.eye(8)[LAG] for s, more in zip(sensors, step[count:], strict=True)}
-    doubts = np.diff(draws[:, :count].reshape(DRAWS, -1, 2, 6), axis=2, prepend=0)
+    more = dict(zip(sensors, step[count:of_given], strict=True))
+    learnt = {each: calibration.faults(each) + more[each] * np.eye(8)[LAG] for each in sensors}
+    doubts = np.diff(draws[:, :count].reshape(len(draws), -1, 2, 6), axis=2, prepend=0)
+    if drift:
+        for node, change in zip(nodes, pose.from_twist(step[of_given:].reshape(-1, 6)), strict=True):
+            node.given = node.given @ change
+        of_places = draws[:, of_given:].reshape(len(draws), -1, 6)
+        doubts[:, :, DEPTH] -= of_places
+        drift.uncertainty = float(np.sqrt(np.median((of_places**2).mean(axis=0).sum(axis=1))))
     return replace(calibration, sensors=calibration.sensors | learnt), (doubts**2).mean(axis=0)
 
 
-class _Problem:
-    """Sparse linear least squares, built from blocks of rows."""
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self._blocks: list[sparse.csr_array] = []
-        self._residuals: list[Floats] = []
-
-    def add(self, residuals: Floats, slopes: Floats, columns: Ints) -> None:
-        """(B, R) residuals, with (B, R, C) slopes for the unknowns in (B, C) `columns`."""
-        columns = np.broadcast_to(columns[:, None], slopes.shape)
-        starts = np.arange(residuals.size + 1) * slopes.shape[2]
-        self._blocks.append(sparse.csr_array((slopes.ravel(), columns.ravel(), starts), (residuals.size, self.size)))
-        self._residuals.append(residuals.ravel())
-
-    def solve(self) -> tuple[Floats, Floats]:
-        """The (U,) step, and (DRAWS, U) errors that it might have."""
-        slopes = sparse.vstack(self._blocks, format="csr")
-        factors = splu((slopes.T @ slopes).tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-        noise = np.random.default_rng(0).standard_normal((slopes.shape[0], DRAWS))
-        step, *draws = factors.solve(slopes.T @ np.column_stack([-np.concatenate(self._residuals), noise])).T
-        return step, np.array(draws)
-
-
-def _add_edges(problem: _Problem, nodes: Sequence[Node], depth_gain: float) -> None:
+def _add_edges(problem: Problem, nodes: Sequence[Node], depth_gain: float) -> None:
     if not (pairs := [(node, edge) for node in nodes for edge in node.edges]):
         return
     rows = {node: row for row, node in enumerate(nodes)}
@@ -113,15 +114,21 @@ def _add_edges(problem: _Problem, nodes: Sequence[Node], depth_gain: float) -> N
     problem.add(residuals, slopes, columns)
 
 
-def _add_given_poses(problem: _Problem, nodes: Sequence[Node], twists: Floats, errors: Floats) -> None:
+def _add_given_poses(
+    problem: Problem, nodes: Sequence[Node], twists: Floats, errors: Floats, of_given: int | None
+) -> None:
     """A pose costs as much as it moves the surface that it shows, so that the map has no net motion."""
     ranges, (turn, shift) = np.array([[node.range] for node in nodes]), errors
     roots = pose.adjoint(pose.from_twist(ranges * (0, 0, 0, 0, 0, -1))) / np.hypot(turn * ranges, shift)[..., None]
     roots[:, :3] *= VIEW_RADIUS * ranges[..., None]
-    problem.add(np.einsum("nij,nj->ni", roots, twists), roots, 12 * np.arange(len(nodes))[:, None] + np.arange(6))
+    residuals, columns = np.einsum("nij,nj->ni", roots, twists), 12 * np.arange(len(nodes))[:, None] + np.arange(6)
+    if of_given is not None:
+        roots = np.concatenate([roots, -roots], axis=2)
+        columns = np.hstack([columns, of_given + np.arange(6 * len(nodes)).reshape(-1, 6)])
+    problem.add(residuals, roots, columns)
 
 
-def _add_colors(problem: _Problem, nodes: Sequence[Node], calibration: Calibration, of_lags: Ints) -> None:
+def _add_colors(problem: Problem, nodes: Sequence[Node], calibration: Calibration, of_lags: Ints) -> None:
     """The colour is taken from where the depth was, but for its lag."""
     ones, velocities = np.tile(np.eye(6), (len(nodes), 1, 1)), np.array([node.velocity for node in nodes])[..., None]
     slopes, weights = np.concatenate([-ones, ones, -velocities], axis=2), 1 / calibration.deviations[COLOR]

@@ -63,7 +63,7 @@ def build_pyramid(intrinsics: Intrinsics, color: Bytes, depth: Floats) -> Pyrami
 def take_samples(pyramid: Pyramid, color_from_depth: Floats) -> Samples:
     fx, fy, cx, cy = pyramid.lens
     inverse, finest = pyramid.inverse_depth, pyramid.brightness[0]
-    bends, normals = _planes(inverse, pyramid.lens)
+    bends, normals = planes(inverse, pyramid.lens)
     usual = float(np.median(bends[bends < ONE_SURFACE])) if bends.min() < ONE_SURFACE else 0.0
     is_flat = bends < np.clip(CREASE * usual, ONE_SURFACE / 10, ONE_SURFACE)
     rows, columns = np.indices(inverse.shape, np.float32) + 0.5
@@ -100,7 +100,7 @@ def _best_of_each_cell(worth: Floats, least: float) -> tuple[np.ndarray, np.ndar
 
 
 @kernel
-def _planes(inverse: Floats, lens: tuple) -> tuple[Floats, Floats]:
+def planes(inverse: Floats, lens: tuple) -> tuple[Floats, Floats]:
     """(h, w) the bend about each pixel, or 1 if it is unknown, and the (h, w, 3) normals, which face the camera."""
     fx, fy, cx, cy = lens
     bends, normals = np.ones(inverse.shape, np.float32), np.zeros((*inverse.shape, 3), np.float32)

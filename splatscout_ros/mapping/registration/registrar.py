@@ -1,9 +1,8 @@
 """Registers frames as they arrive."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 from weakref import WeakSet
 
 import numpy as np
@@ -13,8 +12,10 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.registration import alignment, graph
+from splatscout_ros.mapping.registration.alignment import Constraint
 from splatscout_ros.mapping.registration.calibration import Calibration
-from splatscout_ros.mapping.registration.nodes import COLOR, DEPTH, Edge, Node, world_axes
+from splatscout_ros.mapping.registration.drift import Drift
+from splatscout_ros.mapping.registration.nodes import COLOR, DEPTH, Edge, Fix, Node, world_axes
 from splatscout_ros.mapping.registration.pyramid import Pyramid, Samples, build_pyramid, take_samples
 from splatscout_ros.mapping.registration.report import RegistrationReport
 
@@ -25,6 +26,9 @@ LONGEST_WAIT = 12  # keyframes between optimisations
 FRAME_GAP = 0.002, 1.0  # seconds between two frames that give a velocity
 IMPLAUSIBLE = 10.0  # deviations of the given poses. An alignment that needs more has followed something that moved
 LEAST_SEARCH = np.repeat([np.radians(0.7), 0.005], 3)  # the deviations within which two frames are aligned
+LOOP_SEARCH = np.repeat([np.radians(0.3), 0.007], 3)  # and those that are added on a moving base
+URGENT = 4.0  # deviations by which a fix must be off to be optimised at once
+FIX_WORTH = 0.3  # of a keyframe, towards the next optimisation
 NEAR = 2.5  # metres within which misfits are reported
 
 
@@ -47,51 +51,111 @@ class Registrar:
         self.nodes: dict[str, Node] = {}
         """By the name of their keyframe."""
         self._all: WeakSet[Node] = WeakSet()
-        self._correcting = correcting
+        self.is_correcting, self.drift = correcting, Drift()
         self._samples: dict[Node, Samples] = {}
-        self._last: dict[str, tuple[Node, int]] = {}
-        self._numbers, self._waiting = count(), 0
+        self._last: dict[str, Node] = {}
+        self._waiting = 0.0
         self._misfits: deque[tuple[float, float]] = deque(maxlen=WINDOW * REFERENCES)
 
-    def register(self, frame: Frame, depth: Floats, keyframes: Sequence[Keyframe]) -> Registered:
-        """Pose a frame, whose cleaned `depth` is in the camera's own metres, among the keyframes."""
-        pyramid = build_pyramid(frame.camera.intrinsics, frame.color, depth)
-        node, freedom = self._predict(frame)
+    def register(
+        self, frame: Frame, pyramid: Pyramid, keyframes: Sequence[Keyframe], number: int, rides: bool = True
+    ) -> Registered:
+        """Pose a frame among the keyframes. Unless its camera `rides` on the base, drift does not concern it."""
+        given = np.array(frame.camera.world_from_camera, float)
+        node = Node(frame.sensor, number, given, np.zeros(6), np.array([given, given]), stamp=frame.stamp)
+        node.odometry = self.drift.odom_from_camera if rides else given
+        freedom = self._predict(node)
         self._all.add(node)
         if len(known := pyramid.inverse_depth[pyramid.inverse_depth > 0]):
             node.range = float(1 / np.median(known))
-        references = [self._node_of(keyframe) for keyframe in _overlapping(pyramid, node.poses[DEPTH], keyframes)]
-        if self._correcting:
+        references = [self._node_of(keyframe) for keyframe in overlapping(pyramid, node.poses[DEPTH], keyframes)]
+        if self.is_correcting:
+            (axes,), is_drifting = world_axes([node]), rides and self.drift.is_estimated
+            doubt = is_drifting * axes.T @ self.drift.covariance @ axes
             for reference in references:
-                node.edges += self._align(node, pyramid, reference)
-            self._place(node, freedom)
-        self._last[frame.sensor] = node, frame.stamp
+                node.edges += self._align(node, pyramid, reference, np.sqrt(np.diag(doubt)) + is_drifting * LOOP_SEARCH)
+            twist, left = self._place(node, freedom, doubt)
+            if is_drifting:
+                self.drift.shift(axes @ twist, axes @ left @ axes.T)
+                node.given = self.drift.world_from_camera
+        if not rides:
+            node.fixes.append(Fix(given, np.zeros(6)))
+        elif node.is_firm:
+            self.drift.note_firm()
+        self._last[frame.sensor] = node
         return Registered(node, pyramid, self._misfit(node, pyramid, references), next(iter(references), None))
 
     def keep(self, registered: Registered, keyframes: Sequence[Keyframe]) -> None:
         """Note that a frame became the last of `keyframes`."""
         node = self.nodes[keyframes[-1].name] = registered.node
         self._samples[node] = take_samples(registered.pyramid, pose.invert(node.poses[COLOR]) @ node.poses[DEPTH])
-        self.nodes = {each.name: self.nodes[each.name] for each in keyframes if each.name in self.nodes}
-        self._samples = {each: self._samples[each] for each in self.nodes.values()}
+        self._keep_only({each.name: self.nodes[each.name] for each in keyframes if each.name in self.nodes})
+        self.append(node)
+
+    def append(self, node: Node) -> None:
+        """Put a node into the pose graph."""
         if len(self.window) == WINDOW:
-            self.window[0].edges.clear()  # which lets go of the nodes before it
+            _release(self.window[0])
         self.window.append(node)
         self._waiting += bool(node.edges)
 
+    def waypoint(self, stamp: int, previous: Node) -> Node:
+        """A node in the pose graph where the camera is now, for a fix that comes with no frame."""
+        given = self.drift.world_from_camera
+        node = Node(previous.sensor, previous.number, given, np.zeros(6), np.array([given, given]), stamp=stamp)
+        node.odometry, node.submap = self.drift.odom_from_camera, -1
+        self._all.add(node)
+        self.append(node)
+        return node
+
+    def note_fix(self, surprise: float) -> None:
+        """A node has a new fix, which is so many deviations from it."""
+        self._waiting += LONGEST_WAIT if surprise > URGENT else FIX_WORTH
+
+    def freeze(self, submaps: Collection[int]) -> None:
+        """Let go of the keyframes of these submaps."""
+        self._keep_only({name: node for name, node in self.nodes.items() if node.submap not in submaps})
+        for node in [each for each in self.window if each.submap in submaps]:
+            self.window.remove(node)
+            _release(node)
+
     def optimize(self) -> dict[Node, Floats]:
         """If it is due, move the window's keyframes. Gives the (4, 4) similarity for each one's surface."""
-        if self._waiting < np.clip(len(self.window) // 6, 1, LONGEST_WAIT):
+        if not self.window or self._waiting < np.clip(len(self.window) // 6, 1, LONGEST_WAIT):
             return {}
-        self._waiting, nodes, gain = 0, list(self.window), self.calibration.depth_gain
-        old = np.linalg.inv([each.poses[DEPTH] for each in nodes])
-        self._learnt = graph.optimize(nodes, self._learnt)
+        self._waiting, nodes, gain = 0.0, list(self.window), self.calibration.depth_gain
+        old, last_given = np.linalg.inv([each.poses[DEPTH] for each in nodes]), nodes[-1].given
+        if self.drift.is_estimated:
+            self._learnt = graph.optimize_drift(nodes, self._learnt, self.drift)
+            self.drift.world_from_odom = nodes[-1].given @ pose.invert(last_given) @ self.drift.world_from_odom
+        else:
+            self._learnt = graph.optimize(nodes, self._learnt)
         stretch = np.diag([*[gain / self.calibration.depth_gain] * 3, 1])
         return {each: each.poses[DEPTH] @ stretch @ was for each, was in zip(nodes, old, strict=True)}
 
-    def move(self, new_from_old: Floats) -> None:
+    def move(self, submaps: Mapping[int, Floats], nodes: Mapping[Node, Floats]) -> None:
+        """Move these nodes by (4, 4) transforms, and all others as their submaps move."""
         for node in self._all:
-            node.given, node.poses = new_from_old @ node.given, new_from_old @ node.poses
+            if (motion := nodes.get(node, submaps.get(node.submap))) is not None:
+                node.move(motion)
+
+    def align_with(self, keyframe: Keyframe, pyramid: Pyramid, guess: Floats) -> tuple[Constraint, Constraint]:
+        """What a frame's depth and colour say of a `world_from_camera` that may be some centimetres off."""
+        earlier = self._node_of(keyframe)
+        starts, priors = (
+            self._relative(np.array([guess, guess]), earlier.poses),
+            np.array([3 * LOOP_SEARCH, LEAST_SEARCH]),
+        )
+        return alignment.align(self._samples[earlier], pyramid, starts, priors)
+
+    def expected(self, node: Node) -> Floats:
+        """(4, 4) its given pose, less the faults that all frames share."""
+        return node.given @ pose.from_twist(self.calibration.expected([node])[0, DEPTH])
+
+    @property
+    def uncertainty(self) -> float:
+        """As `Accuracy.bias`."""
+        return self.drift.uncertainty if self.drift.is_estimated else self.calibration.uncertainty
 
     @property
     def calibration(self) -> Calibration:
@@ -101,19 +165,16 @@ class Registrar:
     def report(self) -> RegistrationReport:
         return RegistrationReport.of(self._learnt, self._misfits)
 
-    def _predict(self, frame: Frame) -> tuple[Node, float]:
-        """The frame's node where it is expected, and how free it is: a camera that stands still keeps its error."""
-        given = np.array(frame.camera.world_from_camera, float)
-        node, freedom, carried = (
-            Node(frame.sensor, next(self._numbers), given, np.zeros(6), np.array([given, given])),
-            1.0,
-            np.zeros((2, 6)),
-        )
-        if not self._correcting:
-            return node, 0.0
-        if frame.sensor in self._last:
-            last, stamp = self._last[frame.sensor]
-            motion, seconds = pose.twist(pose.invert(last.given) @ given), (frame.stamp - stamp) / 1e9
+    def _keep_only(self, nodes: dict[str, Node]) -> None:
+        self.nodes, self._samples = nodes, {each: self._samples[each] for each in nodes.values()}
+
+    def _predict(self, node: Node) -> float:
+        """Put a node where it is expected, and say how free it is: a camera that stands still keeps its error."""
+        freedom, carried = 1.0, np.zeros((2, 6))
+        if not self.is_correcting:
+            return 0.0
+        if last := self._last.get(node.sensor):
+            motion, seconds = pose.twist(pose.invert(last.odometry) @ node.odometry), (node.stamp - last.stamp) / 1e9
             if FRAME_GAP[0] < seconds < FRAME_GAP[1]:
                 node.velocity = motion / seconds
                 last.velocity = (last.velocity + node.velocity) / 2
@@ -122,13 +183,14 @@ class Registrar:
             kept = 1 - freedom * (1 - self.calibration.correlation)
             carried[DEPTH] = kept * now.T @ before @ self.calibration.surprises([last])[0, DEPTH]
         to_depth, to_color = pose.from_twist(self.calibration.expected([node])[0] + carried)
-        node.poses = np.array([given @ to_depth, given @ to_depth @ to_color])
-        return node, freedom
+        node.poses = np.array([node.given @ to_depth, node.given @ to_depth @ to_color])
+        return freedom
 
     def _node_of(self, keyframe: Keyframe) -> Node:
         if keyframe.name not in self.nodes:
             cameras = np.array([keyframe.depth_camera.world_from_camera, keyframe.camera.world_from_camera])
-            node = self.nodes[keyframe.name] = Node(keyframe.sensor, -1, cameras[DEPTH], np.zeros(6), cameras)
+            node = Node(keyframe.sensor, keyframe.number, cameras[DEPTH], np.zeros(6), cameras, submap=keyframe.submap)
+            self.nodes[keyframe.name] = node
             self._all.add(node)
             pyramid = build_pyramid(keyframe.camera.intrinsics, keyframe.color(), keyframe.measured_depth())
             self._samples[node] = take_samples(pyramid, keyframe.camera_from_depth)
@@ -140,29 +202,33 @@ class Registrar:
         relative[..., :3, 3] *= self.calibration.depth_gain
         return relative
 
-    def _align(self, node: Node, pyramid: Pyramid, earlier: Node) -> list[Edge]:
+    def _align(self, node: Node, pyramid: Pyramid, earlier: Node, doubt: Floats) -> list[Edge]:
         samples, starts = self._samples[earlier], self._relative(node.poses, earlier.poses)
-        deviations = self.calibration.deviations
+        deviations = self.calibration.deviations + np.array([doubt, np.zeros(6)])
         constraints = alignment.align(samples, pyramid, starts, np.maximum(3 * deviations, LEAST_SEARCH))
         change = pose.twist(constraints[DEPTH].transform @ pose.invert(starts[DEPTH]))
         if np.linalg.norm(change / deviations[DEPTH]) > IMPLAUSIBLE:
             return []
         return [Edge(earlier, kind, each) for kind, each in enumerate(constraints) if each.root.any()]
 
-    def _place(self, node: Node, freedom: float) -> None:
-        """Move a new node alone, to where its edges and its predicted poses agree best."""
-        of_pose, of_color = (
-            np.diag((freedom * self.calibration.deviations[0]) ** -2),
-            np.diag(self.calibration.deviations[1] ** -2),
-        )
-        prior = np.block([[of_pose + of_color, -of_color], [-of_color, of_color]])
+    def _place(self, node: Node, freedom: float, doubt: Floats) -> tuple[Floats, Floats]:
+        """Move a new node alone, to where its edges and its predicted poses agree best.
+
+        `doubt` is the (6, 6) covariance of the drift. Gives the drift's share of that twist, and the doubt left.
+        """
+        expected = np.diag((freedom * self.calibration.deviations[DEPTH]) ** 2) + doubt
+        of_pose, of_color = np.linalg.inv(expected), np.diag(self.calibration.deviations[COLOR] ** -2)
+        information = prior = np.block([[of_pose + of_color, -of_color], [-of_color, of_color]])
         predicted, twists = node.poses, np.zeros(12)
         for _ in range(3 if node.edges else 0):
             residuals, slopes = graph.edge_rows([node] * len(node.edges), node.edges, self.calibration.depth_gain)
             kinds = np.eye(2)[[edge.kind for edge in node.edges]]
             rows = (kinds[:, None, :, None] * slopes[:, :, None, :6]).reshape(-1, 12)
-            twists -= np.linalg.solve(rows.T @ rows + prior, rows.T @ residuals.ravel() + prior @ twists)
+            information = rows.T @ rows + prior
+            twists -= np.linalg.solve(information, rows.T @ residuals.ravel() + prior @ twists)
             node.poses = predicted @ pose.from_twist(twists.reshape(2, 6))
+        gain = doubt @ of_pose
+        return gain @ twists[:6], doubt - gain @ (expected - np.linalg.inv(information)[:6, :6]) @ gain.T
 
     def _misfit(self, node: Node, pyramid: Pyramid, references: Sequence[Node]) -> float | None:
         for earlier, kind, constraint in node.edges:
@@ -181,6 +247,11 @@ class Registrar:
         return float(np.median(misfits)) if misfits else None
 
 
+def _release(node: Node) -> None:
+    """It leaves the pose graph, and lets go of the nodes before it."""
+    node.edges, node.fixes, node.previous = [], [], None
+
+
 def _shift(surface: Floats, first: Floats, second: Floats) -> float:
     """Within how many metres along their normals two transforms put nine tenths of the near samples."""
     near = surface[surface[:, 2] < max(NEAR, float(np.median(surface[:, 2]))) + 1e-3][::4]
@@ -188,7 +259,7 @@ def _shift(surface: Floats, first: Floats, second: Floats) -> float:
     return float(np.sort(np.abs((shifts * near[:, 3:]).sum(axis=1)))[len(near) * 9 // 10])
 
 
-def _overlapping(pyramid: Pyramid, world_from_camera: Floats, keyframes: Sequence[Keyframe]) -> list[Keyframe]:
+def overlapping(pyramid: Pyramid, world_from_camera: Floats, keyframes: Sequence[Keyframe]) -> list[Keyframe]:
     """Keyframes that show much of a frame from like directions: the best first, then others far apart in time."""
     (fx, fy, cx, cy), (rows, columns) = pyramid.lens, np.nonzero(pyramid.inverse_depth[8::16, 8::16])
     if not (keyframes and len(rows)):

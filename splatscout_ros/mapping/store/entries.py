@@ -74,8 +74,8 @@ class KeyframeEntry(Entry):
         images = page(self.jpeg), page(self.depth_png), page(self.thumbnail), changed, self.robot_png
         registered = self.accuracy, self.depth_scale, np.array(self.camera_from_depth)
         regions = {name: Regions(page(place), columns) for name, (place, columns) in self.regions.items()}
-        seen = self.name, self.stamp, camera, self.sharpness
-        return Keyframe(*seen, *images, self.sensor, *registered, regions, self.number, submap)
+        seen = self.name, self.stamp, camera, self.sharpness, *images
+        return Keyframe(*seen, self.sensor, *registered, regions, self.number, submap)
 
 
 KeyframeEntries = RootModel[list[KeyframeEntry]]

@@ -34,7 +34,7 @@ class Header(NamedTuple):
         return self.start + sum(self.sizes)
 
     @property
-    def index(self) -> tuple[int, int]:
+    def index_place(self) -> tuple[int, int]:
         """The offset and the size of that tensor."""
         return self.start + self.sizes[0], self.sizes[1]
 

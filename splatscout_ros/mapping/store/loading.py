@@ -34,7 +34,7 @@ def load_map(path: Path) -> MapSnapshot:
 
 
 def _read(file: PageFile, header: Header, path: Path) -> MapSnapshot:
-    index = Index.model_validate_json(Page.stored(file, *header.index, int(header.checksums, 16)).read())
+    index = Index.model_validate_json(Page.stored(file, *header.index_place, int(header.checksums, 16)).read())
     layout = Layout(header, sum(entry.size for entry in index.submaps), file)
     names, submaps = iter(index.keyframes), []
     for entry in index.submaps:

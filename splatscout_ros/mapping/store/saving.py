@@ -134,8 +134,8 @@ def _set_aside(path: Path, successor: MapSnapshot) -> Path | None:
         header = Header.read(file)
         if successor.lineage.revisions.get(header.checksums, math.inf) <= successor.revision:
             return None
-        file.seek(header.index[0])
-        index = Identity.model_validate_json(file.read(header.index[1]))
+        file.seek(header.index_place[0])
+        index = Identity.model_validate_json(file.read(header.index_place[1]))
         label = f"{re.sub(r'[^0-9a-z]', '', index.map_id)[:32]}-{index.revision}"
     names = (path.with_stem(f"{path.stem}-{label}{f'-{number}' if number else ''}") for number in count())
     aside = next(name for name in names if not name.exists() or name.samefile(path))

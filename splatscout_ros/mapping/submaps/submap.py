@@ -1,6 +1,6 @@
 """One piece of a map, at one instant."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -53,8 +53,8 @@ class Submap:
     def of(cls, everything: np.ndarray, keyframes: Sequence[Keyframe]) -> "Submap":
         """A whole map as one submap, from (N,) records in the world's frame."""
         eyes = np.reshape([each.camera.position for each in keyframes], (-1, 3))
-        bounds = bounds_of(np.concatenate([everything["mean"], eyes]))
-        numbered = Keyframes.of([replace(each, number=number - len(eyes)) for number, each in enumerate(keyframes)])
+        bounds = bounds_of(np.concatenate([everything["mean"], eyes], dtype=np.float32))
+        numbered = Keyframes.of([replace(each, number=row - len(eyes), submap=0) for row, each in enumerate(keyframes)])
         return cls(0, 0, np.eye(4), bounds.mean(axis=0), bounds, Page(everything.view(np.uint8)), numbered)
 
     @property
@@ -78,15 +78,16 @@ class Submap:
         for keyframe in self.keyframes.loaded or ():
             yield from keyframe.pages()
 
-    def gap_to(self, bounds: Floats) -> float:
-        """Metres from it to a (2, 3) box in the world."""
-        low, high = self.world_bounds
-        return float(np.linalg.norm(np.maximum(low - bounds[1], bounds[0] - high).clip(0)))
-
 
 def bounds_of(points: Floats) -> Floats:
     """The (2, 3) low and high corners about (N, 3) points."""
     return np.array([[each.min() for each in points.T], [each.max() for each in points.T]], float)
+
+
+def gaps_to(submaps: Iterable[Submap], bounds: Floats) -> Floats:
+    """(S,) metres from each submap to a (2, 3) box in the world."""
+    boxes = np.reshape([each.world_bounds for each in submaps], (-1, 2, 3))
+    return np.linalg.norm(np.maximum(boxes[:, 0] - bounds[1], bounds[0] - boxes[:, 1]).clip(0), axis=1)
 
 
 def corners_of(bounds: Floats) -> Floats:

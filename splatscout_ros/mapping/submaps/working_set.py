@@ -4,6 +4,7 @@ import logging
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,13 +14,14 @@ from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.mapping import records
 from splatscout_ros.mapping.keyframe_database import KeyframeDatabase
 from splatscout_ros.mapping.pages import Page
-from splatscout_ros.mapping.registration.nodes import Node
+from splatscout_ros.mapping.registration.nodes import DEPTH, Node
 from splatscout_ros.mapping.submaps.chunks import Chunks
-from splatscout_ros.mapping.submaps.submap import Keyframes, Submap, bounds_of, corners_of
+from splatscout_ros.mapping.submaps.submap import Keyframes, Submap, bounds_of, corners_of, gaps_to
 from splatscout_ros.settings.mapping import MapSettings
 
 OPEN_WITHIN, KEEP_WITHIN = 0.3, 1.5  # metres from what a frame shows
 LINGER = 20  # frames for which a submap stays open beyond that
+WIDTHS = 4.0, 10.0  # metres from its start at which a submap ends: where registration is weak, and anywhere
 MOST_OWNERS = 20_000
 
 _log = logging.getLogger(__name__)
@@ -41,8 +43,7 @@ class WorkingSet:
 
     def approach(self, bounds: Floats) -> None:
         """Open the submaps in or beside a (2, 3) box."""
-        boxes = np.reshape([each.world_bounds for each in self.submaps.values()], (-1, 2, 3))
-        gaps = np.linalg.norm(np.maximum(boxes[:, 0] - bounds[1], bounds[0] - boxes[:, 1]).clip(0), axis=1)
+        gaps = gaps_to(self.submaps.values(), bounds)
         for number, gap in zip(list(self.submaps), gaps.tolist(), strict=True):
             if gap < OPEN_WITHIN and number not in self._open:
                 self._open_submap(number)
@@ -60,21 +61,30 @@ class WorkingSet:
                 left.append(number)
         return left
 
-    def begin(self, eye: Floats) -> int:
-        """Start a submap about a (3,) place, and give its number."""
+    def home_of(self, node: Node, previous: Node | None) -> int:
+        """The submap for a frame: that of what it was aligned with, or of the `previous` node, or a new one.
+
+        A new one is begun where registration is weak, as in a corridor, so that a seam seldom crosses a room.
+        """
+        eye, current = node.poses[DEPTH][:3, 3], [previous.submap] if previous else []
+        for number in [*(edge.earlier.submap for edge in node.edges), *current]:
+            submap = self.submaps[number]
+            reach = WIDTHS[node.is_firm or [number] != current]
+            if (
+                number in self._open
+                and np.linalg.norm(pose.apply(submap.world_from_submap, submap.start) - eye) < reach
+            ):
+                return number
         number = max(self.submaps, default=-1) + 1
         self.submaps[number] = Submap(number, 0, np.eye(4), eye, np.array([eye, eye]), Page(), Keyframes.of(()))
         self._open_submap(number)
         return number
 
-    def is_open(self, number: int) -> bool:
-        return number in self._open
-
-    def edit(self, camera: Camera, max_depth: float, editor: Callable[[Camera], Callable[[np.ndarray], int]]) -> None:
-        """As `Chunks.edit`. `editor` makes the function for a submap from the camera in that submap's frame."""
+    def edit(self, camera: Camera, max_depth: float, compact: Callable[[Camera, np.ndarray], int]) -> None:
+        """As `Chunks.edit`. `compact` also gets the camera, in the frame of that chunk's submap."""
         for number, chunks in self._open.items():
             local = camera.moved(pose.invert(self.submaps[number].world_from_submap))
-            chunks.edit(local, max_depth, editor(local))
+            chunks.edit(local, max_depth, partial(compact, local))
 
     def add(self, number: int, new: np.ndarray, bounds: Floats, revision: int) -> None:
         """Add (N,) records in the world's frame, from a frame whose surface and camera lie in a (2, 3) box."""
@@ -109,12 +119,16 @@ class WorkingSet:
             motions = np.array([nodes.get(node, whole) for _, node in self._owners])
             chunks.deform(first_ids, pose.invert(self.submaps[number].world_from_submap) @ motions @ before[number])
 
-    def replace_records(self, number: int, everything: np.ndarray) -> None:
-        """With (N,) records in the submap's own frame."""
-        self.submaps[number] = replace(self.submaps[number], gaussians=Page(everything.view(np.uint8)))
+    def rewrite(self, number: int, edit: Callable[[np.ndarray, int], tuple[np.ndarray, int]], next_id: int) -> int:
+        """As `Mapper.rewrite`, straight after `freeze`. Gives the next unused id."""
+        submap = self.submaps[number]
+        everything, next_id = edit(records.join(submap.world_records()), next_id)
+        everything = records.transformed(everything, pose.invert(submap.world_from_submap))
+        self.submaps[number] = replace(submap, gaussians=Page(everything.view(np.uint8)))
         self._wanted.setdefault(number, self._frames)
         if number in self._open:
             self._open[number] = Chunks([everything])
+        return next_id
 
     def freeze(self) -> tuple[Submap, ...]:
         """All the submaps as they are now. One that has not changed is the same object as last time."""

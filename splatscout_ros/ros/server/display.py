@@ -10,12 +10,10 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from splatscout_ros.geometry.arrays import Bytes
-from splatscout_ros.mapping import records
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.perception.part import Part
 from splatscout_ros.ros import topics
 from splatscout_ros.ros.conversions import cloud_message, header_message, image_message
-from splatscout_ros.ros.limits import sample
 from splatscout_ros.ros.markers import keyframe_markers, part_markers
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
@@ -45,10 +43,9 @@ class Display:
             return
         self._shown = version
         header = Header(frame_id=snapshot.frame_id)
-        shown = records.take(snapshot.records, sample(snapshot.size, max_points))
-        cloud = Cloud.from_gaussians(records.to_gaussians(shown))
-        self._map_cloud.publish(cloud_message(cloud, header))
-        markers = list(keyframe_markers([keyframe.camera for keyframe in snapshot.keyframes], header))
+        self._map_cloud.publish(cloud_message(Cloud.from_gaussians(snapshot.sample(max_points)), header))
+        cameras = [keyframe.camera.moved(snapshot.frame_from_world) for keyframe in snapshot.keyframes]
+        markers = list(keyframe_markers(cameras, header))
         with self._lock:
             self._keyframe_markers = markers
             if snapshot.map_id == self._parts_map_id:

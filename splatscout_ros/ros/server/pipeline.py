@@ -103,7 +103,7 @@ class Pipeline:
     def _gather_facts(self) -> None:
         """For the executor, which must not take a snapshot: that waits for the frame being fused."""
         now = self.scout.snapshot()
-        self.facts = MapFacts(now.map_id, now.revision, now.size, len(now.keyframes), now.newest_stamp)
+        self.facts = MapFacts(now.map_id, now.revision, now.size, now.keyframe_count, now.newest_stamp)
         self.registration = self.scout.registration()
 
     def _show_map(self) -> None:

@@ -13,6 +13,7 @@ from plyfile import PlyData, PlyElement, PlyHeaderParseError, PlyListProperty
 
 from splatscout_ros.atomic import replacing
 from splatscout_ros.errors import BadInputError
+from splatscout_ros.geometry import pose
 
 
 def read_tables(data: bytes) -> dict[str, np.ndarray]:
@@ -61,10 +62,12 @@ def _header(file: io.BytesIO) -> tuple[PlyData, list[int]]:
 
 
 def write_vertices(columns: Mapping[str, np.ndarray], path: Path) -> None:
-    """Write a binary PLY. Each key holds the names of its (N, C) array's columns. All but uint8 become float32."""
+    """Write a binary PLY. Each key holds the names of its (N, C) array's columns. Floats are `pose.compact`."""
     named = {name: array[:, index] for names, array in columns.items() for index, name in enumerate(names.split())}
-    table = np.rec.fromarrays(
-        list(named.values()), dtype=[(name, "u1" if v.dtype == np.uint8 else "<f4") for name, v in named.items()]
-    )
+    table = np.rec.fromarrays(list(named.values()), dtype=[(name, _stored_as(v)) for name, v in named.items()])
     with replacing(path) as file:
         PlyData([PlyElement.describe(table, "vertex")], byte_order="<").write(file)
+
+
+def _stored_as(values: np.ndarray) -> np.dtype:
+    return values.dtype if values.dtype == np.uint8 else pose.compact(values).dtype
