@@ -84,6 +84,9 @@ class Localizer:
         """The travel at which it began, had a gap in its frames, met an earlier visit, had a fix and was searched."""
         self._is_anchored, self._fixes = False, 0
         self.previous: Node | None = None
+        """The last node of the track."""
+        self._fix: tuple[Floats, float] | None = None
+        """One that waits for its frame to be registered, and the deviations by which it surprised."""
 
     def locate(self, frame: Frame, seen: Observation) -> Floats | None:
         """The frame's `world_from_camera` before registration, or None if it must not be fused."""
@@ -126,6 +129,9 @@ class Localizer:
             self._follow(correction.path)
         else:
             self._weigh(self.told, is_witnessed=False)
+        if self._fix and (last := self.previous) and self._is_past(last):
+            self._link(self._registrar.waypoint(self._stamp, last))
+        self._attach_fix(is_firm=False)
 
     def note(self, node: Node, is_kept: bool) -> None:
         """Take in a frame once it is registered and has its submap."""
@@ -135,17 +141,29 @@ class Localizer:
         if is_firm([edge.constraint for edge in node.edges if edge.earlier.number < min(earlier_visit, node.number)]):
             self._tied = drift.travel
             self._is_anchored |= any(edge.earlier.number < self._first_number for edge in node.edges)
-        if is_kept or not self.previous or drift.travel - self.previous.travel > config.node_gap:
+        if is_kept or not self.previous or self._is_past(self.previous):
             if drift.is_estimated and not is_kept:
                 self._registrar.append(node)
             self._link(node)
+        self._attach_fix(node.is_firm)
+
+    def _attach_fix(self, is_firm: bool) -> None:
+        """Give the pose graph the fix that waits, on its last node. Registration leads there better than odometry."""
+        drift, node, fix, self._fix = self._drift, self.previous, self._fix, None
+        if fix is None or node is None:
+            return
+        if is_firm:
+            node.add_fix(fix[0] @ pose.invert(drift.world_from_odom) @ node.given, np.zeros(6))
+        else:
+            node.add_fix(fix[0] @ node.odometry, drift.pending)
+        self._registrar.note_fix(fix[1])
 
     def _link(self, node: Node) -> None:
         drift = self._drift
         node.previous, node.step, drift.pending = self.previous, drift.pending, np.zeros(6)
         node.travel, node.unregistered = drift.travel, drift.unregistered
         if self.told is not None and not (self.previous and self.has_odometry):
-            node.fixes.append(Fix(self.told @ node.odometry, np.zeros(6)))
+            node.add_fix(self.told @ node.odometry, np.zeros(6))
         self._trajectory.nodes.append(node)
         self.previous = node
 
@@ -244,7 +262,7 @@ class Localizer:
         self._weighed = told
 
     def _take_fix(self, told: Floats, step: Floats) -> None:
-        drift, node = self._drift, self.previous
+        drift = self._drift
         slip = drift.slip(step)
         if not self._registrar.is_correcting:
             drift.world_from_odom = told
@@ -256,13 +274,8 @@ class Localizer:
             each.step = each.step + share * slip
         drift.pending = drift.pending + (1 - shares.sum()) * slip
         self._fixed, self._fixes = drift.travel, self._fixes + 1
-        surprise = np.abs(drift.offset_of(told) / drift.fix_error).max()
+        self._fix = told, float(np.abs(drift.offset_of(told) / drift.fix_error).max())
         drift.observe(told, slip)
-        if node and (drift.travel - node.travel > self.config.node_gap or node not in self._registrar.window):
-            self._link(node := self._registrar.waypoint(self._stamp, node))
-        if node:
-            node.fixes.append(Fix(told @ node.odometry, drift.pending))
-            self._registrar.note_fix(surprise)
 
     def _close_loop(self, twist: Floats) -> None:
         """The camera is off by a (6,) twist that it drifted by. The stretch that it drifted in moves with it."""
@@ -305,8 +318,7 @@ class Localizer:
         self._apply(submaps, {each: submaps[each.submap] for each in self._registrar.window if each.submap in submaps})
         for node in self._registrar.window:
             if node.stamp >= path[0][0]:
-                node.fixes.clear()
-                node.fixes.append(Fix(correction_at(path, node.stamp) @ node.odometry, np.zeros(6)))
+                node.fixes = [Fix(correction_at(path, node.stamp) @ node.odometry, np.zeros(6))]
         drift.is_estimated = self._registrar.is_correcting
         self._registrar.note_fix(math.inf)
         self._weighed = path[-1][1] if self.told is None else self.told
@@ -314,6 +326,11 @@ class Localizer:
     def _apply(self, submaps: Mapping[int, Floats], nodes: Mapping[Node, Floats]) -> None:
         self._move(submaps, {each: nodes.get(each, np.eye(4)) for each in self._registrar.window})
         self.restarts += 1
+
+    def _is_past(self, node: Node) -> bool:
+        """Whether the pose graph needs a newer node than that."""
+        has_left = self._drift.is_estimated and node not in self._registrar.window
+        return has_left or self._drift.travel - node.travel > self.config.node_gap
 
     def _size(self, twist: Floats) -> float:
         return math.hypot(np.linalg.norm(twist[3:]), self.config.lever * np.linalg.norm(twist[:3]))

@@ -10,6 +10,7 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.mapping.registration.alignment import Constraint
 
 DEPTH, COLOR = 0, 1
+MOST_FIXES = 8  # on one node: the localiser of a robot that stands still repeats its error
 FIRM = 0.01  # metres
 
 
@@ -44,6 +45,9 @@ class Node:
     @property
     def is_firm(self) -> bool:
         return is_firm([edge.constraint for edge in self.edges])
+
+    def add_fix(self, world_from_camera: Floats, doubt: Floats) -> None:
+        self.fixes = [*self.fixes[1 - MOST_FIXES :], Fix(world_from_camera, doubt)]
 
     def move(self, new_from_old: Floats) -> None:
         self.given, self.poses = new_from_old @ self.given, new_from_old @ self.poses

@@ -15,7 +15,7 @@ from splatscout_ros.mapping.registration import alignment, graph
 from splatscout_ros.mapping.registration.alignment import Constraint
 from splatscout_ros.mapping.registration.calibration import Calibration
 from splatscout_ros.mapping.registration.drift import Drift
-from splatscout_ros.mapping.registration.nodes import COLOR, DEPTH, Edge, Fix, Node, world_axes
+from splatscout_ros.mapping.registration.nodes import COLOR, DEPTH, Edge, Node, world_axes
 from splatscout_ros.mapping.registration.pyramid import Pyramid, Samples, build_pyramid, take_samples
 from splatscout_ros.mapping.registration.report import RegistrationReport
 
@@ -79,7 +79,7 @@ class Registrar:
                 self.drift.shift(axes @ twist, axes @ left @ axes.T)
                 node.given = self.drift.world_from_camera
         if not rides:
-            node.fixes.append(Fix(given, np.zeros(6)))
+            node.add_fix(given, np.zeros(6))
         elif node.is_firm:
             self.drift.note_firm()
         self._last[frame.sensor] = node
