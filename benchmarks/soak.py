@@ -22,6 +22,7 @@ from ros.driver import PARAMETERS, REMAPPINGS, CameraDriver
 from ros.harness import Peer, running_node
 from support import room
 
+from benchmarks.timing import resident_megabytes
 from splatscout_ros.errors import Code
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.frame import Frame
@@ -72,10 +73,6 @@ def soak(peer: Peer, frames: int, goals: int) -> None:
 
 def is_done(count_name: str) -> bool:
     return count_name.startswith(("posed", "dropped"))
-
-
-def resident_megabytes(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def frame_cost(copies: int) -> tuple[int, float]:

@@ -1,7 +1,9 @@
-"""Times of work, and rows of a Markdown table."""
+"""Times of work, memory, and rows of a Markdown table."""
 
+import os
 import time
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 
 type Clock = Callable[[], float]
@@ -19,6 +21,10 @@ def timed[T](work: Callable[[], T], clock: Clock = time.perf_counter, runs: int 
     """The median seconds after one run that is not counted, and that run's result."""
     result = work()
     return median(timed_once(work, clock)[0] for _ in range(runs)), result
+
+
+def resident_megabytes(pid: int | str = "self") -> float:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def row(*cells: object) -> None:

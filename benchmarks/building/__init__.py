@@ -1,0 +1,1 @@
+"""Detail, cost and memory in a building, against those in one room."""
