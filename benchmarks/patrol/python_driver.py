@@ -48,8 +48,7 @@ class PythonDriver:
         part = outcome.parts[0]
         if self._target_frame == MAP:
             return Answer(Code.NONE, position=part.pose[:3, 3])
-        odom_from_frame = getattr(part, "odom_from_frame", pose.invert(scenario.map_from_odom(tick)))
-        if odom_from_frame is None:
+        if part.odom_from_frame is None:
             return Answer(Code.TF_ERROR, "the part has no pose in odometry's frame")
-        base_from_part = pose.invert(scenario.odom_from_base[tick]) @ odom_from_frame @ part.pose
+        base_from_part = pose.invert(scenario.odom_from_base[tick]) @ part.odom_from_frame @ part.pose
         return Answer(Code.NONE, position=base_from_part[:3, 3], stamp=stamp_at(tick))

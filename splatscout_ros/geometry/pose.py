@@ -27,6 +27,11 @@ def quaternion(pose: Floats) -> Floats:
     return Rotation.from_matrix(pose[:3, :3]).as_quat(canonical=True)
 
 
+def rigid(transform: Floats) -> Floats:
+    """Without the rounding that a long run of products piles up."""
+    return from_quaternion(quaternion(transform), transform[:3, 3])
+
+
 def invert(a_from_b: Floats) -> Floats:
     rotation = a_from_b[:3, :3].T
     return from_rotation(rotation, -rotation @ a_from_b[:3, 3])

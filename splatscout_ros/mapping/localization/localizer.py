@@ -280,10 +280,12 @@ class Localizer:
     def _close_loop(self, twist: Floats) -> None:
         """The camera is off by a (6,) twist that it drifted by. The stretch that it drifted in moves with it."""
         drift, config = self._drift, self.config
-        since = min(self._fixed, drift.travel - self._size(twist) / config.usual_drift)
-        if self._size(twist) > config.small:
-            reach, length = config.loop
-            since = min(since, self._trajectory.last_visit(drift.eye + twist[3:], reach, drift.travel - length))
+        reach, length = config.loop
+        loop = self._trajectory.last_visit(drift.eye + twist[3:], reach, drift.travel - length)
+        if self._is_explained(twist, self._fixed):
+            since = max(self._fixed, loop if math.isfinite(loop) else 0.0)
+        else:
+            since = min(drift.travel - self._size(twist) / config.usual_drift, loop)
         motions = self._trajectory.spread(twist, max(since, self._began, self._tied), drift)
         self._apply(self._trajectory.of_submaps(motions), motions)
         drift.restart(pose.from_twist_at(twist, drift.eye) @ drift.world_from_odom)

@@ -21,6 +21,8 @@ class DriftConfig:
     """The same after turning by a radian."""
     lever: float = 0.3
     """Metres of travel that a radian of turning counts as."""
+    frame_error: tuple[float, float] = 0.0025, 0.0015
+    """The deviation of one frame's pose from its odometry, in radians and metres, which does not add up."""
     least_fix_error: tuple[float, ...] = 0.002, 0.002, 0.002, 0.005, 0.005, 0.005
     """The deviation of a localiser's pose is measured, and is at least this."""
     first_fix_error: tuple[float, ...] = 0.004, 0.004, 0.004, 0.01, 0.01, 0.01
@@ -100,8 +102,12 @@ class Drift:
         self.shift(gain @ self.offset_of(world_from_odom), prior - gain @ prior)
 
     def shift(self, twist: Floats, covariance: Floats) -> None:
-        self.world_from_odom = pose.from_twist_at(twist, self.eye) @ self.world_from_odom
+        self.move(pose.from_twist_at(twist, self.eye))
         self.covariance = (covariance + covariance.T) / 2
 
+    def move(self, motion: Floats) -> None:
+        self.world_from_odom = pose.rigid(motion @ self.world_from_odom)
+
     def restart(self, world_from_odom: Floats) -> None:
-        self.world_from_odom, self.covariance = world_from_odom, np.diag(np.square(self.config.relocalized_error))
+        self.world_from_odom = pose.rigid(world_from_odom)
+        self.covariance = np.diag(np.square(self.config.relocalized_error))

@@ -64,11 +64,16 @@ def optimize_drift(nodes: Sequence[Node], calibration: Calibration, drift: Drift
 
     Drift would pass for the faults, so those stay as they are, and the depth gives the scale.
     """
-    calibration = replace(calibration, depth_gain=1.0)
+    def on_odometry(old: Calibration) -> Calibration:
+        errors = np.array([drift.config.frame_error, old.errors[COLOR]])
+        return replace(old, depth_gain=1.0, errors=errors, correlation=0.0)
+
+    calibration = on_odometry(calibration)
     calibration, doubts = _step(nodes, calibration, calibration.applied.surprises(nodes)[:, DEPTH], 1.0, drift)
     drift.fix_error = odometry.fix_error(nodes, drift)
-    aligned = np.array([bool(node.edges) for node in nodes])
-    return _with_errors(calibration, [*compress(nodes, aligned)], doubts[aligned]) if aligned.any() else calibration
+    if (aligned := np.array([bool(node.edges) for node in nodes])).any():
+        return on_odometry(_with_errors(calibration, [*compress(nodes, aligned)], doubts[aligned]))
+    return calibration
 
 
 def _step(
@@ -97,9 +102,7 @@ def _step(
     if drift:
         for node, change in zip(nodes, pose.from_twist(step[of_given:].reshape(-1, 6)), strict=True):
             node.given = node.given @ change
-        of_places = draws[:, of_given:].reshape(len(draws), -1, 6)
-        doubts[:, :, DEPTH] -= of_places
-        drift.uncertainty = float(np.sqrt(np.median((of_places**2).mean(axis=0).sum(axis=1))))
+        drift.uncertainty = float(np.sqrt(np.median((doubts[:, :, DEPTH] ** 2).mean(axis=0).sum(axis=1))))
     return replace(calibration, sensors=calibration.sensors | learnt), (doubts**2).mean(axis=0)
 
 

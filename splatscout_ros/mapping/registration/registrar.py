@@ -127,7 +127,7 @@ class Registrar:
         old, last_given = np.linalg.inv([each.poses[DEPTH] for each in nodes]), nodes[-1].given
         if self.drift.is_estimated:
             self._learnt = graph.optimize_drift(nodes, self._learnt, self.drift)
-            self.drift.world_from_odom = nodes[-1].given @ pose.invert(last_given) @ self.drift.world_from_odom
+            self.drift.move(nodes[-1].given @ pose.invert(last_given))
         else:
             self._learnt = graph.optimize(nodes, self._learnt)
         stretch = np.diag([*[gain / self.calibration.depth_gain] * 3, 1])
