@@ -4,15 +4,16 @@ from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from heapq import nlargest
-from itertools import groupby
+from heapq import heappush, heappushpop
+from itertools import batched, groupby
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
 from scipy.special import expit, logsumexp, softmax
 
-from splatscout_ros.geometry.arrays import Bools, Bytes, Floats
+from splatscout_ros.geometry.arrays import Bools, Bytes, Floats, Ints
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.embedded import colors, spatial, vocabulary
 from splatscout_ros.grounding.embedded.calibration import LIMITS
@@ -24,6 +25,19 @@ from splatscout_ros.models.detector import Detections, Detector
 from splatscout_ros.models.siglip import Siglip
 from splatscout_ros.perception.navigation.index import RegionIndex
 from splatscout_ros.perception.workers import each_at_once
+
+MOST_VIEWS = 4  # whose logits are averaged
+BATCH = 256  # keyframes that are projected into at once
+
+
+class _Hit(NamedTuple):
+    """A box of the index. Of two with one logit, the earlier is the greater."""
+
+    logit: float
+    order: tuple[int, int]
+    """Minus its keyframe's number, and minus its rank there."""
+    region: np.ndarray
+    """(4 + D,) a copy of its row, which does not keep the keyframe's other regions in memory."""
 
 
 @dataclass(eq=False)
@@ -41,41 +55,22 @@ class Searcher:
         self, thing: Description, keyframes: Sequence[Keyframe], wholes: Sequence[Candidate]
     ) -> list[Candidate]:
         """From the index of `keyframes`, and close crops of the `wholes` that it may be a part of, likeliest first."""
-        names = _names(thing)
-        query = torch.from_numpy(self.index.encoder.queries(names).mean(axis=0))
-        indexed = []
-        for keyframe in keyframes:
-            if (regions := self.index.regions(keyframe)) is not None:
-                found = Detections(regions[:, :4], (torch.tensor(regions[:, 4:]).float() @ query).numpy())
-                indexed.append((Crop.whole(keyframe), found, best_rows(found), regions[:, 4:]))
-        least = min(
-            nlargest(LIMITS.boxes, (found.logits[row] for _, found, rows, _ in indexed for row in rows)), default=0
-        )
-        detections = []
-        for crop, found, rows, embeddings in indexed:
-            if best := [row for row in rows if found.logits[row] >= least]:
-                detections += placed(crop, found, best, embeddings)
-        everywhere = gathered(
-            detections + [seen for crop in _close_crops(wholes) for seen in self._detect(crop, thing)]
-        )
+        query = self.index.encoder.queries(_names(thing)).mean(axis=0)
+        indexed = _placed_hits(_best_hits(self.index, keyframes, query), keyframes)
+        everywhere = gathered(indexed + [seen for crop in _close_crops(wholes) for seen in self._detect(crop, thing)])
         local = [each for each in everywhere if any(spatial.holds("of", each, whole) > 0.5 for whole in wholes)]
         kept = [*dict.fromkeys([*local, *everywhere])][: LIMITS.candidates]
         candidates = [each for each in everywhere if each in kept]
-        seen = np.sum([keyframe.sees(np.reshape([c.centre for c in candidates], (-1, 3))) for keyframe in keyframes], 0)
         negatives = self._queries[_are_negatives(thing)]
-        for candidate, views in zip(candidates, seen, strict=True):
-            logits = list({each.keyframe: each.logit for each in reversed(candidate.detections)}.values())
-            logits = sorted([*logits, *[LIMITS.least_logit] * int(views)], reverse=True)[: np.clip(views, 1, 4)]
-            margins = [
-                d.logit - (negatives @ d.embedding).max() for d in candidate.detections if d.embedding is not None
-            ]
+        for candidate, views in zip(candidates, _view_counts(candidates, keyframes), strict=True):
+            logits = _logits_by_view(candidate, int(views))
             candidate.evidence = {
                 "bias": 1.0,
                 "part": float(bool(wholes)),
                 "views": float(np.mean(logits)),
                 "lead": logits[0] - everywhere[0].detections[0].logit,
                 "local_lead": min(logits[0] - (local or everywhere)[0].detections[0].logit, 0),
-                "negatives": float(np.clip(np.mean(margins[:3] or 0), -4, 2)),
+                "negatives": _margin_over(negatives, candidate),
             }
         if colors.named_in(thing.phrase):
             _measure_colors(thing, candidates)
@@ -140,6 +135,68 @@ class Searcher:
         self.encodings += 1
         found = self.detector.detect(crop.color((int(crop.sides[0]), int(crop.sides[1]))), thing.phrase)
         return placed(crop, found, best_rows(found))
+
+
+def _best_hits(index: RegionIndex, keyframes: Sequence[Keyframe], query: Floats) -> list[_Hit]:
+    """The `LIMITS.boxes` best boxes for a (D,) query, in one pass that holds no others."""
+    heap, floor, vector = list[_Hit](), LIMITS.least_logit, torch.from_numpy(query)
+    for number, keyframe in enumerate(keyframes):
+        if (regions := index.regions(keyframe)) is None:
+            continue
+        logits = (torch.tensor(regions[:, 4:], dtype=torch.float32) @ vector).numpy()  # NumPy converts float16 slowly
+        if not len(rows := np.flatnonzero(logits > floor)):  # only a better box suppresses one, so the rest may go
+            continue
+        for rank, row in enumerate(rows[best_rows(Detections(regions[rows, :4], logits[rows]))]):
+            hit = _Hit(float(logits[row]), (-number, -rank), regions[row].copy())
+            (heappush if len(heap) < LIMITS.boxes else heappushpop)(heap, hit)
+        if len(heap) == LIMITS.boxes:
+            floor = heap[0].logit
+    return heap
+
+
+def _placed_hits(hits: Sequence[_Hit], keyframes: Sequence[Keyframe]) -> list[Detection]:
+    detections = []
+    for number, group in groupby(sorted(hits, key=lambda hit: hit.order, reverse=True), lambda hit: -hit.order[0]):
+        logits, _, regions = map(np.array, zip(*group, strict=True))
+        found = Detections(regions[:, :4], logits)
+        detections += placed(Crop.whole(keyframes[number]), found, list(range(len(logits))), regions[:, 4:])
+    return detections
+
+
+def _view_counts(candidates: Sequence[Candidate], keyframes: Sequence[Keyframe]) -> Ints:
+    """(C,) the keyframes that see each one's centre, up to `MOST_VIEWS`."""
+    centres, counts = np.reshape([each.centre for each in candidates], (-1, 3)), np.zeros(len(candidates), int)
+    for batch in batched(keyframes, BATCH):
+        if (counts >= MOST_VIEWS).all():
+            break
+        for keyframe, in_view in zip(batch, _may_show(batch, centres), strict=True):
+            if (in_view & (counts < MOST_VIEWS)).any():
+                counts += keyframe.sees(centres)
+    return np.minimum(counts, MOST_VIEWS)
+
+
+def _may_show(keyframes: Sequence[Keyframe], points: Floats) -> Bools:
+    """(K, N) which of (N, 3) points are in each keyframe's depth image, or within a pixel of it."""
+    cameras = [each.depth_camera for each in keyframes]
+    poses = np.array([camera.camera_from_world for camera in cameras])
+    x, y, z = (poses[:, :3, :3] @ points.T + poses[:, :3, 3:]).swapaxes(0, 1)
+    lenses = [(k.fx, k.fy, k.cx, k.cy, k.width, k.height) for k in (camera.intrinsics for camera in cameras)]
+    fx, fy, cx, cy, width, height = np.array(lenses).T[..., None]
+    u, v = fx * x + cx * z, fy * y + cy * z
+    return np.asarray((u > -z) & (v > -z) & (u < (width + 1) * z) & (v < (height + 1) * z))
+
+
+def _logits_by_view(candidate: Candidate, views: int) -> list[float]:
+    """Its best logit in each of so many keyframes, highest first. One that has no box on it gives the least."""
+    best = {each.keyframe: each.logit for each in reversed(candidate.detections)}
+    return sorted([*best.values(), *[LIMITS.least_logit] * views], reverse=True)[: max(views, 1)]
+
+
+def _margin_over(negatives: Floats, candidate: Candidate) -> float:
+    """By how much its best boxes in the index prefer its name to the likeliest of (P, D) other names."""
+    indexed = [(seen.logit, seen.embedding) for seen in candidate.detections if seen.embedding is not None]
+    margins = [logit - (negatives @ embedding).max() for logit, embedding in indexed[:3]]
+    return float(np.clip(np.mean(margins or 0), -4, 2))
 
 
 def _close_crops(wholes: Sequence[Candidate]) -> list[Crop]:
