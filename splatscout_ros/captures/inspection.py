@@ -6,6 +6,7 @@ from pathlib import Path
 from splatscout_ros.captures.capture import Notes
 from splatscout_ros.captures.upright import other_up_axis, upright_from_source
 from splatscout_ros.errors import BadInputError, UnusableFrameError
+from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Correction, Frame
 from splatscout_ros.sensors.agreement import Pair, Pairing, View, disagreement, wrong_depth_unit
 from splatscout_ros.sensors.gate import check_frame
@@ -30,6 +31,13 @@ class _Sample[T]:
             self.kept.append(item)
 
 
+def _view(frame: Frame, depth: Floats, pair: Pair | None) -> View:
+    """With the depth thumbnail that the frame's pair already has, if it is in one."""
+    if not pair:
+        return View.of(frame, depth)
+    return pair[0]._replace(camera=frame.camera.resized(*pair[0].depth.shape[::-1]))
+
+
 def inspected(
     source: Path, settings: SensorSettings, items: Iterable[Frame | Correction], notes: Notes
 ) -> Iterator[Frame | Correction]:
@@ -48,9 +56,10 @@ def inspected(
             continue
         frame = item.moved(turn)
         first_correction = frame.map_from_odom if first_correction is None else first_correction
+        pair = pairing.add(frame)
         if frame.depth is not None:
-            views.add(View.of(frame.corrected(first_correction), frame.depth))
-        if pair := pairing.add(frame):
+            views.add(_view(frame.corrected(first_correction), frame.depth, pair))
+        if pair:
             pairs.add(pair)
             if pairs.count == MOST_KEPT and (fault := disagreement(pairs.kept)) and fault.has_cause:
                 raise BadInputError(f"{source}: {fault.message}")

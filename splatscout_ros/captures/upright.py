@@ -1,6 +1,7 @@
 """Which axis of a capture's world is up. "Top", "on" and upright boxes all take it to be +Z."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -34,44 +35,73 @@ def upright_from_source(up_axis: str) -> Floats:
     return pose.from_rotation(TURNS[up_axis or "z"], (0, 0, 0))
 
 
+class _Axis(NamedTuple):
+    """What a capture shows of one axis that may be up."""
+
+    name: str
+    floor: float
+    ceiling: float
+    """The shares of surfaces that face along it, and against it."""
+    heights: Floats
+    """(V, 3) its components of each camera's right, down and forward."""
+
+    @property
+    def level_side(self) -> int:
+        """Which of the image's two axes stays nearer to level."""
+        return int(np.abs(self.heights[:, :2]).mean(axis=0).argmin())
+
+    @property
+    def roll(self) -> float:
+        return float(np.sqrt(np.mean(self.heights[:, self.level_side] ** 2)))
+
+
 def other_up_axis(views: Sequence[View]) -> str | None:
     """The axis that is plainly up, if that is not +Z: floors and tables face it, and the cameras bear that out.
 
-    Either the camera stays level as it turns about that axis, however it is mounted. Or its images are on average
-    upright about it, and +Z cannot be up: nothing faces it, and the camera would be askew or see only ceilings.
     A camera that is mounted on its side, upside down or over a table is level about +Z too, and is left alone.
     """
     normals = np.concatenate([np.empty((0, 3)), *map(_normals, views)])
     if not len(normals):
         return None
-    axes = np.array([view.camera.world_from_camera[:3, :3] for view in views])
-    often_at_zenith = np.mean(axes[:, 2, 2] > 0.7) > 0.1
-    roll_about_z = np.inf if often_at_zenith else np.sqrt(np.mean(axes[:, 2, :2] ** 2, axis=0)).min()
-    _, z_down, z_forward = axes[:, 2].mean(axis=0)
-    z_floor, z_ceiling = _floor_and_ceiling(normals[:, 2])
-    is_under_ceiling = z_ceiling > max(LEAST_FLOOR, FLOOR_TO_CEILING * z_floor) and z_forward < LEVEL
-    found = []
-    for name, turn in TURNS.items():
-        up = np.array(turn[2])
-        floor, ceiling = _floor_and_ceiling(normals @ up)
-        heights = up @ axes  # of each camera's right, down and forward
-        right, down, _ = heights.mean(axis=0)
-        steepness = np.abs(heights[:, :2]).mean(axis=0)
-        roll = np.sqrt(np.mean(heights[:, steepness.argmin()] ** 2))
-        swing = np.linalg.norm(axes[:, :, steepness.argmin()].std(axis=0))
-        stays_level = len(views) >= LEAST_VIEWS and roll < min(LEVEL, (swing - 0.1) / 3) and steepness.max() > 0.5
-        by_turning = stays_level and (down < -0.5 if name == "-z" else roll_about_z > 2 * roll + 0.05)
-        is_upright = abs(right) < SQUARE and down < -0.5 < z_down
-        z_is_wrong = z_floor < LEAST_FLOOR and (roll_about_z > SQUARE or (is_under_ceiling and name != "-z"))
-        by_images = is_upright and z_is_wrong
-        if (by_turning or by_images) and floor > max(LEAST_FLOOR, FLOOR_TO_CEILING * ceiling):
-            found.append((not by_images, roll, name))
-    return min(found)[-1] if found else None
+    rotations = np.array([view.camera.world_from_camera[:3, :3] for view in views])
+    axes = {name: _axis(name, normals, rotations) for name in TURNS}
+    floored = [axis for axis in axes.values() if axis.floor > max(LEAST_FLOOR, FLOOR_TO_CEILING * axis.ceiling)]
+    found = [axis for axis in floored if _is_up_by_images(axis, axes["z"])]
+    found = found or [axis for axis in floored if _is_up_by_turning(axis, axes["z"], rotations)]
+    return min((axis.roll, axis.name) for axis in found)[1] if found else None
 
 
-def _floor_and_ceiling(rises: Floats) -> tuple[float, float]:
-    """The shares of surfaces that face up and down, from the (N,) upward components of their normals."""
-    return float(np.mean(rises > FACING)), float(np.mean(rises < -FACING))
+def _is_up_by_images(axis: _Axis, z: _Axis) -> bool:
+    """The images are on average upright about it, and +Z cannot be up.
+
+    Nothing faces +Z, and the camera would be askew or see only ceilings.
+    """
+    (right, down, _), (_, z_down, z_forward) = axis.heights.mean(axis=0), z.heights.mean(axis=0)
+    is_upright = abs(right) < SQUARE and down < -0.5 < z_down
+    is_under_ceiling = z.ceiling > max(LEAST_FLOOR, FLOOR_TO_CEILING * z.floor) and z_forward < LEVEL
+    z_is_wrong = z.floor < LEAST_FLOOR and (_roll_if_up(z) > SQUARE or (is_under_ceiling and axis.name != "-z"))
+    return bool(is_upright and z_is_wrong)
+
+
+def _is_up_by_turning(axis: _Axis, z: _Axis, rotations: Floats) -> bool:
+    """The camera, with its (V, 3, 3) `rotations`, stays level as it turns about that axis, however it is mounted."""
+    swing = float(np.linalg.norm(rotations[:, :, axis.level_side].std(axis=0)))
+    is_steep = np.abs(axis.heights[:, :2]).mean(axis=0).max() > 0.5
+    stays_level = len(rotations) >= LEAST_VIEWS and axis.roll < min(LEVEL, (swing - 0.1) / 3) and is_steep
+    beats_z = axis.heights[:, 1].mean() < -0.5 if axis.name == "-z" else _roll_if_up(z) > 2 * axis.roll + 0.05
+    return bool(stays_level and beats_z)
+
+
+def _roll_if_up(axis: _Axis) -> float:
+    """The least roll that the camera would have. It is infinite if it would often look at the zenith."""
+    often_at_zenith = np.mean(axis.heights[:, 2] > 0.7) > 0.1
+    return np.inf if often_at_zenith else float(np.sqrt(np.mean(axis.heights[:, :2] ** 2, axis=0)).min())
+
+
+def _axis(name: str, normals: Floats, rotations: Floats) -> _Axis:
+    up = np.array(TURNS[name][2])
+    rises = normals @ up
+    return _Axis(name, float(np.mean(rises > FACING)), float(np.mean(rises < -FACING)), up @ rotations)
 
 
 def _normals(view: View) -> Floats:
