@@ -3,12 +3,13 @@
 import json
 import os
 import sys
+import traceback
 
 import typer
 
 from splatscout_ros.cli import bags, doctor, evaluate, ground, maps, robot, view
-from splatscout_ros.cli.common import EXIT_BAD_INPUT, EXIT_NO_PART, stderr, stdout
-from splatscout_ros.errors import GoalError, SplatScoutError, one_line
+from splatscout_ros.cli.common import EXIT_BAD_INPUT, EXIT_UNEXPECTED, exit_status, stderr, stdout
+from splatscout_ros.errors import Code, GoalError, SplatScoutError, one_line
 
 app = typer.Typer(
     help="Find the part that a sentence names in a Gaussian map of a room.",
@@ -31,16 +32,19 @@ def share_the_cores() -> None:
 
 
 def main() -> None:
-    """Run a command, turning each expected failure into one line and an exit status."""
+    """Run a command, turning each failure into one line and an exit status. An unexpected one keeps its traceback."""
     share_the_cores()
     try:
         app(prog_name="splatscout")
     except GoalError as error:
-        _fail(error.code.name, str(error), EXIT_NO_PART)
+        _fail(error.code.name, str(error), exit_status(error.code))
     except SplatScoutError as error:
         _fail("BAD_INPUT", str(error), EXIT_BAD_INPUT)
     except OSError as error:
         _fail("BAD_INPUT", f"{error.filename}: {error.strerror}" if error.filename else str(error), EXIT_BAD_INPUT)
+    except Exception as error:
+        traceback.print_exc()
+        _fail(Code.UNKNOWN.name, f"unexpected {type(error).__name__}: {error}", EXIT_UNEXPECTED)
 
 
 def _fail(name: str, message: str, status: int) -> None:

@@ -26,6 +26,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object 
 
 EXIT_NO_PART = 1
 EXIT_BAD_INPUT = 2
+EXIT_UNEXPECTED = 3
 
 # Markup is off so that text from users and models stays text.
 stdout = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -86,7 +87,11 @@ def finish_goal(result: Mapping[str, Any], as_json: bool) -> None:
         lines.append(f"Report: {result['report']}")
     emit(result, "\n".join(map(printable, lines)), as_json)
     if result["error"] != Code.NONE.name:
-        raise typer.Exit(EXIT_BAD_INPUT if result["error"] == Code.INVALID_GOAL.name else EXIT_NO_PART)
+        raise typer.Exit(exit_status(Code[result["error"]]))
+
+
+def exit_status(failure: Code) -> int:
+    return {Code.INVALID_GOAL: EXIT_BAD_INPUT, Code.UNKNOWN: EXIT_UNEXPECTED}.get(failure, EXIT_NO_PART)
 
 
 def _describe(part: Mapping[str, Any]) -> str:

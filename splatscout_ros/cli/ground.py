@@ -45,9 +45,10 @@ def ground(
     scout.tools.renderer  # noqa: B018 (a GPU's kernels compile on first use, which is not the goal's time)
     with showing_progress() as show:
         outcome = scout.ground(goal, show)
-    gaussians = scout.snapshot().gaussians
+    snapshot = scout.snapshot()
+    gaussians = snapshot.gaussians
     scene = Cloud.from_gaussians(gaussians[:: len(gaussians) // PLAN_POINTS + 1])
-    finish_goal(write_results(output, query, outcome.summary(), outcome.parts, outcome.trace, scene), as_json)
+    finish_goal(write_results(output, query, outcome, snapshot.frame_id, scene), as_json)
 
 
 def _hints(frames: list[str], boxes: list[str]) -> tuple["Hint", ...]:

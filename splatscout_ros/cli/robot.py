@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 ROS_ARGS = "--ros-args"
+NODE = "/splatscout"
 WAIT = 10.0
 """Seconds for which the other side of a topic is awaited."""
 ATTACH_WAIT = 120.0
@@ -61,7 +62,7 @@ def send(
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write a report here.")] = None,
     target_frame: Annotated[str, typer.Option(help="The TF frame of the answer. The default is the map's.")] = "",
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="Time allowed for the goal.")] = None,
-    node_name: Annotated[str, typer.Option("--node", help="The node's full name.")] = "/splatscout",
+    node_name: Annotated[str, typer.Option("--node", help="The node's full name.")] = NODE,
     wait: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="Time for the node to appear.")] = WAIT,
     config: ConfigOption = None,
     assignments: SetOption = None,
@@ -75,7 +76,7 @@ def send(
     if output:
         check_folder(output)
     with Client(node_name, wait) as client:
-        result = _ask(client, _goal(query, settings), target_frame, output)
+        result = _ask(client, node_name, _goal(query, settings), target_frame, output)
     finish_goal(result, as_json)
 
 
@@ -136,7 +137,7 @@ def demo(
         goal = _goal(setup.QUERY if query is None else query, settings)
         stderr.print(f"Asking for {goal.query!r}")
         with Client() as client:
-            result = _ask(client, goal, "", output)
+            result = _ask(client, NODE, goal, "", output)
     finish_goal(result, as_json)
 
 
@@ -148,15 +149,17 @@ def _goal(query: str, settings: "Settings") -> "Goal":
     return Goal(query, **settings.goal.model_dump(include=set(GOAL_LIMITS), exclude_defaults=True))
 
 
-def _ask(client: "Client", goal: "Goal", target_frame: str, output: Path | None) -> dict[str, Any]:
-    from splatscout_ros.viz.results import write_results
+def _ask(client: "Client", node_name: str, goal: "Goal", target_frame: str, output: Path | None) -> dict[str, Any]:
+    from splatscout_ros.ros.map_frame import map_frame_of
+    from splatscout_ros.viz.results import result_values, write_results
 
     with showing_progress() as show:
         outcome = client.ground(goal, target_frame, show)
+    frame_id = target_frame or map_frame_of(client, node_name, WAIT)
     if not output:
-        return outcome.summary()
+        return result_values(outcome, frame_id)
     scene = None if target_frame else client.map_cloud()
-    return write_results(output, goal.query, outcome.summary(), outcome.parts, outcome.trace, scene)
+    return write_results(output, goal.query, outcome, frame_id, scene)
 
 
 def _replay(player: "Player", wait: float, rate: float = 1.0, loop: bool = False) -> tuple[dict[str, Any], str]:

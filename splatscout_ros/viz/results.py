@@ -3,7 +3,7 @@
 import json
 import re
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,7 @@ from pydantic import BaseModel
 
 from splatscout_ros.atomic import check_replaceable, write_whole
 from splatscout_ros.errors import BadInputError
-from splatscout_ros.grounding.goal import Progress
-from splatscout_ros.perception.part import Part
+from splatscout_ros.grounding.goal import Outcome
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.io.files import write_cloud, write_splat
 from splatscout_ros.viz.report import GENERATOR, report_page
@@ -42,15 +41,16 @@ def check_folder(folder: Path, parts: int = 1) -> None:
         check_replaceable(folder / name)
 
 
+def result_values(outcome: Outcome, frame_id: str) -> dict[str, Any]:
+    """Those of result.json that need no files. `frame_id` is the TF frame of the outcome's coordinates."""
+    return {"frame_id": frame_id, **outcome.summary()}
+
+
 def write_results(
-    folder: Path,
-    query: str,
-    result: Mapping[str, Any],
-    parts: Sequence[Part],
-    trace: Sequence[Progress],
-    scene: Cloud | None = None,
+    folder: Path, query: str, outcome: Outcome, frame_id: str, scene: Cloud | None = None
 ) -> dict[str, Any]:
-    """Write report.html, the PLY files and result.json, whose values are returned. `result` is an outcome's summary."""
+    """Write report.html, the PLY files and result.json, whose values are returned."""
+    result, parts, trace = result_values(outcome, frame_id), outcome.parts, outcome.trace
     check_folder(folder, len(parts))
     folder.mkdir(parents=True, exist_ok=True)
     entries = [{**entry, **_files_of(number)} for number, entry in enumerate(result["parts"])]

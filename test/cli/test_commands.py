@@ -12,7 +12,7 @@ import pytest
 from support import room
 from support.disk import full_disk
 from support.folders import ROOM_CAMERA, transforms
-from support.scripted import ColorSegmenter, painted
+from support.scripted import ColorSegmenter, painted, scripted_scout
 
 from splatscout_ros import cli
 from splatscout_ros.geometry import pose
@@ -20,6 +20,7 @@ from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.mapping.store import load_map
 from splatscout_ros.scout import Scout
+from splatscout_ros.settings import Settings
 from splatscout_ros.splats.io.files import read_splat, write_splat
 
 
@@ -141,6 +142,20 @@ def test_failures_give_a_code_and_a_status(run, room_map, tmp_path):
             ended, result = run(*words)
             assert (ended, result["error"]) == (status, error), words
             assert result["message"].count("\n") == 0
+
+
+def test_the_result_names_the_frame_of_its_map(run, tmp_path):
+    scripted_scout(Settings().updated({"sensor.map_frame": "world"}), room.frames()).save(tmp_path / "a.map")
+    status, result = run("ground", "a.map", "handle", *HANDLE_BOX)
+    assert (status, result["frame_id"]) == (0, "world")
+
+
+@pytest.mark.parametrize("method", ["open", "ground"])
+def test_an_unexpected_failure_has_its_own_status(run, room_map, monkeypatch, method):
+    monkeypatch.setattr(Scout, method, lambda *_: 1 / 0)
+    status, result = run("ground", room_map, "handle")
+    assert (status, result["error"]) == (3, "UNKNOWN")
+    assert "ZeroDivisionError" in result["message"]
 
 
 def test_help_loads_no_heavy_library():

@@ -184,6 +184,20 @@ def test_send_writes_the_result_files(peer, tmp_path):
     assert "Lifted" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.parametrize(
+    ("words", "status", "frame_id"),
+    [
+        (["the handle", "--set", "sensor.map_frame=not_the_nodes"], 0, "map"),
+        (["the handle", "--target-frame", "nowhere"], 1, "nowhere"),
+        (["NOT_FOUND"], 1, "map"),
+        (["UNKNOWN"], 3, "map"),
+    ],
+)
+def test_send_gives_a_status_and_the_frame_of_the_answer(peer, words, status, frame_id):
+    done = splatscout("send", *words, "--json")
+    assert (done.returncode, json.loads(done.stdout)["frame_id"]) == (status, frame_id), done.stderr
+
+
 def test_parameters_are_validated_before_they_apply(peer):
     assert "greater than 0" in peer.set("goal.timeout", -1.0).reason
     assert "configured" in peer.set("map.max_range", 2.0).reason
