@@ -45,8 +45,8 @@ def ground(
     scout.tools.renderer  # noqa: B018 (a GPU's kernels compile on first use, which is not the goal's time)
     with showing_progress() as show:
         outcome = scout.ground(goal, show)
-    scene = Cloud.from_gaussians(scout.snapshot().sample(PLAN_POINTS))
-    finish_goal(write_results(output, query, outcome.summary(), outcome.parts, outcome.trace, scene), as_json)
+    scene = Cloud.from_gaussians((snapshot := scout.snapshot()).sample(PLAN_POINTS))
+    finish_goal(write_results(output, query, outcome, snapshot.frame_id, scene), as_json)
 
 
 def _hints(frames: list[str], boxes: list[str]) -> tuple["Hint", ...]:
