@@ -16,6 +16,7 @@ bool approach_valid
 bool long_axis_valid
 
 # Even samples of the surface, all finite: x y z rgb normal_x normal_y normal_z. Normals point outwards.
+# All are float32, but for x y z more than a kilometre from the frame's origin, which are float64.
 sensor_msgs/PointCloud2 cloud
 # The part with its surroundings. scene_cloud[target_indices] equals `cloud`, bit for bit.
 sensor_msgs/PointCloud2 scene_cloud

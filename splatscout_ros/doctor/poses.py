@@ -1,7 +1,6 @@
 """Checks of how well the frames agree, from what registration finds."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -18,7 +17,7 @@ def check_frames(items: Iterable[Frame | Correction], settings: Settings) -> Ite
     """Map the frames by their odometry, and keep only what registration says of them."""
     scout = Scout(settings)
     for frame in (item for item in items if isinstance(item, Frame)):
-        scout.add(replace(frame.corrected(np.eye(4)), map_from_odom=None))
+        scout.add(frame.corrected(np.eye(4)))
     report = scout.registration()
     return pose_findings(report.summary, report.faults)
 

@@ -93,7 +93,7 @@ class Mapper:
         told = np.eye(4) if localizer.told is None else localizer.told
         estimated = drift.world_from_odom if drift.is_estimated else None
         recent = self.log.recent(localizer.restarts)
-        return Localization(told, estimated, localizer.has_odometry, localizer.fault, recent, drift.eye, errors)
+        return Localization(told, estimated, drift.has_odometry, localizer.fault, recent, drift.eye, errors)
 
     def rewrite(self, number: int, edit: Callable[[np.ndarray, int], tuple[np.ndarray, int]]) -> None:
         """Replace a submap's records in the world, and the next unused id, with what `edit` makes of them."""

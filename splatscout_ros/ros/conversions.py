@@ -24,8 +24,9 @@ from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
 
 CLOUD_FIELDS = ("x", "y", "z", "rgb", "normal_x", "normal_y", "normal_z")
-CLOUD_ROW = np.dtype([("point", "<f4", 3), ("bgra", "u1", 4), ("normal", "<f4", 3)])
-"""One point. As PCL has it, `rgb` is four bytes declared as a float."""
+CLOUD_ROWS = {size: np.dtype([("point", f"<f{size}", 3), ("bgra", "u1", 4), ("normal", "<f4", 3)]) for size in (4, 8)}
+"""One point, by the bytes of a coordinate. As PCL has it, `rgb` is four bytes declared as a float."""
+FLOATS = {4: PointField.FLOAT32, 8: PointField.FLOAT64}
 
 
 def nanoseconds(message: Time | Duration) -> int:
@@ -78,14 +79,15 @@ def image_from(message: Image) -> Bytes:
 
 
 def cloud_message(cloud: Cloud, header: Header) -> PointCloud2:
-    rows = np.zeros(len(cloud), CLOUD_ROW)
+    sizes = [pose.compact(cloud.points).itemsize] * 3 + [4] * 4
+    rows = np.zeros(len(cloud), CLOUD_ROWS[sizes[0]])
     rows["point"], rows["bgra"][:, :3], rows["normal"] = cloud.points, cloud.colors[:, ::-1], cloud.normals
     return PointCloud2(
         header=header,
         height=1,
         width=len(rows),
         fields=[
-            PointField(name=name, offset=4 * index, datatype=PointField.FLOAT32, count=1)
+            PointField(name=name, offset=sum(sizes[:index]), datatype=FLOATS[sizes[index]], count=1)
             for index, name in enumerate(CLOUD_FIELDS)
         ],
         point_step=rows.itemsize,
@@ -97,18 +99,22 @@ def cloud_message(cloud: Cloud, header: Header) -> PointCloud2:
 
 def cloud_from(message: PointCloud2) -> Cloud:
     """The inverse of `cloud_message`."""
-    rows = np.frombuffer(message.data, CLOUD_ROW)
+    rows = np.frombuffer(message.data, CLOUD_ROWS[message.fields[1].offset])
     return Cloud(rows["point"].copy(), rows["bgra"][:, 2::-1].copy(), rows["normal"].copy())
 
 
 def gaussians_message(gaussians: Gaussians) -> msg.GaussianSubset:
-    arrays = gaussians.arrays()
-    return msg.GaussianSubset(**{name: _packed(arrays[name], "Q" if name == "ids" else "f") for name in arrays})
+    origin = gaussians.means[0].round() if gaussians.means.dtype == np.float64 else np.zeros(3)
+    arrays = gaussians.arrays() | {"means": gaussians.means - origin}
+    packed = {name: _packed(arrays[name], "Q" if name == "ids" else "f") for name in arrays}
+    return msg.GaussianSubset(**packed, origin=Point(**xyz(origin)))
 
 
 def gaussians_from(message: msg.GaussianSubset) -> Gaussians:
     shapes = {name: (-1, *empty.shape[1:]) for name, empty in Gaussians.empty().arrays().items()}
-    return Gaussians(**{name: np.asarray(getattr(message, name)).reshape(shape) for name, shape in shapes.items()})
+    arrays = {name: np.asarray(getattr(message, name)).reshape(shape) for name, shape in shapes.items()}
+    origin = np.array([message.origin.x, message.origin.y, message.origin.z])
+    return Gaussians(**arrays | {"means": arrays["means"] + origin})
 
 
 def part_message(part: Part, header: Header) -> msg.Part:

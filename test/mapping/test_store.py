@@ -1,4 +1,3 @@
-import multiprocessing
 import os
 import resource
 import signal
@@ -10,6 +9,7 @@ import pytest
 import safetensors
 from support import room
 from support.scripted import scripted_scout
+from support.store import contents, in_a_fork
 
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.mapping import records
@@ -22,25 +22,6 @@ FORMAT_1 = Path(__file__).with_name("format-1.map")
 @pytest.fixture(scope="module")
 def maps():
     return [scripted_scout(frames=room.frames(count)).snapshot() for count in (2, 4)]
-
-
-def contents(snapshot):
-    keyframes = [
-        (
-            k.name,
-            k.stamp,
-            k.camera.intrinsics,
-            k.camera.world_from_camera.tolist(),
-            k.jpeg.read(),
-            k.depth_png.read(),
-            k.measured_thumbnail.tolist(),
-            k.labels().tobytes(),
-            (k.sensor, k.accuracy, k.depth_scale, k.camera_from_depth.tolist()),
-        )
-        for k in snapshot.keyframes
-    ]
-    fields = snapshot.map_id, snapshot.revision, snapshot.frame_id, snapshot.newest_stamp, snapshot.next_id
-    return fields, snapshot.records.tobytes(), keyframes
 
 
 def test_a_map_comes_back_whole_and_can_grow(maps, tmp_path):
@@ -167,12 +148,6 @@ def test_a_map_that_cannot_be_read_is_kept_and_a_read_only_one_is_refused(maps, 
     with pytest.raises(BadInputError, match="read-only"):
         save_map(maps[1], path, force=True)
     assert contents(load_map(path)) == contents(maps[0])
-
-
-def in_a_fork(work):
-    process = multiprocessing.get_context("fork").Process(target=work)
-    process.start()
-    return process
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -68,7 +68,6 @@ class Localizer:
         self._trajectory = Trajectory(max(submaps.submaps, default=-1) + 1)
         self.told: Floats | None = None
         """The localiser's last `world_from_odom`. The identity stands for it if the frames have no odometry."""
-        self.has_odometry = False
         self.loss = Loss(None, np.eye(4)) if submaps.submaps else None
         self.fault = ""
         """Why the last frame was held back, unless it is merely that a fixed camera looks past a loaded map."""
@@ -92,13 +91,13 @@ class Localizer:
         """The frame's `world_from_camera` before registration, or None if it must not be fused."""
         if not self.rides(frame):
             return None if self.loss else frame.camera.world_from_camera
-        self.has_odometry, drift = frame.map_from_odom is not None, self._drift
+        self._drift.has_odometry, drift = frame.map_from_odom is not None, self._drift
         told = np.eye(4) if frame.map_from_odom is None else frame.map_from_odom
         if self.told is None:
             drift.world_from_odom = self._weighed = told
         self.told, self._sensor, self._stamp = told, frame.sensor, frame.stamp
         drift.advance(frame.sensor, pose.invert(told) @ frame.camera.world_from_camera)
-        is_mobile = self.has_odometry or drift.is_estimated
+        is_mobile = self._drift.has_odometry or drift.is_estimated
         if is_mobile and not self.loss:
             self._check_continuity(seen)
         self._last[frame.sensor] = seen, drift.odom_from_camera
@@ -111,7 +110,7 @@ class Localizer:
 
     def rides(self, frame: Frame) -> bool:
         """False for a camera that is fixed in the room, beside others on a moving base."""
-        return frame.map_from_odom is not None or not self.has_odometry
+        return frame.map_from_odom is not None or not self._drift.has_odometry
 
     def leap_of(self, frame: Frame) -> Floats:
         """(3,) metres by which a frame's correction shifts the whole map. Zero if some of the map must stay."""
@@ -162,7 +161,7 @@ class Localizer:
         drift = self._drift
         node.previous, node.step, drift.pending = self.previous, drift.pending, np.zeros(6)
         node.travel, node.unregistered = drift.travel, drift.unregistered
-        if self.told is not None and not (self.previous and self.has_odometry):
+        if self.told is not None and not (self.previous and self._drift.has_odometry):
             node.add_fix(self.told @ node.odometry, np.zeros(6))
         self._trajectory.nodes.append(node)
         self.previous = node
@@ -190,7 +189,7 @@ class Localizer:
             if (found := self._relocalizer.find(seen, guess)) is not None:
                 return self._resume(found, is_confirmed=True)
         agreement = self._relocalizer.agreement(seen, theirs, self._relocalizer.references(seen, theirs))
-        self.fault = CONTRADICTED if agreement.fit < limits.contradicts else UNCONFIRMED * self.has_odometry
+        self.fault = CONTRADICTED if agreement.fit < limits.contradicts else UNCONFIRMED * self._drift.has_odometry
         if loss.stamp is None:
             return None
         waited = [abs(self._stamp - loss.stamp) > each * NANOSECONDS for each in self.config.patience]
@@ -210,7 +209,7 @@ class Localizer:
         if is_drift:
             self._close_loop(twist)
         elif (
-            self.has_odometry
+            self._drift.has_odometry
             or self._size(pose.twist_at(world_from_odom, world_from_camera[:3, 3])) > self.config.small
         ):
             self._begin_track(world_from_odom, is_confirmed)
@@ -236,7 +235,8 @@ class Localizer:
         self._searched = drift.travel
         if (found := relocalizer.find(seen, drift.world_from_camera, before)) is not None:
             twist = drift.offset_of(found @ pose.invert(drift.odom_from_camera))
-            if self._size(twist) > config.noise and self._is_explained(twist, self._tied):
+            is_loose = self._is_anchored and self._tied == self._began  # what was confirmed may have slid along a wall
+            if self._size(twist) > config.noise and (is_loose or self._is_explained(twist, self._tied)):
                 self._close_loop(twist)
 
     def _weigh(self, told: Floats, is_witnessed: bool) -> None:
@@ -250,8 +250,11 @@ class Localizer:
         is_settled = self._fixes >= config.settled[0] and drift.travel - self._began > config.settled[1]
         if self.loss:
             self.loss = self.loss._replace(has_jumped=self.loss.has_jumped or not is_small)
-        elif is_small or self._size(offset) < max(usual, config.noise):
+        elif self._size(offset) < max(usual, config.small if self._fixes else config.noise):
             self._take_fix(told, step if is_small else np.zeros(6))
+        elif is_small:
+            if drift.travel - self._tied > config.revisit or self._tied == self._began:
+                self._take_fix(told, step)
         elif self._is_explained(offset, max(self._began, self._tied)):
             self._close_loop(offset)
             self._take_fix(told, np.zeros(6))

@@ -11,7 +11,6 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.localization.scans import Agreement, Posed, Scan, best_agreement, compare, search
-from splatscout_ros.mapping.registration.nodes import COLOR, DEPTH
 from splatscout_ros.mapping.registration.pyramid import Pyramid
 from splatscout_ros.mapping.registration.registrar import Registrar, overlapping
 from splatscout_ros.mapping.submaps.submap import bounds_of
@@ -40,7 +39,9 @@ class RelocalizationConfig:
     """The fit above which it is of the same place."""
     agrees_closely: float = 0.85
     """The fit above which no better pose is sought."""
-    ample: float = 0.2
+    correlations: tuple[float, float] = 0.3, 0.5
+    """Of the brightness: below the first a frame is of another place, and above the second of this one."""
+    ample: float = 0.15
     """The share of conflicting samples from which a matching texture, as of a tiled floor, no longer counts."""
     fewer_conflicts: float = 3.0
     """A better pose has so many times fewer conflicts."""
@@ -66,33 +67,33 @@ class Relocalizer:
 
     def find(self, seen: Observation, guess: Floats, before: float = np.inf) -> Floats | None:
         """A `world_from_camera` at or near the guess that the keyframes confirm beyond doubt, if there is one."""
-        if not (references := self.references(seen, guess, before)):
+        references = self.references(seen, guess, before)
+        if not references:
             return None
-        if (found := self._confirmed(seen, guess, references, self.config.agrees_closely)) is not None:
-            return found
         searched = search(Posed(seen.scan, guess), [Scan.of(each) for each in references])
-        there = self.references(seen, searched, before)
-        conflicts = (self.agreement(seen, *each).conflicting for each in ((searched, there), (guess, references)))
-        if self.config.fewer_conflicts * next(conflicts) < next(conflicts):
-            return self._confirmed(seen, searched, there, self.config.agrees)
-        return self._confirmed(seen, guess, references, 0.0)
+        tries = [(guess, references), (searched, self.references(seen, searched, before))]
+        given, left = (self.agreement(seen, *each).conflicting for each in tries)
+        if given > max(self.config.fewer_conflicts * left, self.config.distinct[1]):
+            tries.reverse()
+        found = (self._confirmed(seen, start, keyframe) for start, keyframes in tries for keyframe in keyframes)
+        return next((each for each in found if each is not None), None)
 
-    def _confirmed(
-        self, seen: Observation, world_from_camera: Floats, references: Sequence[Keyframe], least_fit: float
-    ) -> Floats | None:
-        """The aligned pose, if the texture matches or the shape fits nowhere near. A bare wall fits anywhere."""
-        for keyframe in references:
-            constraints = self._registrar.align_with(keyframe, seen.pyramid, world_from_camera)
-            aligned = keyframe.depth_camera.world_from_camera @ pose.invert(constraints[DEPTH].transform)
-            agreement = self.agreement(seen, aligned, [keyframe])
-            if not constraints[DEPTH].root.any() or agreement.fit < least_fit:
-                continue
-            is_plausible = agreement.fit > self.config.contradicts or agreement.conflicting < self.config.ample
-            if constraints[COLOR].root.any() and is_plausible:
-                return aligned
-            if agreement.fit > self.config.agrees and self._is_distinct(seen, aligned, keyframe, agreement):
-                return aligned
-        return None
+    def _confirmed(self, seen: Observation, guess: Floats, keyframe: Keyframe) -> Floats | None:
+        """The aligned pose, if the texture matches, or else a shape that fits nowhere near and no texture objects.
+
+        A bare wall fits anywhere along it, and one corner of a room fits another.
+        """
+        config, (aligned, correlation) = self.config, self._registrar.align_with(keyframe, seen.pyramid, guess)
+        if aligned is None or correlation < config.correlations[0]:
+            return None
+        agreement = self.agreement(seen, aligned, [keyframe])
+        if correlation > config.correlations[1] and (
+            agreement.fit > config.agrees or agreement.conflicting < config.ample
+        ):
+            return aligned
+        return (
+            aligned if agreement.fit > config.agrees and self._is_distinct(seen, aligned, keyframe, agreement) else None
+        )
 
     def _is_distinct(self, seen: Observation, world_from_camera: Floats, keyframe: Keyframe, own: Agreement) -> bool:
         """Whether the frame fits the keyframe worse when it is moved any way along the floor."""

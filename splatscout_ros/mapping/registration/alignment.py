@@ -69,10 +69,10 @@ def align(
 
     (2, 6) `priors` are the deviations of the first, and of the second against the first.
     """
-    transforms, equations, (count, spread, seen, correlation) = _align(samples, pyramid, starts, priors, config)
+    transforms, equations, (count, spread, seen, likeness) = _align(samples, pyramid, starts, priors, config)
     holds = (
         count > config.least_samples and spread < config.most_spread,
-        seen > config.least_samples and correlation > config.least_correlation,
+        seen > config.least_samples and likeness > config.least_correlation,
     )
     values, vectors = np.linalg.eigh(equations[:, :, :6])
     roots = np.sqrt(values.clip(0))
@@ -82,6 +82,12 @@ def align(
         for kind in range(2)
     )
     return depth, color
+
+
+def correlation(samples: Samples, pyramid: Pyramid, transform: Floats, config: IcpConfig = DEFAULTS) -> float:
+    """Of the samples' brightness with the frame's. NaN if they share too little texture."""
+    texture = _color_rows(samples.texture, pyramid, 0, transform, 1, config.same_surface)
+    return _correlation(texture) if len(texture) > 2 * config.least_samples else math.nan
 
 
 def residuals(samples: Samples, pyramid: Pyramid, transform: Floats, config: IcpConfig = DEFAULTS) -> Floats:
@@ -118,9 +124,13 @@ def _align(samples: Samples, pyramid: Pyramid, starts: Floats, priors: Floats, c
         for kind in range(2):
             transforms[kind] = _transform(twists[6 * kind : 6 * kind + 6]) @ starts[kind]
         widest *= config.narrowing
+    return transforms, equations, (len(surface), spread, len(texture), _correlation(texture))
+
+
+@kernel
+def _correlation(texture: Floats) -> float:
     wanted, found = texture[:, 8], texture[:, 6] + texture[:, 8]
-    correlation = (wanted * found).sum() / math.sqrt((wanted**2).sum() * (found**2).sum() + 1e-9)
-    return transforms, equations, (len(surface), spread, len(texture), correlation)
+    return float((wanted * found).sum() / math.sqrt((wanted**2).sum() * (found**2).sum() + 1e-9))
 
 
 @kernel

@@ -21,6 +21,8 @@ HAND_EYE, DELAY, LAG = slice(6), 6, 7
 PRIORS = np.array([*[np.radians(1)] * 3, *[0.01] * 3, 0.03, 0.03])
 """Deviations of a camera's faults, in radians, metres and seconds."""
 SCALE_PRIOR = 0.015
+DRIFT_PRIORS = np.array([0.01, 0.03, 0.03, 0.02, 0.01])
+"""For each metre: radians that odometry veers by, and metres that it slips along x and y, overshoots and crabs."""
 SCALE_DOUBT = 0.3  # share of a correction of scale that may be wrong, since real depth errs unevenly with the range
 SCALE_BASELINE = 0.3  # metres of spread among the cameras, below which the faults of a lens would pass for depth scale
 FIRST_ERRORS = np.array([[np.radians(0.5), 0.008], [np.radians(0.05), 0.0005]])
@@ -90,11 +92,12 @@ class Calibration:
         return twists
 
 
-def fit_faults(calibration: Calibration, nodes: Sequence[Node]) -> Calibration:
+def fit_faults(calibration: Calibration, nodes: Sequence[Node], has_odometry: bool) -> Calibration:
     """With the hand-eye errors, delays and depth gain that best explain where the aligned `nodes` lie.
 
     Alignment fixes only their shape, so a motion of them all is fitted too. This is generalised least squares, with
     the likeliest of several covariances: an error that wanders slowly would otherwise pass for any of the faults.
+    So would the drift of odometry, which is fitted as well if the poses have any.
     """
     if len(nodes) < LEAST_NODES:
         return calibration
@@ -103,11 +106,11 @@ def fit_faults(calibration: Calibration, nodes: Sequence[Node]) -> Calibration:
     arms = eyes - eyes.mean(axis=0)
     own = np.concatenate([to_world, to_world @ np.array([node.velocity for node in nodes])[..., None]], axis=2)
     by_sensor = [own * np.array([node.sensor == sensor for node in nodes])[:, None, None] for sensor in sensors]
-    slopes = np.concatenate([*by_sensor, _motion_slopes(arms)], axis=2)
+    slopes = np.concatenate([*by_sensor, has_odometry * _drift_slopes(eyes), _motion_slopes(arms)], axis=2)
     measured = np.einsum("nij,nj->ni", to_world, calibration.departures(nodes))
 
     scale_prior = SCALE_PRIOR * np.clip(np.var(arms, axis=0).sum() / SCALE_BASELINE**2, 1e-3, 1)
-    prior = np.diag(np.concatenate([*[PRIORS[:LAG]] * len(sensors), np.ones(6), [scale_prior]]) ** -2)
+    prior = np.diag(np.concatenate([*[PRIORS[:LAG]] * len(sensors), DRIFT_PRIORS, np.ones(6), [scale_prior]]) ** -2)
     roots = np.array([np.eye(len(nodes)) * error for error in calibration.errors[DEPTH]])
     candidates, columns = _correlation_roots(nodes), np.concatenate([slopes, measured[..., None]], axis=2)
     for _ in range(3):
@@ -119,7 +122,7 @@ def fit_faults(calibration: Calibration, nodes: Sequence[Node]) -> Calibration:
         rest = (measured - slopes @ fitted).reshape(-1, 2, 3)
         roots = np.array([_likeliest(candidates, rest[:, half], LEAST_JITTER[half]) for half in range(2)])
 
-    shared = np.delete(np.arange(len(fitted)), np.s_[-7:-1])
+    shared = np.r_[: LAG * len(sensors), len(fitted) - 1]
     proof = fitted[shared] @ np.linalg.solve(covariance[np.ix_(shared, shared)], fitted[shared])
     share = np.interp(proof, PROVEN, (0, 1))
     fitted *= share
@@ -129,7 +132,7 @@ def fit_faults(calibration: Calibration, nodes: Sequence[Node]) -> Calibration:
     ranges = np.array([node.range for node in nodes])
     at_surface = _motion_slopes(arms + ranges[:, None] * to_world[:, :3, 2])[:, 3:]
     variances = np.einsum("nij,jk,nik->n", at_surface, covariance[-7:, -7:], at_surface) / np.maximum(ranges, 1) ** 2
-    own_faults = zip(sensors, fitted[:-7].reshape(-1, LAG), strict=True)
+    own_faults = zip(sensors, fitted[shared[:-1]].reshape(-1, LAG), strict=True)
     learnt = calibration.sensors | {s: np.append(faults, calibration.faults(s)[LAG]) for s, faults in own_faults}
     uncertainty = float(np.sqrt(np.median(variances)))
     return replace(calibration, sensors=learnt, depth_gain=1 + float(fitted[-1]), uncertainty=uncertainty)
@@ -139,6 +142,17 @@ def _motion_slopes(arms: Floats) -> Floats:
     """(N, 6, 7) how frames at (N, 3) places turn and shift when all of them turn, shift and grow."""
     rigid = pose.adjoint(pose.from_twist(np.hstack([0 * arms, -arms])))
     return np.concatenate([rigid, np.hstack([0 * arms, arms])[..., None]], axis=2)
+
+
+def _drift_slopes(eyes: Floats) -> Floats:
+    """(N, 6, 5) how frames at (N, 3) places in a row turn and shift with each of `DRIFT_PRIORS`."""
+    steps = np.diff(eyes, axis=0, prepend=eyes[:1])
+    lengths, slopes = np.linalg.norm(steps, axis=1), np.zeros((len(eyes), 6, 5))
+    slopes[:, 2, 0] = slopes[:, 3, 1] = slopes[:, 4, 2] = travel = np.cumsum(lengths) - lengths.sum() / 2
+    slopes[:, 3:, 0] = np.cross((0, 0, 1), np.cumsum(travel[:, None] * steps, axis=0))
+    slopes[:, 3:5, 3] = (eyes - eyes.mean(axis=0))[:, :2]
+    slopes[:, 3:, 4] = np.cross((0, 0, 1), eyes - eyes.mean(axis=0))
+    return slopes
 
 
 def _correlation_roots(nodes: Sequence[Node]) -> list[Floats]:

@@ -38,6 +38,8 @@ class DriftConfig:
 class Drift:
     def __init__(self, config: DriftConfig = DriftConfig()) -> None:
         self.config = config
+        self.has_odometry = False
+        """Without it, the poses as they are given stand for odometry."""
         self.is_estimated = False
         """Until odometry has been shown to drift, it is taken as it is."""
         self.world_from_odom: Floats = np.eye(4)

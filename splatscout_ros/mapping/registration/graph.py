@@ -44,7 +44,7 @@ def edge_rows(nodes: Sequence[Node], edges: Sequence[Edge], depth_gain: float) -
     return weights * residuals, weights[..., None] * slopes
 
 
-def optimize(nodes: Sequence[Node], calibration: Calibration) -> Calibration:
+def optimize(nodes: Sequence[Node], calibration: Calibration, has_odometry: bool) -> Calibration:
     """Move `nodes`, which are in the order of their frames. Others that their edges lead to stay where they are.
 
     The faults are fitted to the shape that the alignments give almost alone. Where those say nothing, as along a
@@ -52,7 +52,7 @@ def optimize(nodes: Sequence[Node], calibration: Calibration) -> Calibration:
     """
     aligned, starts = [node for node in nodes if node.edges], [node.poses for node in nodes]
     _step(nodes, calibration, calibration.departures(nodes), LOOSE)
-    calibration = fit_faults(calibration, aligned)
+    calibration = fit_faults(calibration, aligned, has_odometry)
     for node, start in zip(nodes, starts, strict=True):
         node.poses = start
     calibration, doubts = _step(nodes, calibration, calibration.applied.surprises(nodes)[:, DEPTH], 1.0)
@@ -62,11 +62,13 @@ def optimize(nodes: Sequence[Node], calibration: Calibration) -> Calibration:
 def optimize_drift(nodes: Sequence[Node], calibration: Calibration, drift: Drift) -> Calibration:
     """As `optimize`, where the given poses move too: odometry joins them, and the localiser's fixes hold them.
 
-    Drift would pass for the faults, so those stay as they are, and the depth gives the scale.
+    Drift would pass for the faults, so only the colour's lag is fitted.
     """
+
     def on_odometry(old: Calibration) -> Calibration:
         errors = np.array([drift.config.frame_error, old.errors[COLOR]])
-        return replace(old, depth_gain=1.0, errors=errors, correlation=0.0)
+        lags = {sensor: faults * np.eye(len(PRIORS))[LAG] for sensor, faults in old.sensors.items()}
+        return replace(old, sensors=lags, depth_gain=1.0, errors=errors, correlation=0.0)
 
     calibration = on_odometry(calibration)
     calibration, doubts = _step(nodes, calibration, calibration.applied.surprises(nodes)[:, DEPTH], 1.0, drift)

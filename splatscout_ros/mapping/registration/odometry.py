@@ -13,6 +13,7 @@ from splatscout_ros.mapping.registration.nodes import Node, world_axes
 LEAST_STEP = 1e-4  # radians and metres: the deviation of odometry that has not moved
 UNHELD = 0.3  # radians and metres by which a node that nothing holds may move
 OUTLIER = 30.0  # the cost of a fix at which it counts half
+MOST_CORRELATION = 0.85  # of one fix's error with the next one's
 FIRST_FIXES = 3  # that the error which is assumed at first is worth
 
 
@@ -38,17 +39,24 @@ def add_rows(problem: Problem, nodes: Sequence[Node], drift: Drift, first: int) 
         residuals = _offsets(nodes) / deviations
         costs = (residuals**2).sum(axis=1, keepdims=True)
         weights = (1 + costs / max(OUTLIER, 3 * float(np.median(costs)))) ** -0.5
+        weights /= np.sqrt(_repetition(weights * residuals))
         slopes = -world_axes(fixed) * (weights / deviations)[..., None]
         problem.add(weights * residuals, slopes, np.array([columns[node] for node in fixed]))
 
 
 def fix_error(nodes: Sequence[Node], drift: Drift) -> Floats:
     """(6,) the deviation of the localiser's poses from the optimised ones."""
-    offsets = np.abs(_offsets(nodes))
-    if not len(offsets):
+    if not len(offsets := _offsets(nodes)):
         return drift.fix_error
-    measured = np.hypot(1.48 * np.median(offsets, axis=0), drift.config.least_fix_error)
+    measured = np.hypot(1.48 * np.median(np.abs(offsets), axis=0), drift.config.least_fix_error)
+    measured[3:5] = np.sqrt(np.mean(measured[3:5] ** 2))
     return np.asarray((len(offsets) * measured + FIRST_FIXES * drift.fix_error) / (len(offsets) + FIRST_FIXES))
+
+
+def _repetition(scaled: Floats) -> float:
+    """How many of (F, 6) offsets in a row, each over its deviation, are worth one: a localiser's error lingers."""
+    correlation = (scaled[1:] * scaled[:-1]).sum() / ((scaled**2).sum() + FIRST_FIXES * 6)
+    return float((1 + (held := np.clip(correlation, 0, MOST_CORRELATION))) / (1 - held))
 
 
 def _offsets(nodes: Sequence[Node]) -> Floats:

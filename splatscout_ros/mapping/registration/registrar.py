@@ -12,7 +12,6 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.registration import alignment, graph
-from splatscout_ros.mapping.registration.alignment import Constraint
 from splatscout_ros.mapping.registration.calibration import Calibration
 from splatscout_ros.mapping.registration.drift import Drift
 from splatscout_ros.mapping.registration.nodes import COLOR, DEPTH, Edge, Node, world_axes
@@ -129,7 +128,7 @@ class Registrar:
             self._learnt = graph.optimize_drift(nodes, self._learnt, self.drift)
             self.drift.move(nodes[-1].given @ pose.invert(last_given))
         else:
-            self._learnt = graph.optimize(nodes, self._learnt)
+            self._learnt = graph.optimize(nodes, self._learnt, self.drift.has_odometry)
         stretch = np.diag([*[gain / self.calibration.depth_gain] * 3, 1])
         return {each: each.poses[DEPTH] @ stretch @ was for each, was in zip(nodes, old, strict=True)}
 
@@ -139,14 +138,14 @@ class Registrar:
             if (motion := nodes.get(node, submaps.get(node.submap))) is not None:
                 node.move(motion)
 
-    def align_with(self, keyframe: Keyframe, pyramid: Pyramid, guess: Floats) -> tuple[Constraint, Constraint]:
-        """What a frame's depth and colour say of a `world_from_camera` that may be some centimetres off."""
+    def align_with(self, keyframe: Keyframe, pyramid: Pyramid, guess: Floats) -> tuple[Floats | None, float]:
+        """A frame's `world_from_camera` near a guess, if its depth aligns, and `alignment.correlation` there."""
         earlier = self._node_of(keyframe)
-        starts, priors = (
-            self._relative(np.array([guess, guess]), earlier.poses),
-            np.array([3 * LOOP_SEARCH, LEAST_SEARCH]),
-        )
-        return alignment.align(self._samples[earlier], pyramid, starts, priors)
+        samples, poses = self._samples[earlier], earlier.poses
+        starts, priors = self._relative(np.array([guess, guess]), poses), np.array([3 * LOOP_SEARCH, LEAST_SEARCH])
+        depth, color = alignment.align(samples, pyramid, starts, priors)
+        aligned = poses[DEPTH] @ pose.invert(depth.transform) if depth.root.any() else None
+        return aligned, alignment.correlation(samples, pyramid, color.transform)
 
     def expected(self, node: Node) -> Floats:
         """(4, 4) its given pose, less the faults that all frames share."""
