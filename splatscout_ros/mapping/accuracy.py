@@ -7,11 +7,9 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.sensors import noise
 
 REMEMBERED = 40  # frames
-NOISE_BASELINE = 0.012  # radians between the pixels that are compared: nearer ones share their errors
-NOISE_MARGIN = 1.5  # real noise has heavier tails than a Gaussian
-LEAST_NOISE = 0.002  # metres at 1 m
 OWN_MISFIT = 3.0  # how many times the usual misfit a frame may claim. Beyond that it is the room that has changed
 
 
@@ -63,16 +61,12 @@ class AccuracyEstimator:
         self._misfits: deque[float] = deque(maxlen=REMEMBERED)
 
     def depth_noise(self, depth: Floats, focal: float) -> float:
-        """Take in (h, w) depth. Inverse depth is linear on a plane, so its second differences are noise."""
+        """Take in (h, w) depth, and give the noise of the recent frames."""
         if self._stated_noise:
             return self._stated_noise
-        step = max(round(NOISE_BASELINE * focal), 1)
-        grid = depth[::step, ::step]
-        inverse = np.divide(1, grid, out=np.full(grid.shape, np.nan), where=(grid > 0) & np.isfinite(grid))
-        bends = np.abs(np.concatenate([np.diff(inverse, 2, axis=axis).ravel() for axis in (0, 1)]))
-        if len(bends := bends[np.isfinite(bends)]):
-            self._noises.append(float(np.median(bends)) / (0.6745 * 6**0.5))
-        return max(NOISE_MARGIN * float(np.median(self._noises)), LEAST_NOISE) if self._noises else Accuracy.depth_noise
+        if (roughness := noise.roughness(depth, focal)) is not None:
+            self._noises.append(roughness)
+        return noise.depth_noise(self._noises) if self._noises else Accuracy.depth_noise
 
     def misfit(self, own: float | None) -> float:
         """Take in a frame's own misfit, if it overlaps others, and give the one to judge that frame by."""
