@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
 
-from scipy.spatial.transform import Rotation
+import numpy as np
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
@@ -51,7 +51,29 @@ class Sample(NamedTuple):
 
     @property
     def matrix(self) -> Floats:
-        return pose.from_quaternion(self.xyzw, self.position)
+        """(4, 4). It is written out, since SciPy takes many times as long and a robot has dozens of joints."""
+        (x, y, z, w), (tx, ty, tz) = self.xyzw, self.position
+        s = 2 / (x * x + y * y + z * z + w * w)
+        return np.array(
+            [
+                (1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), tx),
+                (s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), ty),
+                (s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), tz),
+                (0, 0, 0, 1),
+            ]
+        )
+
+    def towards(self, later: "Sample", stamp: int) -> "Sample":
+        """The pose at a time between two samples, at a steady speed and by the shorter turn."""
+        share = (stamp - self.stamp) / (later.stamp - self.stamp)
+        first, second = math.hypot(*self.xyzw), math.hypot(*later.xyzw)
+        cosine = math.sumprod(self.xyzw, later.xyzw) / (first * second)
+        angle = max(math.acos(min(abs(cosine), 1.0)), 1e-9)
+        a = math.sin((1 - share) * angle) / (math.sin(angle) * first)
+        b = math.sin(share * angle) / (math.sin(angle) * math.copysign(second, cosine))
+        qx, qy, qz, qw = (a * p + b * q for p, q in zip(self.xyzw, later.xyzw, strict=True))
+        x, y, z = (p + share * (q - p) for p, q in zip(self.position, later.position, strict=True))
+        return Sample(stamp, (x, y, z), (qx, qy, qz, qw))
 
     def distance(self, other: "Sample") -> float:
         """Metres, with a turn counted at `LEVER`."""
@@ -113,18 +135,15 @@ class Link:
         if index in (0, len(self.samples)):
             raise self._out_of_range(stamp)
         before, after = self.samples[index - 1 : index + 1]
-        start, end, gap = before.matrix, after.matrix, after.stamp - before.stamp
-        if gap > max_gap and max(pose.separation(start, end)) > STILL:
+        gap = after.stamp - before.stamp
+        if gap > max_gap and max(pose.separation(before.matrix, after.matrix)) > STILL:
             raise TfError(
                 "gap in TF",
                 f"'{self.child}' moved in '{self.parent}' during {gap / NANOSECONDS:.2f} s without a transform, "
                 "which is more than sensor.max_tf_gap",
                 may_arrive=False,
             )
-        share = (stamp - before.stamp) / gap
-        turn = Rotation.from_matrix(start[:3, :3].T @ end[:3, :3]).as_rotvec()
-        rotation = start[:3, :3] @ Rotation.from_rotvec(turn * share).as_matrix()
-        return pose.from_rotation(rotation, start[:3, 3] * (1 - share) + end[:3, 3] * share)
+        return before.towards(after, stamp).matrix
 
     def _out_of_range(self, stamp: int) -> TfError:
         late = stamp > self.samples[-1].stamp

@@ -1,7 +1,8 @@
 """A TF tree that interpolates, and never takes one instant's pose for another's."""
 
 import threading
-from functools import reduce
+from collections.abc import Iterable
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,18 @@ class TfBuffer:
                 stamp = min((link.samples[-1].stamp for link in up + down if not link.static), default=0)
             return _joined(*([link.at(stamp, self._max_gap) for link in side] for side in (up, down))), stamp
 
+    def lookup_all(self, target: str, sources: Iterable[str], stamp: int) -> list[Floats | TfError]:
+        """As `lookup` for each source, with its error in place of a pose that cannot be had."""
+        found: list[Floats | TfError] = []
+        at = cache(lambda child: self._links[child].at(stamp, self._max_gap))
+        with self._lock:
+            for source in sources:
+                try:
+                    found.append(_joined(*([at(link.child) for link in side] for side in self._route(target, source))))
+                except TfError as error:
+                    found.append(error)
+        return found
+
     def held(self, target: str, source: str, stamp: int) -> Floats:
         """Like `lookup`, for corrections, which hold their value from one transform to the next."""
         with self._lock:
@@ -78,6 +91,36 @@ class TfBuffer:
         """The frames above `source` and below the one that joins it to `target`, highest first."""
         with self._lock:
             return [link.child for link in reversed(self._route(target, source)[0][1:])]
+
+    def ancestors(self, frame: str) -> list[str]:
+        """From a frame's parent up to the root of its tree."""
+        with self._lock:
+            return [link.parent for link in self._ancestry(frame_name(frame))]
+
+    def first_moving(self, top: str, bottom: str) -> str | None:
+        """The highest frame that moves in `top`, on the way down to `bottom`."""
+        with self._lock:
+            return next((link.child for link in reversed(self._route(top, bottom)[0]) if not link.static), None)
+
+    def span(self, frame: str) -> tuple[int, int]:
+        """The oldest and newest stamps of a frame in its parent. Both are 0 if it has none."""
+        with self._lock:
+            link = self._links.get(frame)
+            return (link.samples[0].stamp, link.samples[-1].stamp) if link else (0, 0)
+
+    def rigid_with(self, frame: str) -> dict[str, Floats]:
+        """The (4, 4) poses in `frame` of itself, and of each frame that static transforms join to it."""
+        with self._lock:
+            statics = [(link.parent, link.child, link.samples[-1]) for link in self._links.values() if link.static]
+        poses: dict[str, Floats] = {frame: np.eye(4)}
+        count = 0
+        while count < (count := len(poses)):
+            for parent, child, sample in statics:
+                if parent in poses and child not in poses:
+                    poses[child] = poses[parent] @ sample.matrix
+                elif child in poses and parent not in poses:
+                    poses[parent] = poses[child] @ pose.invert(sample.matrix)
+        return poses
 
     def _link(self, parent: str, child: str, static: bool, stamp: int) -> Link:
         old = self._links.get(child)
