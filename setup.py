@@ -70,7 +70,7 @@ setup(
     install_requires=[line for line in REQUIREMENTS.splitlines() if not line.startswith("#")],
     extras_require={
         "ros": ["ros-jazzy-rclpy[fastrtps]==7.1.6", "ros-jazzy-common-interfaces==5.3.6"],
-        "datasets": ["av", "embreex", "pycolmap", "trimesh"],
+        "datasets": ["av", "embreex", "pycolmap"],
         "gpu": ["gsplat==1.5.3"],
         "providers": ["pydantic-ai-slim[anthropic,google]"],
         "viewer": ["viser>=1.1,<2", "websockets>=15"],
