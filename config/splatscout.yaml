@@ -8,8 +8,10 @@
       color_info_topic: color/camera_info
       depth_topic: depth/image
       depth_info_topic: depth/camera_info
+      # Metres around the links of robot_description that are kept out of the map.
+      robot_padding: 0.02
     map:
-      # Metres. Raise min_range to keep the robot's own gripper out of the map.
+      # Metres. Nearer and farther depth is ignored.
       min_range: 0.15
       max_range: 5.0
     vlm:

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from nav_msgs.msg import Path
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
 
@@ -31,6 +33,8 @@ KINDS = {
     "color_info": Kind((CameraInfo,), latchable=True),
     "depth_info": Kind((CameraInfo,), latchable=True),
     "tf": Kind((TFMessage,)),
+    "description": Kind((String,), latchable=True),
+    "path": Kind((Path,)),
 }
 
 
@@ -48,9 +52,14 @@ class Source:
 class Input:
     """One subscribed topic. Call its methods on the executor's thread."""
 
-    def __init__(self, node: Node, topic: str, kind: Kind, depth: int, deliver: Callable[[Any], None]) -> None:
+    def __init__(
+        self, node: Node, topic: str, kind: Kind, depth: int, deliver: Callable[[Any], None], fallback: str = ""
+    ) -> None:
+        """`fallback` is taken while it has a publisher and `topic` has none."""
         self._node, self._kind, self._depth, self._deliver = node, kind, depth, deliver
         self._topic = node.resolve_topic_name(topic)
+        self._names = [self._topic + suffix for suffix in kind.suffixes]
+        self._names += [node.resolve_topic_name(fallback)] if fallback else []
         self.source = self._offered() or Source(self._topic, kind.types[0])
         self._subscription = self._subscribe()
 
@@ -76,7 +85,7 @@ class Input:
         ]
 
     def _offered(self) -> Source | None:
-        for topic in (self._topic + suffix for suffix in self._kind.suffixes):
+        for topic in self._names:
             publishers = self._node.get_publishers_info_by_topic(topic)
             for message_type in self._kind.types:
                 if offers := [each.qos_profile for each in publishers if each.topic_type == _type_name(message_type)]:

@@ -12,6 +12,8 @@ HARDWARE_ID = "splatscout"
 """Marks the node's status on /diagnostics, whatever the node is named."""
 TF = "/tf"
 TF_STATIC = "/tf_static"
+FALLBACKS = {"robot_description": "/robot_description", "mapPath": "/rtabmap/mapPath"}
+"""Where robot_state_publisher and RTAB-Map's launch file publish these, if not in the node's namespace."""
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STATIC_TRANSFORMS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)

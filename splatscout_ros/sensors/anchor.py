@@ -56,6 +56,11 @@ class Anchor:
                 return None if self._map_from_odom is None else Correction(self._map_from_odom)
         return None
 
+    @property
+    def current(self) -> Floats | None:
+        """The (4, 4) correction that was last given. It is the same object until there is a new one."""
+        return self._map_from_odom
+
     def _advance(self, stamp: int) -> bool:
         if self.odom is None or self._map_from_odom is None or self._odom_from_camera is None:
             return False

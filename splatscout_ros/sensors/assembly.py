@@ -1,6 +1,7 @@
 """Decodes, undistorts, registers and masks the messages of one frame."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.camera import Camera
@@ -9,6 +10,8 @@ from splatscout_ros.geometry.reprojection import register
 from splatscout_ros.sensors import decode, images
 from splatscout_ros.sensors.gate import check_frame, check_size
 from splatscout_ros.sensors.lens import Lens
+from splatscout_ros.sensors.self_filter.masking import MaskConfig, robot_mask
+from splatscout_ros.sensors.self_filter.robot import PosedLinks
 from splatscout_ros.sensors.synchronizer import Bundle
 from splatscout_ros.sensors.tf import frame_name
 from splatscout_ros.settings.sensor import Role, SensorSettings
@@ -19,10 +22,14 @@ def assemble(
     bundle: Bundle,
     map_from_color: Floats,
     map_from_depth: Floats,
+    links: PosedLinks,
     topics: Mapping[Role, str],
     settings: SensorSettings,
 ) -> tuple[Frame, Lens]:
-    """The frame of a complete bundle and its colour's lens, given the (4, 4) poses of its two optical frames."""
+    """The frame of a complete bundle and its colour's lens, given the (4, 4) poses of its two optical frames.
+
+    The robot's `links` are posed in the depth's optical frame.
+    """
     for role in ("color_info", "depth_info"):
         check_size(bundle[role].message.width, bundle[role].message.height, topics[role], settings.max_pixels)
     raw_depth = decode.depth(bundle["depth"].message, settings.depth_scale, topics["depth"], settings.max_pixels)
@@ -46,6 +53,11 @@ def assemble(
     sensor = frame_name(bundle["color"].message.header.frame_id)
     frame = Frame(name, bundle["color"].stamp, camera, color_lens.undistort_color(color), depth, sensor, robot)
     check_frame(frame, settings.max_pixels)
+    if links:
+        color_from_depth = camera.camera_from_world @ map_from_depth
+        posed = ((field, color_from_depth @ depth_from_link) for field, depth_from_link in links)
+        body = robot_mask(whole, camera.intrinsics, posed, MaskConfig(settings.robot_padding))
+        frame = replace(frame, depth=depth * ~body, robot=body if robot is None else body | robot)
     return frame, color_lens
 
 

@@ -8,6 +8,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from splatscout_ros.errors import UnusableFrameError
@@ -19,6 +20,8 @@ from splatscout_ros.sensors.anchor import Anchor
 from splatscout_ros.sensors.assembly import assemble
 from splatscout_ros.sensors.lens import BODY_FROM_OPTICAL, Lens
 from splatscout_ros.sensors.link import TfError
+from splatscout_ros.sensors.self_filter.robot import PosedLinks, Robot
+from splatscout_ros.sensors.slam_path import SlamPath
 from splatscout_ros.sensors.synchronizer import INFO_ROLES, PATIENCE, Bundle, StampedMessage, Synchronizer
 from splatscout_ros.sensors.tf import TfBuffer, stamp_of
 from splatscout_ros.settings.sensor import Role, SensorSettings
@@ -27,6 +30,9 @@ SILENCE = 3.0
 """Seconds after which a silent topic, or a frame that cannot be posed, is a problem."""
 RECENT_PAIRS = 10
 """Of frames, which are judged for their agreement."""
+
+Poses = tuple[Floats, Floats, PosedLinks]
+"""Of colour and depth in the map, and of the robot's links in the depth's optical frame."""
 
 
 class SensorStream:
@@ -43,6 +49,8 @@ class SensorStream:
             for camera in settings.cameras
         }
         self._anchor, self._pairing = Anchor(self.tf, settings), Pairing()
+        self._robot = Robot(self.tf, [Path(each).expanduser() for each in settings.mesh_folders if each])
+        self._path = SlamPath(self.tf, settings)
         self._pairs: deque[Pair] = deque(maxlen=RECENT_PAIRS)
         self._paired = 0
         self.disagreement: Disagreement | None = None
@@ -55,6 +63,11 @@ class SensorStream:
         self._lenses: dict[str, Lens] = {}
         self._newest_made: dict[str, int] = {}
         self._started = self._tf_heard = clock()
+
+    @property
+    def odom_frame(self) -> str | None:
+        """The odometry frame, once a camera has been found to hang from one."""
+        return self._anchor.odom
 
     def start_listening(self) -> None:
         """Count a topic's silence from now."""
@@ -71,10 +84,34 @@ class SensorStream:
             if (old_stamp := self._synchronizers[camera].add(role, stamped)) is not None:
                 self.tf.restart(old_stamp, stamped.stamp)
                 self._anchor.restart()
+                self._path.restart()
 
     def add_tf(self, message: Any, static: bool, arrival: int = 0) -> None:
         self.tf.add(message, static, arrival)
         self._tf_heard = self._clock()
+
+    def add_description(self, message: Any) -> None:
+        """Take a String that holds the robot's URDF, in place of any earlier one."""
+        self._robot.describe(message.data)
+
+    def expect_description(self) -> None:
+        """Let the first frames wait a moment for a description that is known to be published."""
+        self._robot.expect(self._clock())
+
+    def add_path(self, message: Any) -> None:
+        """Take a SLAM system's optimised Path."""
+        stamped = StampedMessage(message, stamp_of(message), self._clock())
+        with self._lock:
+            self._path.add(stamped)
+
+    def newest_correction(self) -> Floats | None:
+        """The newest (4, 4) `map_from_odom` in TF, on any thread. The caller must pass it on, since `poll` will not.
+
+        Frames that still wait will carry it, and this very object stands for it until there is a newer one.
+        """
+        with self._lock:
+            self._anchor.latest()
+            return self._anchor.current
 
     def poll(self) -> Iterator[Frame | Correction]:
         """Each frame that is ready, oldest first, and each correction that none of them carries."""
@@ -134,7 +171,11 @@ class SensorStream:
                     problems.append(str(synchronizer.obstacle))
         if fault := self.disagreement:
             problems.append(fault.message)
-        return list(dict.fromkeys(problems))
+        return list(dict.fromkeys([*problems, *self._robot.problems(), *filter(None, [self._path.problem])]))
+
+    def warnings(self) -> list[str]:
+        """What has been wrong with the self-filter or the path, though it dropped no frame."""
+        return [*self._robot.problems(ever=True), *filter(None, [self._path.problem])]
 
     def _silences(self, synchronizer: Synchronizer, now: float) -> Iterator[str]:
         for role, topic in synchronizer.topics.items() if now - self._started > SILENCE else ():
@@ -144,7 +185,12 @@ class SensorStream:
                 yield f"{topic} has fallen silent"
 
     def _ready(self, clock: Callable[[], float]) -> Iterator[Frame | Correction]:
-        while taken := self._take(clock()):
+        while True:
+            self._robot.load()
+            if correction := self._optimized(clock()):
+                yield correction
+            if not (taken := self._take(clock())):
+                break
             camera, bundle, map_from_odom, poses = taken
             try:
                 name = self._name(camera, bundle["color"].stamp)
@@ -159,8 +205,16 @@ class SensorStream:
             self._compare(frame := replace(frame, map_from_odom=map_from_odom))
             yield frame
         # With the camera idle, the map must still hear of a loop closure.
-        if self._is_idle(clock()) and (correction := self._anchor.latest()):
+        with self._lock:
+            correction = self._anchor.latest() if self._is_idle(clock()) else None
+        if correction:
             yield correction
+
+    def _optimized(self, now: float) -> Correction | None:
+        with self._lock:
+            if (path := self._path.poll(now)) and (map_from_odom := self.newest_correction()) is not None:
+                return Correction(map_from_odom, path)
+            return None
 
     def _compare(self, frame: Frame) -> None:
         if pair := self._pairing.add(frame):
@@ -178,7 +232,7 @@ class SensorStream:
             ]
             return all(now - stamped.arrival > PATIENCE for stamped in lasts)
 
-    def _take(self, now: float) -> tuple[str, Bundle, Floats | None, tuple[Floats, Floats]] | None:
+    def _take(self, now: float) -> tuple[str, Bundle, Floats | None, Poses] | None:
         """Remove the oldest bundle that can be posed. With it come its camera, and what `_locate` gives."""
         with self._lock:
             for synchronizer in self._synchronizers.values():
@@ -202,17 +256,22 @@ class SensorStream:
                         return camera, synchronizer.pairs.popleft(), map_from_odom, poses
             return None
 
-    def _locate(self, camera: str, bundle: Bundle, now: float) -> tuple[Floats | None, tuple[Floats, Floats]]:
-        """The correction, and the poses of colour and depth. Each has its own stamp, so the motion between is undone."""
+    def _locate(self, camera: str, bundle: Bundle, now: float) -> tuple[Floats | None, Poses]:
+        """The correction and the poses. Colour and depth each have their own stamp, so the motion between is undone."""
         settings, color, depth = self._settings, bundle["color"], bundle["depth"]
         color_frame = settings.color_frame.replace("{camera}", camera.strip("/")) or color.message.header.frame_id
         depth_frame = settings.depth_frame.replace("{camera}", camera.strip("/")) or depth.message.header.frame_id
         base = self._anchor.base_of(color_frame)
         base_from_color = self._lookup(base, color_frame, color.stamp, depth.stamp, now)
         base_from_depth = self._lookup(base, depth_frame, depth.stamp, color.stamp, now)
+        links = self._robot.posed(depth_frame, depth.stamp, depth.arrival, now)
+        if settings.body_axes:
+            links = [(field, BODY_FROM_OPTICAL.T @ body_from_link) for field, body_from_link in links]
         if (map_from_odom := self._anchor.map_from_odom(base, base_from_color, color.stamp)) is None:
-            return None, (base_from_color, base_from_depth)
-        return map_from_odom, (map_from_odom @ base_from_color, map_from_odom @ base_from_depth)
+            return None, (base_from_color, base_from_depth, links)
+        if settings.path_topic:
+            self._path.follow(base, color_frame)
+        return map_from_odom, (map_from_odom @ base_from_color, map_from_odom @ base_from_depth, links)
 
     def _lookup(self, base: str, frame: str, stamp: int, partner_stamp: int, now: float) -> Floats:
         """Where TF starts or ends between the two stamps of a pair, the one that it covers serves for both."""

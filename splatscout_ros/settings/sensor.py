@@ -29,6 +29,14 @@ class SensorSettings(Section):
     """Their calibration."""
     mask_topic: str = ""
     """Optional images that are not zero where the robot sees itself. If set, a frame with no mask is dropped."""
+    description_topic: str = "robot_description"
+    """The URDF by which the robot is filtered out of the depth. Empty turns that off."""
+    robot_padding: float = Field(default=0.02, ge=0, le=0.5)
+    """Depth within this many metres of a link, plus three deviations of its noise, is taken for the robot."""
+    mesh_folders: list[str] = Field(default=[""], max_length=16)
+    """Where else to look for the URDF's meshes, if their package is not installed. With `--set`, use commas."""
+    path_topic: str = "mapPath"
+    """A SLAM system's optimised `nav_msgs/Path`. The default also finds `/rtabmap/mapPath`. Empty turns it off."""
     color_frame: str = ""
     """The TF frame of the colour images, in place of their header's. `{camera}` stands for the camera's prefix."""
     depth_frame: str = ""
@@ -54,7 +62,7 @@ class SensorSettings(Section):
     video_interval: float = Field(default=0.2, ge=0, le=60)
     """ScanNet++ video gives one frame this often, in seconds, and more when it moves fast. Zero keeps them all."""
 
-    @field_validator("cameras", mode="before")
+    @field_validator("cameras", "mesh_folders", mode="before")
     @classmethod
     def _split_commas(cls, value: Any) -> Any:
         return [prefix.strip() for prefix in value.split(",")] if isinstance(value, str) else value

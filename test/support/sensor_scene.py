@@ -152,6 +152,8 @@ def feed(stream, sent, camera=""):
     for role, message in sent:
         if role.startswith("tf"):
             stream.add_tf(message, static=role == "tf_static")
+        elif role in ("description", "path"):
+            getattr(stream, f"add_{role}")(message)
         else:
             stream.add(role, message, camera)
         found += stream.poll()

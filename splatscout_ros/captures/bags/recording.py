@@ -14,7 +14,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Connection
 
 from splatscout_ros.captures.bags.messages import TYPES
-from splatscout_ros.captures.bags.topics import IMAGE_TYPES, INFO_TYPE
+from splatscout_ros.captures.bags.topics import DESCRIPTION_TYPE, IMAGE_TYPES, INFO_TYPE, PATH_TYPE
 from splatscout_ros.captures.bags.unfinished import UnfinishedMcap, UnfinishedRos1, salvaged_database
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry.frame import NANOSECONDS
@@ -22,7 +22,8 @@ from splatscout_ros.settings.yaml_file import read_yaml
 
 ENDINGS = ".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active"
 TF_TYPE = "tf2_msgs/msg/TFMessage"
-ROS1_TYPES = {name: name for name in (*IMAGE_TYPES, INFO_TYPE, TF_TYPE)} | {"tf/msg/tfMessage": TF_TYPE}
+READ_TYPES = *IMAGE_TYPES, INFO_TYPE, TF_TYPE, DESCRIPTION_TYPE, PATH_TYPE
+ROS1_TYPES = {name: name for name in READ_TYPES} | {"tf/msg/tfMessage": TF_TYPE}
 """Those that are read from a ROS 1 bag. Their fields are the same in ROS 2."""
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 """No CDR message starts so."""

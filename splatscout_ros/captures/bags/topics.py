@@ -9,6 +9,7 @@ from splatscout_ros.settings.sensor import Role, SensorSettings
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 INFO_TYPE = "sensor_msgs/msg/CameraInfo"
+DESCRIPTION_TYPE, PATH_TYPE = "std_msgs/msg/String", "nav_msgs/msg/Path"
 TRANSPORTS = ("", "/compressedDepth", "/compressed")
 """The endings under which one image topic may have been recorded, best first."""
 DEPTH_ENCODINGS = ("16UC1", "32FC1", "64FC1")
@@ -35,6 +36,18 @@ def find_topics(samples: Mapping[str, Any], settings: SensorSettings, camera: st
                 candidates = _calibrations(found["color" if role == "color_info" else "depth"], pool, samples)
         found[role] = _only(candidates, role, wanted[role] if wanted[role] != defaults.get(role) else None, pool)
     return found
+
+
+def find_optional(settings: SensorSettings, setting: str, topics: list[str], notes: list[str]) -> str | None:
+    """The one of `topics` that a setting names, in any namespace. At its default, the bag need not have it."""
+    name = getattr(settings, setting)
+    candidates = _named(name, topics, anywhere=True) if name else []
+    if len(candidates) > 1:
+        notes.append(f"{' and '.join(candidates)} are ignored; choose one with --set sensor.{setting}=NAME")
+    elif name and not candidates and name != getattr(SensorSettings(), setting):
+        others = f"; it may name one of {', '.join(sorted(topics))}" if topics else ""
+        raise BadInputError(f"sensor.{setting} is '{name}', which is not in the bag{others}")
+    return candidates[0] if len(candidates) == 1 else None
 
 
 def _named(name: str, topics: list[str], anywhere: bool) -> list[str]:

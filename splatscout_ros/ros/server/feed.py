@@ -12,6 +12,7 @@ from tf2_msgs.msg import TFMessage
 
 from splatscout_ros.captures import Correction
 from splatscout_ros.errors import BadInputError, Code, GoalError
+from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.ros import topics
 from splatscout_ros.ros.inputs import KINDS, Input
@@ -21,9 +22,11 @@ from splatscout_ros.sensors.stream import SensorStream
 from splatscout_ros.sensors.tf import stamp_of
 from splatscout_ros.settings.sensor import Role, SensorSettings
 
-TF_DEPTH = 1000
+TF_DEPTH, PATH_DEPTH = 1000, 10
 CATCH_UP = 10.0
 """Seconds for which a goal may wait for the images that came before it."""
+SYNCHRONIZE = 5.0
+"""Seconds for which a goal may wait for the frame being fused, so that a correction can follow it."""
 
 
 class Feed:
@@ -38,12 +41,19 @@ class Feed:
             for camera in settings.cameras
             for role, topic in settings.topics(camera).items()
         }
+        for topic in filter(None, (settings.description_topic, settings.path_topic)):
+            _checked(node, topic)
         self.stream = SensorStream(settings)
         self.paused = False
         self.newest_stamp = 0
         """Of the colour image that came last, in nanoseconds."""
         self._inputs: dict[tuple[str, Role], Input] = {}
         self._tf: Input | None = None
+        self._optional: list[Input] = []
+        self._given: Floats | None = None
+        """The last `map_from_odom` that went to the map."""
+        self._asked = self._answered = 0
+        """Calls of `synchronize` that found news."""
         self._received = self._polled = self._fused_stamp = 0
         self._settled = 0
         """The images polled, less those whose pose may still come."""
@@ -60,19 +70,25 @@ class Feed:
         for (camera, role), each in self._inputs.items():
             each.follow_publishers()
             self.stream.name_topic(role, each.source.topic, camera)
+        for each in self._optional:
+            each.follow_publishers()
+            if each.source.latched:
+                self.stream.expect_description()
 
     def unsubscribe(self) -> None:
         if self._tf:
-            for each in (*self._inputs.values(), self._tf):
+            for each in (*self._inputs.values(), *self._optional, self._tf):
                 each.close()
             self._node.destroy_subscription(self._tf_static)
-            self._inputs, self._tf = {}, None
+            self._inputs, self._optional, self._tf = {}, [], None
 
     def fuse(self) -> None:
         """Put every frame that is ready into the map."""
         received = self._received
+        self._answer()
         for item in self.stream.poll():
             self._add(item)
+            self._answer()
             if isinstance(item, Frame):
                 with self._progress:
                     self._fused_stamp = item.stamp
@@ -87,6 +103,17 @@ class Feed:
         with self._progress:
             self._progress.wait_for(lambda: self._settled >= received or self._fused_stamp >= stamp, CATCH_UP)
         self.check_reading()
+
+    def synchronize(self) -> bool:
+        """Wait, off the executor's thread, until the map has TF's newest correction. False if that took too long.
+
+        It goes in after the frame being fused, and before those that wait.
+        """
+        if self.stream.newest_correction() is self._given:
+            return True
+        with self._progress:
+            asked = self._asked = self._asked + 1
+            return self._progress.wait_for(lambda: self._answered >= asked, SYNCHRONIZE)
 
     def check_reading(self) -> None:
         """Raise MAP_NOT_READY if the frames prove that they are being misread, so that the map is wrong."""
@@ -109,13 +136,26 @@ class Feed:
             problems.append(f"camera topics that are published: {', '.join(others)}")
         return [*problems, self._fault] if self._fault else problems
 
+    def _answer(self) -> None:
+        if (asked := self._asked) > self._answered:
+            self._correct(self.stream.newest_correction())
+            with self._progress:
+                self._answered = asked
+                self._progress.notify_all()
+
+    def _correct(self, map_from_odom: Floats | None) -> None:
+        if map_from_odom is not None and map_from_odom is not self._given:
+            self._add(Correction(map_from_odom))
+
     def _add(self, item: Frame | Correction) -> None:
         if self.paused and isinstance(item, Frame):
             self._count("dropped: paused")
+            self._correct(item.map_from_odom)
             return
         try:
             self._counts["kept"] += self._scout.add(item)
             self._fault = None
+            self._given = self._given if item.map_from_odom is None else item.map_from_odom
         except Exception as error:
             self._count("dropped: mapping failed")
             self._fault = self._fault or f"mapping failed: {explain(self._node, error)}"
@@ -130,6 +170,11 @@ class Feed:
         for (camera, role), topic in self._topics.items():
             deliver = partial(self._receive, camera, role)
             self._inputs[camera, role] = Input(node, topic, KINDS[role], settings.queue_size, deliver)
+        optional = (
+            (settings.description_topic, KINDS["description"], 1, self.stream.add_description),
+            (settings.path_topic, KINDS["path"], PATH_DEPTH, self.stream.add_path),
+        )
+        self._optional = [Input(node, *each, topics.FALLBACKS.get(each[0], "")) for each in optional if each[0]]
 
     def _receive(self, camera: str, role: Role, message: Any) -> None:
         self.stream.add(role, message, camera)
