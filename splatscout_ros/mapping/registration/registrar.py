@@ -1,7 +1,7 @@
 """Registers frames as they arrive."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from weakref import WeakSet
@@ -9,7 +9,7 @@ from weakref import WeakSet
 import numpy as np
 
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.registration import alignment, graph
@@ -25,6 +25,7 @@ LONGEST_WAIT = 12  # keyframes between optimisations
 FRAME_GAP = 0.002, 1.0  # seconds between two frames that give a velocity
 IMPLAUSIBLE = 10.0  # deviations of the given poses. An alignment that needs more has followed something that moved
 LEAST_SEARCH = np.repeat([np.radians(0.7), 0.005], 3)  # the deviations within which two frames are aligned
+ROBOT_SHARE = 0.01  # of a keyframe's samples, from which the robot may have pulled its alignments
 NEAR = 2.5  # metres within which misfits are reported
 
 
@@ -78,6 +79,14 @@ class Registrar:
             self.window[0].edges.clear()  # which lets go of the nodes before it
         self.window.append(node)
         self._waiting += bool(node.edges)
+
+    def discard(self, name: str, is_robot: Callable[[Floats], Bools]) -> None:
+        """Drop a keyframe's samples whose (N, 3) places in its node's frame show the robot, and what they aligned."""
+        if node := self.nodes.get(name):
+            old = self._samples[node]
+            new = self._samples[node] = Samples(*(each[~is_robot(each[:, :3])] for each in old))
+            if len(new.surface) < (1 - ROBOT_SHARE) * len(old.surface):
+                node.edges.clear()
 
     def optimize(self) -> dict[Node, Floats]:
         """If it is due, move the window's keyframes. Gives the (4, 4) similarity for each one's surface."""
