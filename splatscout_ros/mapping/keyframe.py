@@ -87,8 +87,9 @@ class Keyframe:
         return color
 
     def measured_depth(self) -> Floats:
-        """(h, w) metres as the camera measured them, at its own resolution; 0 where unknown."""
-        return _decode(self.depth_png) * np.float32(0.001)
+        """(h, w) metres as the camera measured them, at its own resolution; 0 where unknown or the robot."""
+        depth = _decode(self.depth_png) * np.float32(0.001)
+        return depth * (_decode(self.robot_png) == 0) if self.robot_png else depth
 
     def depth(self) -> Floats:
         """(h, w) true metres from where the colour was taken, of what is still there; 0 elsewhere."""

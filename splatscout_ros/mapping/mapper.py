@@ -23,6 +23,8 @@ from splatscout_ros.mapping.keyframe_database import KeyframeDatabase
 from splatscout_ros.mapping.registration.nodes import COLOR, DEPTH, Node
 from splatscout_ros.mapping.registration.registrar import Registrar
 from splatscout_ros.mapping.snapshot import MapSnapshot
+from splatscout_ros.mapping.trail import Trail, label_keyframes
+from splatscout_ros.sensors.self_filter.learning import FixtureFilter
 from splatscout_ros.settings.mapping import MapSettings
 from splatscout_ros.splats.cloud import cell_keys
 from splatscout_ros.splats.threads import side_by_side
@@ -49,6 +51,7 @@ class Mapper:
         self._database = KeyframeDatabase(settings, start.keyframes)
         self.registrar = Registrar(settings.steady_poses)
         self.log = FrameLog()
+        self._without_fixtures, self._trail = FixtureFilter(), Trail()
         self._turns: dict[str, int] = {}
         self._estimator = AccuracyEstimator(settings.depth_noise)
         self._owners: deque[tuple[int, Node]] = deque(maxlen=MOST_OWNERS)
@@ -72,6 +75,10 @@ class Mapper:
         """Register and fuse `frame` with `depth` as its depth, and say whether it became a keyframe."""
         # Pixels are taken in order, so a camera is first turned as if mounted upright: its map is then the same.
         turns = self._turns.setdefault(frame.sensor, frame.camera.turns_to_upright)
+        frame, depth, learnt = self._without_fixtures(frame, depth)
+        if learnt:
+            self._trail.erase(learnt, self._chunks.edit)
+            label_keyframes(learnt, self._database, self.registrar, turns)
         frame, depth = frame.turned(turns), in_range(np.ascontiguousarray(np.rot90(depth, turns)), self._settings)
         k = frame.camera.intrinsics.resized(*depth.shape[::-1])
         noise = self._estimator.depth_noise(depth, k.fx)
@@ -107,6 +114,8 @@ class Mapper:
             return is_kept
 
         added, is_kept = side_by_side(grow, photograph)
+        ids = range(self._state.next_id, self._state.next_id + added)
+        self._trail.add(frame.sensor, frame.stamp, anchored.turned(-turns), ids)
         owner = registered.node if is_kept else registered.nearest or registered.node
         self.log.add(frame.turned(-turns), np.rot90(depth, -turns), owner)
         if added and not (self._owners and self._owners[-1][1] is owner):
