@@ -58,7 +58,7 @@ class Scout:
         if segmenter:
             self.tools.segmenter = segmenter
         self._map_lock, self._goal_lock = threading.RLock(), threading.Lock()
-        self.synchronize: Callable[[], None] = lambda: None
+        self.synchronize: Callable[[], object] = lambda: None
         """Called as a goal ends, so that whoever feeds the map can first `add` the newest correction."""
         self._refiner: BackgroundRefiner | None = None
         self._indexer: BackgroundIndexer | None = None

@@ -26,6 +26,8 @@ from splatscout_ros.mapping.registration.pyramid import build_pyramid
 from splatscout_ros.mapping.registration.registrar import Registered, Registrar
 from splatscout_ros.mapping.snapshot import MapSnapshot, origin_near
 from splatscout_ros.mapping.submaps.working_set import WorkingSet
+from splatscout_ros.mapping.trail import Insertion, Trail, label_keyframes
+from splatscout_ros.sensors.self_filter.learning import FixtureFilter
 from splatscout_ros.settings.mapping import MapSettings
 from splatscout_ros.splats.threads import side_by_side
 
@@ -42,6 +44,7 @@ class Mapper:
         self.registrar = Registrar(settings.steady_poses)
         self.localizer = Localizer(self.registrar, self._submaps, self._move)
         self.log = FrameLog()
+        self._without_fixtures, self._trail = FixtureFilter(), Trail()
         self._turns: dict[str, int] = {}
         self._estimator = AccuracyEstimator(settings.depth_noise)
 
@@ -54,7 +57,11 @@ class Mapper:
         """Register and fuse `frame` with `depth` as its depth, and say whether it became a keyframe."""
         # Pixels are taken in order, so a camera is first turned as if mounted upright: its map is then the same.
         turns = self._turns.setdefault(frame.sensor, frame.camera.turns_to_upright)
-        frame = self._in_world(frame).turned(turns)
+        frame, depth, learnt = self._without_fixtures(self._in_world(frame), depth)
+        if learnt:
+            self._trail.erase(learnt, self._submaps)
+            label_keyframes(learnt, self._submaps.database, self.registrar, turns)
+        frame = frame.turned(turns)
         depth = in_range(np.ascontiguousarray(np.rot90(depth, turns)), self._settings)
         k = frame.camera.intrinsics.resized(*depth.shape[::-1])
         noise = self._estimator.depth_noise(depth, k.fx)
@@ -74,7 +81,7 @@ class Mapper:
         )
         keyframes = self._submaps.database.keyframes
         registered = self.registrar.register(frame, seen.pyramid, keyframes, self._state.revision + 1, rides)
-        registered.node.submap = self._submaps.home_of(registered.node, self.localizer.previous)
+        registered.node.submap = self._submaps.home_of(registered.node, self.localizer.previous is not None)
         accuracy = Accuracy(noise, self._estimator.misfit(registered.misfit), self.registrar.uncertainty)
         is_kept = self._fuse(frame, measured, registered, accuracy, bounds)
         if rides:
@@ -150,6 +157,8 @@ class Mapper:
         self.log.note(from_depth, owner, self.registrar.expected(node), self.localizer.restarts)
         if added:
             self._submaps.tie(self._state.next_id, owner)
+        local, first = self._submaps.local(node.submap, camera.turned(-turns)), self._state.next_id
+        self._trail.add(Insertion(frame.sensor, frame.stamp, node.submap, local, range(first, first + added)))
         self._changed(newest_stamp=frame.stamp, next_id=self._state.next_id + added)
         return is_kept
 

@@ -7,7 +7,7 @@ from splatscout_ros.settings.section import Section
 
 class MapSettings(Section):
     min_range: float = Field(default=0.15, ge=0, le=10)
-    """Nearer depth is ignored, in metres. Raise it to keep the robot's own gripper out of the map."""
+    """Nearer depth is ignored, in metres."""
     max_range: float = Field(default=5.0, gt=0, le=100)
     """Farther depth is ignored, in metres."""
     depth_noise: float = Field(default=0.0, ge=0, le=0.1)

@@ -204,17 +204,18 @@ def test_a_loop_closure_reaches_the_map_while_the_camera_is_idle():
     found += feed(stream, [("tf", messages.transform(START + 5 * SECOND, "map", "odom", moved(0.3)))])
     assert [type(item) for item in found] == [Frame, Frame, Correction]
     np.testing.assert_allclose(corrections_of(found)[-1], moved(0.3), atol=1e-9)
+    np.testing.assert_allclose(found[-1].odom_from_camera, stream.tf.lookup("odom", "optical", None)[0])
 
 
-def test_an_answer_is_placed_by_a_loop_closure_that_still_waits_behind_frames():
+def test_a_frame_on_the_robot_is_reached_by_odometry_whatever_the_localiser_says():
     stream = SensorStream(SensorSettings(), Clock())
     *_, last = feed(stream, localised([moved(), moved()]))
-    closure = moved(0.3, yaw=0.1)
-    stream.add_tf(messages.transform(START + 2 * PERIOD, "map", "odom", closure), static=False)
-    np.testing.assert_allclose(stream.locate("map")[0], closure, atol=1e-9)
-    optical_from_map, stamp = stream.locate("optical")
+    stream.add_tf(messages.transform(START + 2 * PERIOD, "map", "odom", moved(0.3, yaw=0.1)), static=False)
+    optical_from_odom, stamp = stream.from_odom("optical")
     assert stamp > last.stamp
-    np.testing.assert_allclose(optical_from_map, pose.invert(world_from_optical(stamp)), atol=1e-9)
+    np.testing.assert_allclose(optical_from_odom, pose.invert(world_from_optical(stamp)), atol=1e-9)
+    np.testing.assert_allclose(stream.from_odom("odom")[0], np.eye(4))
+    assert stream.from_odom("map") is None
 
 
 def test_a_body_frame_in_the_header_is_noticed_and_can_be_overridden():

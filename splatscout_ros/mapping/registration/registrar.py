@@ -1,14 +1,14 @@
 """Registers frames as they arrive."""
 
 from collections import deque
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from weakref import WeakSet
 
 import numpy as np
 
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.registration import alignment, graph
@@ -28,6 +28,7 @@ LEAST_SEARCH = np.repeat([np.radians(0.7), 0.005], 3)  # the deviations within w
 LOOP_SEARCH = np.repeat([np.radians(0.3), 0.007], 3)  # and those that are added on a moving base
 URGENT = 4.0  # deviations by which a fix must be off to be optimised at once
 FIX_WORTH = 0.3  # of a keyframe, towards the next optimisation
+ROBOT_SHARE = 0.01  # of a keyframe's samples, from which the robot may have pulled its alignments
 NEAR = 2.5  # metres within which misfits are reported
 
 
@@ -117,6 +118,14 @@ class Registrar:
         for node in [each for each in self.window if each.submap in submaps]:
             self.window.remove(node)
             _release(node)
+
+    def discard(self, name: str, is_robot: Callable[[Floats], Bools]) -> None:
+        """Drop a keyframe's samples whose (N, 3) places in its node's frame show the robot, and what they aligned."""
+        if node := self.nodes.get(name):
+            old = self._samples[node]
+            new = self._samples[node] = Samples(*(each[~is_robot(each[:, :3])] for each in old))
+            if len(new.surface) < (1 - ROBOT_SHARE) * len(old.surface):
+                node.edges.clear()
 
     def optimize(self) -> dict[Node, Floats]:
         """If it is due, move the window's keyframes. Gives the (4, 4) similarity for each one's surface."""

@@ -35,7 +35,7 @@ class WorkingSet:
         self.database = KeyframeDatabase(settings, (name for each in submaps for name, _ in each.keyframes.names))
         """The keyframes of the open submaps."""
         self._open: dict[int, Chunks] = {}
-        self._frames = 0
+        self._frames, self._current = 0, -1
         self._wanted = {each.number: 0 for each in submaps if each.gaussians.is_in_memory}
         """For each submap in memory, the last frame that was near it."""
         self._owners: deque[tuple[int, Node]] = deque(maxlen=MOST_OWNERS)
@@ -61,30 +61,37 @@ class WorkingSet:
                 left.append(number)
         return left
 
-    def home_of(self, node: Node, previous: Node | None) -> int:
-        """The submap for a frame: that of what it was aligned with, or of the `previous` node, or a new one.
+    def home_of(self, node: Node, continues: bool) -> int:
+        """The submap for a frame: that of what it was aligned with or of the frame that it `continues`, or a new one.
 
         A new one is begun where registration is weak, as in a corridor, so that a seam seldom crosses a room.
         """
-        eye, current = node.poses[DEPTH][:3, 3], [previous.submap] if previous else []
-        for number in [*(edge.earlier.submap for edge in node.edges), *current]:
-            submap = self.submaps[number]
-            reach = WIDTHS[node.is_firm or [number] != current]
-            if (
-                number in self._open
-                and np.linalg.norm(pose.apply(submap.world_from_submap, submap.start) - eye) < reach
-            ):
-                return number
-        number = max(self.submaps, default=-1) + 1
-        self.submaps[number] = Submap(number, 0, np.eye(4), eye, np.array([eye, eye]), Page(), Keyframes.of(()))
-        self._open_submap(number)
+        eye = node.poses[DEPTH][:3, 3]
+        for number in [*(edge.earlier.submap for edge in node.edges), *[self._current] * continues]:
+            if number in self._open:
+                start = pose.apply(self.submaps[number].world_from_submap, self.submaps[number].start)
+                if np.linalg.norm(start - eye) < WIDTHS[node.is_firm or number != self._current]:
+                    break
+        else:
+            number = max(self.submaps, default=-1) + 1
+            self.submaps[number] = Submap(number, 0, np.eye(4), eye, np.array([eye, eye]), Page(), Keyframes.of(()))
+            self._open_submap(number)
+        self._current = number
         return number
 
     def edit(self, camera: Camera, max_depth: float, compact: Callable[[Camera, np.ndarray], int]) -> None:
         """As `Chunks.edit`. `compact` also gets the camera, in the frame of that chunk's submap."""
-        for number, chunks in self._open.items():
-            local = camera.moved(pose.invert(self.submaps[number].world_from_submap))
-            chunks.edit(local, max_depth, partial(compact, local))
+        for number in self._open:
+            self.edit_one(number, local := self.local(number, camera), max_depth, partial(compact, local))
+
+    def edit_one(self, number: int, local: Camera, max_depth: float, compact: Callable[[np.ndarray], int]) -> None:
+        """One submap, if it is open."""
+        if number in self._open:
+            self._open[number].edit(local, max_depth, compact)
+
+    def local(self, number: int, camera: Camera) -> Camera:
+        """A camera in the frame of a submap."""
+        return camera.moved(pose.invert(self.submaps[number].world_from_submap))
 
     def add(self, number: int, new: np.ndarray, bounds: Floats, revision: int) -> None:
         """Add (N,) records in the world's frame, from a frame whose surface and camera lie in a (2, 3) box."""

@@ -20,6 +20,7 @@ from splatscout_ros.ros.server.feed import Feed
 from splatscout_ros.ros.server.map_folder import MapFolder
 from splatscout_ros.ros.server.threads import Repeater
 from splatscout_ros.scout import Scout
+from splatscout_ros.sensors.tf import frame_name
 from splatscout_ros.settings import Settings
 
 POLL_PAUSE = 0.02
@@ -45,6 +46,7 @@ class Pipeline:
         self._node, self._settings = node, settings.node
         self.map_frame = settings.sensor.map_frame
         self.feed = Feed(node, scout, settings.sensor)
+        scout.synchronize = self.feed.synchronize
         self.maps = MapFolder(scout, settings.node)
         try:
             scout.prepare()
@@ -92,13 +94,22 @@ class Pipeline:
             return None
 
     def messages(self, parts: Sequence[Part], target_frame: str) -> list[msg.Part]:
-        """Parts of the map as messages in `target_frame`, as TF has it now, thinned to fit one result."""
+        """Parts of the map as messages in `target_frame`, as it lies now, thinned to fit one result."""
         if not parts:
             return []
+        target_frame = target_frame or self.map_frame
         target_from_map, stamp = self.locate(target_frame)
-        header = header_message(target_frame or self.map_frame, stamp)
-        limit = self._settings.max_result_points // len(parts)
-        return [part_message(thinned(part, limit).transformed(target_from_map), header) for part in parts]
+        motions = [target_from_map] * len(parts)
+        if frame_name(target_frame) != frame_name(self.map_frame) and (fault := self.scout.localization_fault()):
+            raise GoalError(Code.TF_ERROR, f"the part is known only in '{self.map_frame}': {fault}")
+        by_odometry = [part.odom_from_frame for part in parts if part.odom_from_frame is not None]
+        if len(by_odometry) == len(parts) and (found := self.feed.stream.from_odom(target_frame)):
+            motions, stamp = [found[0] @ each for each in by_odometry], found[1] or stamp
+        header, limit = header_message(target_frame, stamp), self._settings.max_result_points // len(parts)
+        return [
+            part_message(thinned(part, limit).transformed(each), header)
+            for part, each in zip(parts, motions, strict=True)
+        ]
 
     def _gather_facts(self) -> None:
         """For the executor, which must not take a snapshot: that waits for the frame being fused."""
