@@ -16,7 +16,7 @@ from splatscout_ros.geometry.camera import Camera, Intrinsics
 from splatscout_ros.mapping import records
 from splatscout_ros.mapping.fusion import OPACITY, SCALE_PER_SPACING
 from splatscout_ros.mapping.keyframe import Keyframe
-from splatscout_ros.mapping.mapper import empty_map
+from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.models.mask import iou
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
@@ -50,8 +50,8 @@ class Room:
         grain = rng.integers(0, 12, (lens.height, lens.width, 3), np.uint8)
         with ThreadPoolExecutor() as pool:
             encoded = tuple(pool.map(partial(self._keyframe, grain), range(keyframes), _cameras(keyframes, lens, rng)))
-        chunks = (records.from_gaussians(self.gaussians, 0),)
-        self.snapshot = replace(empty_map("map"), next_id=len(self._block), chunks=chunks, keyframes=encoded)
+        empty = MapSnapshot("map", next_id=len(self._block))
+        self.snapshot = empty.holding(records.from_gaussians(self.gaussians, 0), encoded)
 
     def members(self, thing: str) -> Bools:
         return np.isin(self._block, THINGS[thing])

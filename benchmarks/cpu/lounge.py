@@ -41,7 +41,7 @@ class Lounge:
             self._voxels.render(frame.camera)
 
     def fusion_table(self) -> bool:
-        images = sum(len(k.jpeg) + len(k.depth_png) + k.thumbnail.nbytes for k in self._snapshot.keyframes)
+        images = sum(page.size for k in self._snapshot.keyframes for page in k.pages())
         our_bytes, their_bytes = self._snapshot.records.nbytes + images, self._voxels.bytes
         ours, theirs = self._depths(self._render), self._depths(self._voxels.render)
         heading("Map", "A frame", "Memory", "Median depth error", "Coverage")

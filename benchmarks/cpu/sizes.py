@@ -43,7 +43,7 @@ def tables(scratch: Path, clock: Clock) -> bool:
     cases, agreed = [(room_of(size, VGA), scratch / f"{size}.map") for size in SIZES], []
     heading("Gaussians", "Keyframes", "File", "Save", "Read its bytes", "Open", "Open over read")
     for (room, path), count in zip(cases, KEYFRAMES, strict=True):
-        snapshot = replace(room.snapshot, keyframes=(*room.snapshot.keyframes, *others)[:count])
+        snapshot = room.snapshot.holding(room.snapshot.records, (*room.snapshot.keyframes, *others)[:count])
         save, _ = timed(partial(save_map, snapshot, path), clock, runs=1)
         read = min(timed(way, clock)[0] for way in (path.read_bytes, partial(np.fromfile, path, np.uint8)))
         opening, opened = timed(partial(Scout.open, path), clock)

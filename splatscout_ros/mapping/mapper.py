@@ -163,7 +163,7 @@ class Mapper:
         return is_kept
 
     def _optimize(self, unposed: Mapping[Node, Floats]) -> bool:
-        """Pose the keyframes of `unposed`, or all the latest with their Gaussians if that is due. Say whether it was."""
+        """Pose the keyframes of `unposed`, or all the latest with their Gaussians if that is due, and say if so."""
         if corrections := self.registrar.optimize():
             self._submaps.move({}, corrections)
         if corrections or unposed:

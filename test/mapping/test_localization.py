@@ -161,7 +161,8 @@ def test_a_loaded_map_waits_for_depth_that_agrees_and_never_moves(restarted, wro
     base.show(restarted, sweep()[:3])
     assert restarted.snapshot() is before
     assert "nothing is fused" in restarted.localization_fault()
-    assert (part := handle(restarted)).odom_from_frame is None
+    part = handle(restarted)
+    assert part.odom_from_frame is None
     assert_mapped_at(part)
 
     base.localise()

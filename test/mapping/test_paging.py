@@ -25,7 +25,7 @@ def in_memory(snapshot):
 
 @pytest.fixture(scope="module")
 def hall(tmp_path_factory):
-    """After a drive through five bays: the scout, its file, the part as it was in the first, and the memory taken in each."""
+    """After five bays: the scout, its file, the part as it was in the first, and the memory taken in each."""
     base, scout, memory = Base(), scripted_scout(), []
     part = base.show(scout, sweep()).ground("handle").parts[0]
     for bay in range(1, 5):

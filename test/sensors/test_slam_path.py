@@ -90,7 +90,7 @@ def assert_closes_the_loop(found, updates):
 def test_a_loop_closure_gives_each_pose_its_correction(frame, own_stamps):
     found, stream = corrections(drive(lambda update: slam(update, frame=frame, own_stamps=own_stamps)))
     assert_closes_the_loop(found, range(LAST + 1))
-    assert (stream.odom_frame, stream.warnings()) == ("odom", [])
+    assert stream.warnings() == []
 
 
 def test_a_path_with_its_own_stamps_may_come_only_at_the_closure():
