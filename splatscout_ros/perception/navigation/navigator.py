@@ -125,7 +125,7 @@ class Navigator:
         box = Box.around_points(pixels)
         framed = box.padded(0.1 * max(box.width, box.height) + 4)
         whole = 1.0 if framed.lies_in(camera.intrinsics.box) else 0.6
-        sharp = min(keyframe.sharpness / self._usual_sharpness, 1) ** 0.3
+        sharp = min(keyframe.sharpness / self._usual_sharpness[keyframe.submap], 1) ** 0.3
         quality = seen.mean() ** 2 * whole * sharp * (camera.intrinsics.fx / np.median(depth)) ** DETAIL_WORTH
         return View(keyframe, box, float(quality))
 
@@ -143,8 +143,10 @@ class Navigator:
         return np.array([keyframe.unit_projection for keyframe in self.keyframes])
 
     @cached_property
-    def _usual_sharpness(self) -> float:
-        return float(np.median([keyframe.sharpness for keyframe in self.keyframes])) + 1e-9
+    def _usual_sharpness(self) -> dict[int, float]:
+        """In each submap, since it depends on what there is to see."""
+        submaps, sharpness = np.array([(each.submap, each.sharpness) for each in self.keyframes]).T
+        return {int(each): float(np.median(sharpness[submaps == each])) + 1e-9 for each in np.unique(submaps)}
 
     @cached_property
     def _table(self) -> sparse.csr_array:
