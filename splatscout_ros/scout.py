@@ -20,6 +20,7 @@ from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.grounding.traces import keep_trace
 from splatscout_ros.grounding.warm_up import warm_up
 from splatscout_ros.mapping.background import BackgroundIndexer, BackgroundRefiner
+from splatscout_ros.mapping.localization.state import Localization
 from splatscout_ros.mapping.mapper import Mapper
 from splatscout_ros.mapping.photometric.adopt import adopt
 from splatscout_ros.mapping.photometric.refinement import Refinement
@@ -101,9 +102,10 @@ class Scout:
         with self._map_lock:
             return self._mapper.registrar.report()
 
-    def localization_fault(self) -> str:
-        """Why frames are being held back, if the robot's pose may be wrong. Empty otherwise."""
-        return self._mapper.localizer.fault
+    def localization(self) -> Localization:
+        """Whether frames are being held back, since their depth does not fit the map where the robot is said to be."""
+        with self._map_lock:
+            return self._mapper.localization()
 
     def add(self, item: Frame | Correction) -> bool:
         """Fuse a frame, and say whether it became a keyframe; or take in a correction that no frame carries."""

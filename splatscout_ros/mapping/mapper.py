@@ -43,7 +43,7 @@ class Mapper:
         self._submaps = WorkingSet(settings, start.submaps)
         self.registrar = Registrar(settings.steady_poses)
         self.localizer = Localizer(self.registrar, self._submaps, self._move)
-        self.log = FrameLog()
+        self._corrector, self.log = self.localizer.corrector, FrameLog()
         self._without_fixtures, self._trail = FixtureFilter(), Trail()
         self._turns: dict[str, int] = {}
         self._estimator = AccuracyEstimator(settings.depth_noise)
@@ -71,7 +71,7 @@ class Mapper:
         seen = Observation(build_pyramid(frame.camera.intrinsics, frame.color, measured), scan)
         if (world_from_camera := self.localizer.locate(frame, seen)) is None:
             held = replace(frame.camera, world_from_camera=self.registrar.drift.world_from_camera)
-            self.log.hold(replace(frame, camera=held, depth=measured), self.localizer.restarts)
+            self.log.hold(replace(frame, camera=held, depth=measured), self._corrector.epoch)
             self._leave_behind()
             return False
         self._submaps.approach(bounds := seen.bounds(world_from_camera))
@@ -81,11 +81,11 @@ class Mapper:
         )
         keyframes = self._submaps.database.keyframes
         registered = self.registrar.register(frame, seen.pyramid, keyframes, self._state.revision + 1, rides)
-        registered.node.submap = self._submaps.home_of(registered.node, self.localizer.previous is not None)
+        registered.node.submap = self._submaps.home_of(registered.node, self._corrector.track.last is not None)
         accuracy = Accuracy(noise, self._estimator.misfit(registered.misfit), self.registrar.uncertainty)
         is_kept = self._fuse(frame, measured, registered, accuracy, bounds)
         if rides:
-            self.localizer.note(registered.node, is_kept)
+            self._corrector.note(registered.node, is_kept)
         self._optimize({registered.node: np.eye(4)} if is_kept else {})
         self._leave_behind()
         return is_kept
@@ -99,8 +99,10 @@ class Mapper:
         localizer, drift, errors = self.localizer, self.registrar.drift, self.registrar.calibration.errors[DEPTH]
         told = np.eye(4) if localizer.told is None else localizer.told
         estimated = drift.world_from_odom if drift.is_estimated else None
-        recent = self.log.recent(localizer.restarts)
-        return Localization(told, estimated, drift.has_odometry, localizer.fault, recent, drift.eye, errors)
+        recent = self.log.recent(self._corrector.epoch)
+        return Localization(
+            told, estimated, drift.has_odometry, localizer.fault, localizer.is_lost, recent, drift.eye, errors
+        )
 
     def rewrite(self, number: int, edit: Callable[[np.ndarray, int], tuple[np.ndarray, int]]) -> None:
         """Replace a submap's records in the world, and the next unused id, with what `edit` makes of them."""
@@ -154,7 +156,7 @@ class Mapper:
         added, is_kept = side_by_side(grow, photograph)
         owner = node if is_kept else registered.nearest or node
         self.log.add(frame.turned(-turns), np.rot90(depth, -turns), owner)
-        self.log.note(from_depth, owner, self.registrar.expected(node), self.localizer.restarts)
+        self.log.note(from_depth, owner, self.registrar.expected(node), self._corrector.epoch)
         if added:
             self._submaps.tie(self._state.next_id, owner)
         local, first = self._submaps.local(node.submap, camera.turned(-turns)), self._state.next_id

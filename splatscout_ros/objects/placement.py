@@ -49,9 +49,9 @@ class TiedPart:
 def as_answer(part: Part, snapshot: MapSnapshot, robot: Localization) -> Part:
     """A part of a snapshot's world in the map's frame: as TF has the camera if that sees it, and else as mapped."""
     near = (each for each in robot.recent if np.linalg.norm(each.frame.camera.position - robot.eye) < STILL_THERE)
-    showing = [] if robot.fault else [each for each in near if _shows(each.frame, part)]
+    showing = [] if robot.is_lost else [each for each in near if _shows(each.frame, part)]
     odom_from_world = robot.odom_from_world(part.pose[:3, 3], showing)
-    part = replace(part, odom_from_frame=odom_from_world if robot.has_odometry and not robot.fault else None)
+    part = replace(part, odom_from_frame=odom_from_world if robot.has_odometry and not robot.is_lost else None)
     frame_from_world = snapshot.frame_from_world @ (robot.told @ odom_from_world if showing else np.eye(4))
     return part if np.allclose(frame_from_world, np.eye(4), 0, 1e-9) else part.transformed(frame_from_world)
 

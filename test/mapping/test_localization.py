@@ -160,7 +160,7 @@ def test_a_loaded_map_waits_for_depth_that_agrees_and_never_moves(restarted, wro
     base.localise(wrong)
     base.show(restarted, sweep()[:3])
     assert restarted.snapshot() is before
-    assert "nothing is fused" in restarted.localization_fault()
+    assert "nothing is fused" in restarted.localization().fault
     part = handle(restarted)
     assert part.odom_from_frame is None
     assert_mapped_at(part)
@@ -168,7 +168,7 @@ def test_a_loaded_map_waits_for_depth_that_agrees_and_never_moves(restarted, wro
     base.localise()
     base.show(restarted, sweep(frames=5))
     assert restarted.snapshot().revision > before.revision
-    assert not restarted.localization_fault()
+    assert not restarted.localization().fault
     np.testing.assert_array_equal(restarted.snapshot().submaps[0].world_from_submap, np.eye(4))
     assert stray(restarted) < 0.01
     assert_reachable(handle(restarted), base)
@@ -256,3 +256,27 @@ def test_a_view_that_the_robot_blocks_never_replaces_a_clear_one():
         scout.add(replace(clear, name=str(number), stamp=clear.stamp + number, color=color, depth=depth, robot=arm))
     assert [each.name == clear.name for each in scout.snapshot().keyframes] == [True, False]
     np.testing.assert_allclose(handle(scout).pose[:3, 3], room.HANDLE_CENTRE, atol=0.01)  # one view shows no posts
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_camera_on_the_wall_keeps_its_pose_beside_one_on_the_base(is_first):
+    base, scout = Base(), scripted_scout()
+    fixed = replace(base.frame(sweep()[3]), sensor="wall", map_from_odom=None)
+    base.odom_from_map = planar(3, 1, 70)
+    base.localise()
+    for frame in map(base.frame, sweep()):
+        for each in (fixed, frame) if is_first else (frame, fixed):
+            scout.add(replace(each, stamp=frame.stamp))
+    assert stray(scout) < 0.01
+    assert_reachable(handle(scout), base)
+
+
+def test_a_robot_that_drives_on_without_frames_is_still_followed():
+    base = Base()
+    scout = base.show(scripted_scout(), sweep())
+    for each in drive(0, 3):
+        base.slip(planar(0.01, 0.005), each[:3, 3])
+        base.localise()
+        scout.add(Correction(base.map_from_odom, odom_from_camera=base.odom_from_map @ each))
+    assert_mapped_at(part := handle(scout))
+    assert_mapped_at(part, pose.invert(base.odom_from_map) @ part.odom_from_frame, within=0.03)

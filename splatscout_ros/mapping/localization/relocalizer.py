@@ -55,24 +55,28 @@ class Relocalizer:
     ) -> None:
         self._registrar, self._submaps, self.config = registrar, submaps, config
 
-    def references(self, seen: Observation, world_from_camera: Floats, before: float = np.inf) -> list[Keyframe]:
+    def agreement_at(self, seen: Observation, world_from_camera: Floats, before: float = np.inf) -> Agreement:
+        """With the keyframe that it fits best, of those numbered below `before`."""
+        return self._agreement(seen, world_from_camera, self._references(seen, world_from_camera, before))
+
+    def _references(self, seen: Observation, world_from_camera: Floats, before: float = np.inf) -> list[Keyframe]:
         """The keyframes, of those numbered below `before`, that a frame from there should have most in common with."""
         self._submaps.approach(seen.bounds(world_from_camera))
         keyframes = [each for each in self._submaps.database.keyframes if each.number < before]
         return overlapping(seen.pyramid, world_from_camera, keyframes)
 
-    def agreement(self, seen: Observation, world_from_camera: Floats, references: Sequence[Keyframe]) -> Agreement:
+    def _agreement(self, seen: Observation, world_from_camera: Floats, references: Sequence[Keyframe]) -> Agreement:
         scans = [Scan.of(each) for each in references]
         return best_agreement(Posed(seen.scan, world_from_camera), scans, self.config.agrees_closely)
 
     def find(self, seen: Observation, guess: Floats, before: float = np.inf) -> Floats | None:
         """A `world_from_camera` at or near the guess that the keyframes confirm beyond doubt, if there is one."""
-        references = self.references(seen, guess, before)
+        references = self._references(seen, guess, before)
         if not references:
             return None
         searched = search(Posed(seen.scan, guess), [Scan.of(each) for each in references])
-        tries = [(guess, references), (searched, self.references(seen, searched, before))]
-        given, left = (self.agreement(seen, *each).conflicting for each in tries)
+        tries = [(guess, references), (searched, self._references(seen, searched, before))]
+        given, left = (self._agreement(seen, *each).conflicting for each in tries)
         if given > max(self.config.fewer_conflicts * left, self.config.distinct[1]):
             tries.reverse()
         found = (self._confirmed(seen, start, keyframe) for start, keyframes in tries for keyframe in keyframes)
@@ -86,7 +90,7 @@ class Relocalizer:
         config, (aligned, correlation) = self.config, self._registrar.align_with(keyframe, seen.pyramid, guess)
         if aligned is None or correlation < config.correlations[0]:
             return None
-        agreement = self.agreement(seen, aligned, [keyframe])
+        agreement = self._agreement(seen, aligned, [keyframe])
         if correlation > config.correlations[1] and (
             agreement.fit > config.agrees or agreement.conflicting < config.ample
         ):

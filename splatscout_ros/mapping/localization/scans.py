@@ -27,6 +27,8 @@ class ScanConfig:
     """The relative bend of the depth beyond which a pixel is on an edge."""
     least_evidence: float = 0.04
     """The share of the samples that must agree or conflict for a verdict."""
+    cover: float = 0.1
+    """The most samples that may have vanished, for each that is occluded, if a scan shows only a cover."""
     gates: tuple[float, ...] = 0.6, 0.6, 0.4, 0.4, 0.25, 0.25, 0.15, 0.15, 0.08, 0.08, 0.05, 0.05
     """Metres within which each round of the search pairs points."""
     like_normals: float = 0.35
@@ -47,6 +49,11 @@ class Agreement(NamedTuple):
     @property
     def conflicting(self) -> float:
         return self.occluded + self.vanished
+
+    @property
+    def is_cover(self) -> bool:
+        """Whether something has been put before the old scan's surfaces, and none of those has gone."""
+        return self.vanished < ScanConfig.cover * self.occluded
 
     @property
     def fit(self) -> float:

@@ -22,7 +22,9 @@ class Localization:
     """(4, 4) the same by registration, once odometry has been shown to drift."""
     has_odometry: bool
     fault: str
-    """Why the newest frames are not being fused, if that means that the robot's pose may be wrong."""
+    """Why the newest frames are not being fused. Empty if they are."""
+    is_lost: bool
+    """Whether that means that the robot's pose may be wrong."""
     recent: Sequence[RecentFrame]
     eye: Floats
     """(3,) where the camera is."""

@@ -62,16 +62,17 @@ class Trajectory:
         middles = {number: nodes[len(nodes) // 2] for number, nodes in self._by_submap().items()}
         return {number: motions[node] for number, node in middles.items() if node in motions}
 
-    def fit_to(self, path: Sequence[tuple[int, Floats]]) -> dict[int, Floats]:
-        """The motion that lays each submap best on an optimised path, as in `Correction.path`."""
-        stamps, motions = [stamp for stamp, _ in path], {}
+    def fit_to(self, path: Sequence[tuple[int, Floats]]) -> dict[int, tuple[Floats, Floats]]:
+        """The motion that lays each submap best on a `Correction.path`, and the same as a twist about its middle."""
+        motions = {}
         for number, nodes in self._by_submap().items():
-            if nodes := [each for each in nodes if stamps[0] <= each.stamp]:
+            if nodes := [each for each in nodes if path[0][0] <= each.stamp]:
                 wanted = np.array([correction_at(path, each.stamp) @ each.odometry for each in nodes])
                 given = np.array([each.given for each in nodes])
                 centre = given[:, :3, 3].mean(axis=0)
                 turn = pose.twist_at(wanted @ np.linalg.inv(given), centre)[:, :3].mean(axis=0)
-                motions[number] = pose.from_twist_at(np.r_[turn, wanted[:, :3, 3].mean(axis=0) - centre], centre)
+                twist = np.r_[turn, wanted[:, :3, 3].mean(axis=0) - centre]
+                motions[number] = pose.from_twist_at(twist, centre), twist
         return motions
 
     def _by_submap(self) -> dict[int, list[Node]]:

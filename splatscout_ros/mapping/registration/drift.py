@@ -59,6 +59,10 @@ class Drift:
         self._corrections: deque[Floats] = deque(maxlen=config.remembered)
 
     @property
+    def may_drift(self) -> bool:
+        return self.has_odometry or self.is_estimated
+
+    @property
     def world_from_camera(self) -> Floats:
         return self.world_from_odom @ self.odom_from_camera
 
@@ -70,6 +74,9 @@ class Drift:
     def jitter(self) -> Floats:
         """(6,) the usual size of a correction."""
         return np.sqrt(np.mean(np.square(self._corrections), axis=0)) if self._corrections else np.zeros(6)
+
+    def start(self, world_from_odom: Floats, has_odometry: bool) -> None:
+        self.world_from_odom, self.has_odometry, self._last = world_from_odom, has_odometry, {}
 
     def advance(self, sensor: str, odom_from_camera: Floats) -> None:
         metres, radians = pose.separation(self._last.get(sensor, odom_from_camera), odom_from_camera)

@@ -27,7 +27,7 @@ class Diagnostics:
         if pipeline:
             values |= pipeline.feed.counts() | _map_values(pipeline, now)
             problems = pipeline.feed.problems() if state == "active" else []
-            problems += filter(None, [pipeline.autosave_fault, pipeline.scout.localization_fault()])
+            problems += filter(None, [pipeline.autosave_fault, pipeline.localization_fault])
         self._log_new(problems)
         status = DiagnosticStatus(
             level=DiagnosticStatus.WARN if problems or state != "active" else DiagnosticStatus.OK,

@@ -100,8 +100,8 @@ class Pipeline:
         target_frame = target_frame or self.map_frame
         target_from_map, stamp = self.locate(target_frame)
         motions = [target_from_map] * len(parts)
-        if frame_name(target_frame) != frame_name(self.map_frame) and (fault := self.scout.localization_fault()):
-            raise GoalError(Code.TF_ERROR, f"the part is known only in '{self.map_frame}': {fault}")
+        if frame_name(target_frame) != frame_name(self.map_frame) and (robot := self.scout.localization()).is_lost:
+            raise GoalError(Code.TF_ERROR, f"the part is known only in '{self.map_frame}': {robot.fault}")
         by_odometry = [part.odom_from_frame for part in parts if part.odom_from_frame is not None]
         if len(by_odometry) == len(parts) and (found := self.feed.stream.from_odom(target_frame)):
             motions, stamp = [found[0] @ each for each in by_odometry], found[1] or stamp
@@ -115,7 +115,7 @@ class Pipeline:
         """For the executor, which must not take a snapshot: that waits for the frame being fused."""
         now = self.scout.snapshot()
         self.facts = MapFacts(now.map_id, now.revision, now.size, now.keyframe_count, now.newest_stamp)
-        self.registration = self.scout.registration()
+        self.registration, self.localization_fault = self.scout.registration(), self.scout.localization().fault
 
     def _show_map(self) -> None:
         self.display.show_map(self.scout.snapshot(), self._settings.max_display_points)
