@@ -16,7 +16,7 @@ class SensorSettings(Section):
     odom_frame: str = ""
     """The frame that loop closures move against `map_frame`. Empty means the one with "odom" in its name, if any."""
     shift_tolerance: float = Field(default=0.005, ge=0, le=10)
-    """The map is re-anchored once corrections to odometry have moved what the camera sees this far, in metres."""
+    """Corrections to odometry count once they have moved what the camera sees this far, in metres."""
     cameras: list[str] = Field(default=[""], min_length=1, max_length=16)
     """One prefix for each camera, put before each relative topic name. With `--set`, separate them by commas."""
     color_topic: str = Field(default="color/image", min_length=1)
