@@ -157,6 +157,13 @@ def test_a_sloping_pan_handle_is_boxed_along_its_slope(slope, height, heading):
     np.testing.assert_allclose(box.size, [0.16, 0.02, 0.02], atol=0.01)
 
 
+def test_a_taps_lever_is_not_carried_by_a_facet_of_the_tap():
+    facet = sheet(-0.05 * X + 0.012 * Y, pose.unit(X + 0.35 * Y), Z, 0.012)
+    box = fit_box(tube(line(-0.04 * X, 0.045 * X), Z, 0.007), facet, -0.6 * Y + 0.2 * Z)
+    assert abs(box.pose[0, 0]) > 0.99
+    np.testing.assert_allclose(box.size, [0.085, 0.014, 0.014], atol=0.003)
+
+
 def test_the_thresholds_can_be_set():
     bar = SHAPES["bar"][0]
     assert fit_box(bar, DRAWER, -Y).approach_valid

@@ -130,7 +130,8 @@ def _approach(
     if plane is not None and sides is None and not (is_rod and abs(plane[1] @ axes[0]) > 0.5):
         lowest = np.percentile((points - plane[0]) @ plane[1], 2)
         passes_over = by_one_end and (lowest > config.most_post or plane[1][2] > 0.9)  # as a pan's handle does
-        if not passes_over:
+        sticks_out_of = by_one_end and abs((plane[0] - centre) @ axes[0]) > extents[0] / 2  # as a tap's lever does
+        if not (passes_over or sticks_out_of):
             return -plane[1], True, plane[0]
     if is_solid and not is_rod and extents[2] < config.slab * extents[1]:
         return _upright(points, axes[2] * (np.sign(axes[2] @ sight) or 1), config), True, None
