@@ -8,7 +8,7 @@ from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.box import Box
-from splatscout_ros.geometry.camera import Intrinsics
+from splatscout_ros.geometry.camera import Camera, Intrinsics
 from splatscout_ros.grounding.goal import Hint, ImageBox
 from splatscout_ros.mapping.frame_log import REMEMBERED, LoggedFrame
 from splatscout_ros.mapping.keyframe import HIDDEN_BY, Keyframe
@@ -49,18 +49,21 @@ def hint_of(image_box: ImageBox, frame: LoggedFrame | None, keyframes: Sequence[
             f"image_box names no keyframe, nor any of the last {REMEMBERED} frames that were mapped; give the "
             f"colour image's own header (the map's cameras are {cameras})",
         )
+    if frame.camera is None:
+        cause = "that image is not in the map, since no depth had confirmed the robot's pose"
+        raise GoalError(Code.MAP_NOT_READY, f"{cause}; see /diagnostics, and box it in a later image")
     check_box(image_box.box, frame.camera.intrinsics)
-    return _carried(image_box.box.intersection(frame.camera.intrinsics.box), frame, keyframes)
+    return _carried(image_box.box.intersection(frame.camera.intrinsics.box), frame.camera, frame.thumbnail, keyframes)
 
 
-def _carried(box: Box, frame: LoggedFrame, keyframes: Sequence[Keyframe]) -> Hint:
-    points = _surface_in(box, frame)
+def _carried(box: Box, camera: Camera, thumbnail: Floats, keyframes: Sequence[Keyframe]) -> Hint:
+    points = _surface_in(box, camera, thumbnail)
     x0, y0, x1, y1 = box
-    depth = np.percentile(frame.camera.project(points)[1], 30)
-    corners = frame.camera.unproject(np.array([[x0, y0], [x1, y0], [x0, y1], [x1, y1]]), np.full(4, depth))
+    depth = np.percentile(camera.project(points)[1], 30)
+    corners = camera.unproject(np.array([[x0, y0], [x1, y0], [x0, y1], [x1, y1]]), np.full(4, depth))
     centre, costs = corners.mean(axis=0), {}
     for keyframe in keyframes:
-        sights = pose.unit(np.array([keyframe.camera.position, frame.camera.position]) - centre)
+        sights = pose.unit(np.array([keyframe.camera.position, camera.position]) - centre)
         if (angle := np.arccos(np.clip(sights[0] @ sights[1], -1, 1))) > WIDEST:
             continue
         measured, distance, _ = keyframe.depth_camera.sample(keyframe.thumbnail, points)
@@ -68,7 +71,7 @@ def _carried(box: Box, frame: LoggedFrame, keyframes: Sequence[Keyframe]) -> Hin
         pixels, distances = keyframe.camera.project(corners)
         there = Box.around_points(pixels[:1] if box.is_point else pixels)
         if is_shown.mean() >= LEAST_SHOWN and distances.min() > 0:
-            zoom = depth / distances.mean() * keyframe.camera.intrinsics.fx / frame.camera.intrinsics.fx
+            zoom = depth / distances.mean() * keyframe.camera.intrinsics.fx / camera.intrinsics.fx
             inside = there.intersection(keyframe.camera.intrinsics.box)
             if inside == there or inside.area > 0.9 * there.area:
                 looseness = abs(np.log((inside.area + 1) / (box.area * zoom**2 + 1)))
@@ -78,13 +81,13 @@ def _carried(box: Box, frame: LoggedFrame, keyframes: Sequence[Keyframe]) -> Hin
     return min(costs, key=costs.__getitem__)
 
 
-def _surface_in(box: Box, frame: LoggedFrame) -> Floats:
+def _surface_in(box: Box, whole: Camera, thumbnail: Floats) -> Floats:
     """(N, 3) what a frame measured in a box or, if that is next to nothing, around it."""
-    camera = frame.camera.resized(*frame.thumbnail.shape[::-1])
-    small = box.mapped(frame.camera.intrinsics.box, camera.intrinsics.box)
+    camera = whole.resized(*thumbnail.shape[::-1])
+    small = box.mapped(whole.intrinsics.box, camera.intrinsics.box)
     for margin in (1, 3):
-        where = np.zeros(frame.thumbnail.shape, bool)
+        where = np.zeros(thumbnail.shape, bool)
         where[small.padded(margin).whole_pixels().intersection(camera.intrinsics.box).slices] = True
-        if len(points := camera.surface(frame.thumbnail, where)) >= LEAST_AREA:
+        if len(points := camera.surface(thumbnail, where)) >= LEAST_AREA:
             return points
     raise GoalError(Code.POOR_GEOMETRY, "that image has no depth in or near the box; look closer")

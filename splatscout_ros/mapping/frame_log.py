@@ -20,7 +20,8 @@ RECENT = 8  # frames that are kept whole
 class LoggedFrame(NamedTuple):
     sensor: str
     stamp: int
-    camera: Camera
+    camera: Camera | None
+    """None if it was held back."""
     thumbnail: Floats
     """(h, w) metres, 0 where unknown."""
 
@@ -36,7 +37,7 @@ class FrameLog:
     """Each frame is posed against a keyframe's node, and so follows it."""
 
     def __init__(self) -> None:
-        self._entries: deque[tuple[str, int, Intrinsics, Node, Floats, Floats]] = deque(maxlen=REMEMBERED)
+        self._entries: deque[tuple[str, int, Intrinsics, Node | None, Floats, Floats]] = deque(maxlen=REMEMBERED)
         self._recent: deque[tuple[RecentFrame, Node | None, Floats, int]] = deque(maxlen=RECENT)
 
     def add(self, frame: Frame, depth: Floats, node: Node) -> None:
@@ -50,6 +51,7 @@ class FrameLog:
     def hold(self, frame: Frame, epoch: int) -> None:
         """Note a frame that was not fused. It may show a change all the same."""
         self._recent.append((RecentFrame(frame, None), None, np.eye(4), epoch))
+        self._entries.append((frame.sensor, frame.stamp, frame.camera.intrinsics, None, np.eye(4), np.zeros((0, 0))))
 
     def recent(self, epoch: int) -> Sequence[RecentFrame]:
         """Those that were noted in that epoch, oldest first."""
@@ -63,6 +65,6 @@ class FrameLog:
         """The last frame of that camera with that stamp. An empty name is any camera's, and a stamp of 0 any stamp."""
         for own_sensor, own_stamp, intrinsics, node, node_from_camera, thumbnail in reversed(self._entries):
             if sensor in ("", own_sensor) and stamp in (0, own_stamp):
-                camera = Camera(intrinsics, node.poses[COLOR] @ node_from_camera)
+                camera = Camera(intrinsics, node.poses[COLOR] @ node_from_camera) if node else None
                 return LoggedFrame(own_sensor, own_stamp, camera, thumbnail.astype(np.float32))
         return None

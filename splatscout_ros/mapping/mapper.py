@@ -98,11 +98,9 @@ class Mapper:
     def localization(self) -> Localization:
         localizer, drift, errors = self.localizer, self.registrar.drift, self.registrar.calibration.errors[DEPTH]
         told = np.eye(4) if localizer.told is None else localizer.told
-        estimated = drift.world_from_odom if drift.is_estimated else None
+        beliefs = told, drift.world_from_odom, drift.is_estimated, drift.has_odometry
         recent = self.log.recent(self._corrector.epoch)
-        return Localization(
-            told, estimated, drift.has_odometry, localizer.fault, localizer.is_lost, recent, drift.eye, errors
-        )
+        return Localization(*beliefs, localizer.fault, localizer.is_lost, recent, drift.eye, errors)
 
     def rewrite(self, number: int, edit: Callable[[np.ndarray, int], tuple[np.ndarray, int]]) -> None:
         """Replace a submap's records in the world, and the next unused id, with what `edit` makes of them."""

@@ -10,8 +10,9 @@ from support.scripted import scripted_scout
 
 from splatscout_ros.errors import BadInputError, Code
 from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.frame import Correction
-from splatscout_ros.grounding.goal import State
+from splatscout_ros.grounding.goal import Goal, ImageBox, State
 
 UTM = planar(412_345.6, 5_312_345.7, 30)
 
@@ -163,6 +164,7 @@ def test_a_loaded_map_waits_for_depth_that_agrees_and_never_moves(restarted, wro
     assert "nothing is fused" in restarted.localization().fault
     part = handle(restarted)
     assert part.odom_from_frame is None
+    assert restarted.ground(Goal("", image_box=ImageBox(Box(100, 100, 200, 200)))).code == Code.MAP_NOT_READY
     assert_mapped_at(part)
 
     base.localise()

@@ -77,7 +77,6 @@ class Corrector:
         self._apply(self._trajectory.of_submaps(motions), motions)
         drift.restart(pose.from_twist_at(twist, drift.eye) @ drift.world_from_odom)
         drift.pending = drift.pending + twist**2
-        drift.is_estimated = self._registrar.is_correcting
 
     def follow(self, path: Sequence[tuple[int, Floats]], told: Floats) -> None:
         """Take an optimised path, as in `Correction`, in place of all earlier fixes."""
@@ -98,7 +97,6 @@ class Corrector:
     def begin_track(self, world_from_odom: Floats, is_anchored: bool) -> None:
         drift = self._drift
         drift.restart(world_from_odom)
-        drift.is_estimated |= is_anchored and self._registrar.is_correcting
         drift.travel += APART
         self.track, self.epoch = Track(drift.travel, is_anchored), self.epoch + 1
 
@@ -141,7 +139,7 @@ class Corrector:
         drift = self._drift
         node.previous, node.step, drift.pending = self.track.last, drift.pending, np.zeros(6)
         node.travel, node.unregistered = drift.travel, drift.unregistered
-        if not (self.track.last and drift.has_odometry):
+        if not self.track.last:
             node.add_fix(self.weighed @ node.odometry, np.zeros(6))
         self._trajectory.nodes.append(node)
         self.track.last = node

@@ -13,6 +13,7 @@ from splatscout_ros.mapping.localization.relocalizer import Observation, Relocal
 from splatscout_ros.mapping.localization.scans import Posed, compare
 from splatscout_ros.mapping.localization.track import LocalizationConfig
 from splatscout_ros.mapping.localization.trajectory import Trajectory
+from splatscout_ros.mapping.registration.nodes import DEPTH
 from splatscout_ros.mapping.registration.registrar import Registrar
 from splatscout_ros.mapping.submaps.working_set import WorkingSet
 
@@ -47,6 +48,8 @@ class Localizer:
         self._last: dict[str, tuple[Observation, Floats]] = {}
         """Each camera's last frame, and its `odom_from_camera`."""
         self._sensor, self._stamp, self._searched = "", 0, 0.0
+        self._suspected: Floats | None = None
+        """The `world_from_odom` that the last frame was found at, until the next one bears it out."""
 
     @property
     def is_lost(self) -> bool:
@@ -73,14 +76,13 @@ class Localizer:
             self._start(told, frame.map_from_odom is not None)
         self.told, self._sensor, self._stamp = told, frame.sensor, frame.stamp
         drift.advance(frame.sensor, pose.invert(told) @ frame.camera.world_from_camera)
-        if drift.may_drift and not self.loss:
-            self._check_continuity(seen)
+        follows_on = not drift.may_drift or bool(self.loss) or self._check_continuity(seen)
         self._last[frame.sensor] = seen, drift.odom_from_camera
         self._hear(told, is_witnessed=True)
         if self.loss:
             self._recover(seen, self.loss, told)
         elif drift.may_drift and self._registrar.is_correcting:
-            self._check_revisit(seen)
+            self._check_revisit(seen, follows_on)
         return None if self.loss else drift.world_from_camera
 
     def correct(self, correction: Correction) -> None:
@@ -113,34 +115,48 @@ class Localizer:
         found = self._relocalizer.find(seen, world_from_odom @ odom_from_camera, before)
         return None if found is None else found @ pose.invert(odom_from_camera)
 
-    def _check_continuity(self, seen: Observation) -> None:
-        """A frame that fits neither the one before it nor the map was taken somewhere else."""
+    def _check_continuity(self, seen: Observation) -> bool:
+        """Whether a frame fits the one before it. If it does not fit the map either, it was taken somewhere else."""
         drift, least, fit = self._drift, self._relocalizer.config.contradicts, math.nan
         if self._sensor in self._last:
             last, odom_from_camera = self._last[self._sensor]
             before = Posed(last.scan, drift.world_from_odom @ odom_from_camera)
             if (fit := compare(Posed(seen.scan, drift.world_from_camera), before).fit) >= least:
-                return
+                return True
         with_map = self._relocalizer.agreement_at(seen, drift.world_from_camera).fit
         if not with_map >= least:
             self.corrector.track.gap = drift.travel
             if np.fmin(fit, with_map) < least:
                 self.loss = Loss(self._stamp, drift.odom_from_camera)
+        return False
 
-    def _check_revisit(self, seen: Observation) -> None:
+    def _check_revisit(self, seen: Observation, follows_on: bool) -> None:
         """Odometry may have drifted further than registration reaches, since this place was last seen."""
         drift, corrector, track = self._drift, self.corrector, self.corrector.track
-        if drift.travel - max(self._searched, track.tied) < self.config.node_gap:
-            return
-        agreement = self._relocalizer.agreement_at(seen, drift.world_from_camera, corrector.earlier_visits)
-        if not agreement.fit < self._relocalizer.config.agrees_closely:
-            return
+        suspected, self._suspected = self._suspected, None
+        if follows_on and suspected is None:
+            if drift.travel - max(self._searched, track.tied) < self.config.node_gap:
+                return
+            agreement = self._relocalizer.agreement_at(seen, drift.world_from_camera, corrector.earlier_visits)
+            if not agreement.fit < self._relocalizer.config.agrees_closely:
+                return
         self._searched = drift.travel
-        if (found := self._find_last(drift.world_from_odom, corrector.earlier_visits)) is not None:
-            twist = drift.offset_of(found)
-            may_have_slid = track.is_anchored and not track.was_tied
-            if self.config.size(twist) > self.config.noise and (may_have_slid or corrector.explains(twist, track.tied)):
-                corrector.close_loop(twist)
+        if (found := self._find_last(drift.world_from_odom, corrector.earlier_visits)) is None:
+            return
+        twist, may_have_slid = drift.offset_of(found), track.is_anchored and not track.was_tied
+        if not (self._is_unusual(twist) and (may_have_slid or corrector.explains(twist, track.tied))):
+            return
+        size = self.config.size
+        if not follows_on or (suspected is not None and size(drift.offset_of(suspected) - twist) < size(twist) / 3):
+            corrector.close_loop(twist)
+        elif suspected is None:
+            self._suspected = found
+
+    def _is_unusual(self, twist: Floats) -> bool:
+        """Whether an offset is more than one frame's pose errs by."""
+        turn, shift = self._registrar.calibration.errors[DEPTH]
+        usual = self.config.size(np.array([turn, 0, 0, shift, 0, 0]))
+        return self.config.size(twist) > max(self.config.noise, self.config.jitters * usual)
 
     def _recover(self, seen: Observation, loss: Loss, told: Floats) -> None:
         drift, config, limits = self._drift, self.config, self._relocalizer.config
@@ -163,6 +179,9 @@ class Localizer:
         drift, corrector, twist = self._drift, self.corrector, self._drift.offset_of(world_from_odom)
         self.loss, self.fault = None, ""
         if is_confirmed and corrector.track.last and corrector.explains(twist, corrector.track.tied):
-            corrector.close_loop(twist)
-        elif drift.may_drift or self.config.size(twist) > self.config.small:
-            corrector.begin_track(world_from_odom, is_confirmed)
+            if self._is_unusual(twist):
+                corrector.close_loop(twist)
+            return
+        if not (drift.is_estimated or self._is_unusual(drift.offset_of(corrector.weighed) - twist)):
+            world_from_odom = corrector.weighed
+        corrector.begin_track(world_from_odom, is_confirmed)

@@ -18,8 +18,10 @@ UNUSUAL = 3.0  # deviations of a pose without odometry, below which the map is t
 class Localization:
     told: Floats
     """(4, 4) the localiser's `world_from_odom`."""
-    estimated: Floats | None
-    """(4, 4) the same by registration, once odometry has been shown to drift."""
+    mapped: Floats
+    """(4, 4) the same as the map has it."""
+    is_estimated: bool
+    """Whether that follows every frame's registration, as `Drift.is_estimated`."""
     has_odometry: bool
     fault: str
     """Why the newest frames are not being fused. Empty if they are."""
@@ -33,9 +35,8 @@ class Localization:
 
     def odom_from_world(self, point: Floats, showing: Sequence[RecentFrame]) -> Floats:
         """(4, 4) such that a (3,) point lies where the frames that are `showing` it, oldest first, measure it."""
-        if self.estimated is not None:
-            return pose.invert(self.estimated)
-        return pose.invert(self.told) @ pose.from_rotation(np.eye(3), self._offset(point, showing))
+        offset = self._offset(point, [] if self.is_estimated else showing)
+        return pose.invert(self.mapped) @ pose.from_rotation(np.eye(3), offset)
 
     def _offset(self, point: Floats, showing: Sequence[RecentFrame]) -> Floats:
         poses = [(each.given, each.frame.camera) for each in showing if each.given is not None]

@@ -19,7 +19,7 @@ class LocalizationConfig:
     noise: float = 0.04
     """The offset that needs no travel to explain it."""
     jitters: float = 3.0
-    """So many times the usual correction is small too."""
+    """So many times the usual correction is small too, and so many times a frame's usual error is no drift."""
     most_drift: float = 0.1
     """The most offset that a metre of travel explains."""
     usual_drift: float = 0.04

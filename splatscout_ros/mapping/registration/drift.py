@@ -21,8 +21,8 @@ class DriftConfig:
     """The same after turning by a radian."""
     lever: float = 0.3
     """Metres of travel that a radian of turning counts as."""
-    frame_error: tuple[float, float] = 0.0025, 0.0015
-    """The deviation of one frame's pose from its odometry, in radians and metres, which does not add up."""
+    least_frame_error: tuple[float, float] = 0.002, 0.0015
+    """The deviation of one frame's pose from its odometry is measured, and is at least this, in radians and metres."""
     least_fix_error: tuple[float, ...] = 0.002, 0.002, 0.002, 0.005, 0.005, 0.005
     """The deviation of a localiser's pose is measured, and is at least this."""
     first_fix_error: tuple[float, ...] = 0.004, 0.004, 0.004, 0.01, 0.01, 0.01
@@ -41,7 +41,7 @@ class Drift:
         self.has_odometry = False
         """Without it, the poses as they are given stand for odometry."""
         self.is_estimated = False
-        """Until odometry has been shown to drift, it is taken as it is."""
+        """Until the localiser gives a fix, nothing else would hold the map in place, so odometry is taken as it is."""
         self.world_from_odom: Floats = np.eye(4)
         self.odom_from_camera: Floats = np.eye(4)
         self.covariance: Floats = np.zeros((6, 6))
@@ -60,7 +60,7 @@ class Drift:
 
     @property
     def may_drift(self) -> bool:
-        return self.has_odometry or self.is_estimated
+        return self.has_odometry or not np.allclose(self.world_from_odom, np.eye(4))
 
     @property
     def world_from_camera(self) -> Floats:

@@ -65,8 +65,10 @@ def optimize_drift(nodes: Sequence[Node], calibration: Calibration, drift: Drift
     Drift would pass for the faults, so only the colour's lag is fitted.
     """
 
+    frame_error = odometry.frame_error(nodes, drift)
+
     def on_odometry(old: Calibration) -> Calibration:
-        errors = np.array([drift.config.frame_error, old.errors[COLOR]])
+        errors = np.array([frame_error, old.errors[COLOR]])
         lags = {sensor: faults * np.eye(len(PRIORS))[LAG] for sensor, faults in old.sensors.items()}
         return replace(old, sensors=lags, depth_gain=1.0, errors=errors, correlation=0.0)
 

@@ -8,12 +8,13 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.mapping.registration.drift import Drift
 from splatscout_ros.mapping.registration.least_squares import Problem
-from splatscout_ros.mapping.registration.nodes import Node, world_axes
+from splatscout_ros.mapping.registration.nodes import DEPTH, Node, world_axes
 
 LEAST_STEP = 1e-4  # radians and metres: the deviation of odometry that has not moved
 UNHELD = 0.3  # radians and metres by which a node that nothing holds may move
 OUTLIER = 30.0  # the cost of a fix at which it counts half
 MOST_CORRELATION = 0.85  # of one fix's error with the next one's
+MEDIAN_STEP = 2.18  # deviations: the median length of the difference of two normal errors in space
 FIRST_FIXES = 3  # that the error which is assumed at first is worth
 
 
@@ -51,6 +52,16 @@ def fix_error(nodes: Sequence[Node], drift: Drift) -> Floats:
     measured = np.hypot(1.48 * np.median(np.abs(offsets), axis=0), drift.config.least_fix_error)
     measured[3:5] = np.sqrt(np.mean(measured[3:5] ** 2))
     return np.asarray((len(offsets) * measured + FIRST_FIXES * drift.fix_error) / (len(offsets) + FIRST_FIXES))
+
+
+def frame_error(nodes: Sequence[Node], drift: Drift) -> Floats:
+    """(2,) radians and metres by which a frame's registered pose differs from the one before it and odometry."""
+    ends = [(node.previous, node) for node in nodes if node.previous and node.edges]
+    given = np.reshape([[end.odometry for end in pair] for pair in ends], (-1, 2, 4, 4))
+    found = np.reshape([[end.poses[DEPTH] for end in pair] for pair in ends], (-1, 2, 4, 4))
+    errors = pose.twist(np.linalg.inv(found[:, 1]) @ found[:, 0] @ np.linalg.inv(given[:, 0]) @ given[:, 1])
+    sizes = np.linalg.norm(errors.reshape(-1, 2, 3), axis=2)
+    return np.maximum(np.median(sizes, axis=0) / MEDIAN_STEP if ends else 0.0, drift.config.least_frame_error)
 
 
 def _repetition(scaled: Floats) -> float:
