@@ -156,7 +156,8 @@ class Localizer:
         """Whether an offset is more than one frame's pose errs by."""
         turn, shift = self._registrar.calibration.errors[DEPTH]
         usual = self.config.size(np.array([turn, 0, 0, shift, 0, 0]))
-        return self.config.size(twist) > max(self.config.noise, self.config.jitters * usual)
+        least = self.config.noise if self._drift.is_estimated else self.config.overrules
+        return self.config.size(twist) > max(least, self.config.jitters * usual)
 
     def _recover(self, seen: Observation, loss: Loss, told: Floats) -> None:
         drift, config, limits = self._drift, self.config, self._relocalizer.config

@@ -18,6 +18,8 @@ class LocalizationConfig:
     """The offset up to which a correction is a fix, which the pose graph weighs against the frames."""
     noise: float = 0.04
     """The offset that needs no travel to explain it."""
+    overrules: float = 0.08
+    """The offset from which a revisit overrules odometry that no fix has shown to drift."""
     jitters: float = 3.0
     """So many times the usual correction is small too, and so many times a frame's usual error is no drift."""
     most_drift: float = 0.1
