@@ -1,7 +1,6 @@
 """Whole readings, on a scripted detector's boxes of things whose places are known."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,7 +15,9 @@ from splatscout_ros.grounding.embedded import spatial
 from splatscout_ros.grounding.embedded.calibration import Calibration
 from splatscout_ros.grounding.embedded.candidates import Candidate, Detection
 from splatscout_ros.grounding.embedded.scoring import Scorer
+from splatscout_ros.mapping import records
 from splatscout_ros.mapping.keyframe import Keyframe
+from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.splats.gaussians import Gaussians
 
@@ -164,7 +165,7 @@ def test_a_corner_takes_two_walls():
     turns = Rotation.from_rotvec([(0, np.pi / 2, 0), (-np.pi / 2, 0, 0)]).as_quat().repeat(len(grid), axis=0)
     ones = np.ones_like(means)
     walls = Gaussians(means, turns, 0.02 * ones[:, :2], ones[:, 0], ones, np.arange(len(means)))
-    scene = Scene(SimpleNamespace(keyframes=(), gaussians=walls), None)
+    scene = Scene(MapSnapshot("map").holding(records.from_gaussians(walls, 0), ()), None)
     corner, wall, middle, outside = (
         spatial.is_at("corner", block((x, y, 0.8)), scene) for x, y in [(0.3, 0.3), (0.3, 2), (2, 2), (-0.3, -0.3)]
     )

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 from support import room
 from support.hall import PITCH, Base, drive, off_surface, planar, sweep
 from support.scripted import scripted_scout
@@ -94,9 +95,9 @@ def test_drift_a_loop_closure_and_a_revisit_leave_one_surface(drift):
 
 
 def there_and_back(base, scout, bays=2):
-    """With drift that nothing corrects, and frames only in the bays. Gives the true correction at each frame."""
+    """With uncorrected drift, and frames only in the bays, each seen again. Gives each frame's true correction."""
     path, last = [], sweep()[0]
-    for each in [each for bay in range(bays + 1) for each in sweep(bay)] + [sweep(-1)[-1]]:
+    for each in [each for bay in range(bays + 1) for each in (sweep(bay) + sweep(bay)[::-1]) * 2] + [sweep(-1)[-1]]:
         metres = pose.separation(last, each)[0]
         base.slip(planar(0, 0.01 * metres, 0.02 * metres), (last := each)[:3, 3])
         scout.add(frame := base.frame(each))
@@ -126,8 +127,9 @@ def test_an_optimised_path_puts_each_submap_in_its_place():
 def test_a_revisit_closes_the_loop_before_the_localiser_does():
     base, scout = Base(), scripted_scout()
     there_and_back(base, scout, bays=1)
-    base.show(scout, sweep()[::-1])
-    assert stray(scout, 0) < 0.01
+    before = scout.snapshot().gaussians.means
+    after = base.show(scout, sweep()[::-1]).snapshot().gaussians.means
+    assert np.percentile(KDTree(before).query(after[np.abs(after[:, 0]) < 1])[0], 99) < 0.01
     assert_reachable(handle(scout), base)
 
 

@@ -14,8 +14,8 @@ from splatscout_ros.mapping.registration.registrar import Registrar
 
 type Move = Callable[[Mapping[int, Floats], Mapping[Node, Floats]], None]
 """Moves submaps by their number, and the nodes that the pose graph still holds."""
-type Find = Callable[[Floats], Floats | None]
-"""The `world_from_odom` near a guess that the last frame and the keyframes confirm, if there is one."""
+type Find = Callable[[Floats], tuple[Floats, int] | None]
+"""The `world_from_odom` near a guess that the last frame and a keyframe confirm, and its number, if there is one."""
 
 APART = 1e-6  # metres of travel between two tracks
 
@@ -56,8 +56,10 @@ class Corrector:
         elif is_small:
             if not self._is_held:
                 self._take_fix(told, self._step_to(told))
-        elif self.explains(offset, track.tied):
-            self.close_loop(offset)
+        elif self._is_drift(told, find):
+            self._close_loop(
+                offset, self._trajectory.first_visit(drift.eye + offset[3:], config.loop[0], track.anchored)
+            )
             self._take_fix(told, np.zeros(6))
         elif is_settled and not is_witnessed:
             return
@@ -65,18 +67,22 @@ class Corrector:
             self._jump(told, track.gap if is_settled else track.start, find)
         self.weighed = told
 
-    def close_loop(self, twist: Floats) -> None:
-        """The camera is off by a (6,) twist that it drifted by. The stretch that it drifted in moves with it."""
+    def _close_loop(self, twist: Floats, visit: Node | None) -> None:
+        """The camera has drifted by a (6,) twist, perhaps since an earlier `visit`. That stretch moves with it."""
         drift, config, track = self._drift, self.config, self.track
-        loop = self._trajectory.last_visit(drift.eye + twist[3:], config.loop[0], drift.travel - config.loop[1])
         if self.explains(twist, track.fixed):
-            since = max(track.fixed, loop if math.isfinite(loop) else 0.0)
+            since = track.fixed
         else:
-            since = min(drift.travel - config.size(twist) / config.usual_drift, loop)
-        motions = self._trajectory.spread(twist, max(since, track.tied), drift)
-        self._apply(self._trajectory.of_submaps(motions), motions)
-        drift.restart(pose.from_twist_at(twist, drift.eye) @ drift.world_from_odom)
-        drift.pending = drift.pending + twist**2
+            since = drift.travel - config.size(twist) / config.usual_drift
+        if visit and drift.is_estimated and config.explains(drift.unregistered - visit.unregistered, twist):
+            since = max(since, visit.travel) if since == track.fixed else visit.travel
+        self._spread(twist, max(since, track.anchored))
+
+    def revisit(self, twist: Floats, keyframe: int) -> None:
+        """The keyframe of that number shows the camera to be off by a (6,) twist, and its room does not move."""
+        visit = self._trajectory.node_at(keyframe)
+        since = max(self.track.anchored, self._trajectory.end_of_room(visit) if visit else 0.0)
+        self._spread(twist, max(since, self.track.fixed) if self.explains(twist, self.track.fixed) else since)
 
     def follow(self, path: Sequence[tuple[int, Floats]], told: Floats) -> None:
         """Take an optimised path, as in `Correction`, in place of all earlier fixes."""
@@ -107,7 +113,10 @@ class Corrector:
         before = min(self.earlier_visits, node.number)
         if is_firm([edge.constraint for edge in node.edges if edge.earlier.number < before]):
             track.tied = drift.travel + APART
-            track.is_anchored |= any(edge.earlier.number < track.first_number for edge in node.edges)
+            if (oldest := min(edge.earlier.number for edge in node.edges)) < track.first_number:
+                track.is_anchored, track.anchored = True, track.tied
+            elif visit := self._trajectory.node_at(oldest):
+                drift.unregistered = min(drift.unregistered, visit.unregistered)
         is_needed = not track.last or track.last.submap != node.submap or self._is_past(track.last)
         if is_kept or (is_needed and drift.may_drift):
             if not is_kept:
@@ -128,6 +137,14 @@ class Corrector:
     def _is_held(self) -> bool:
         """Whether the depth has just shown where the robot is, and so outranks the localiser."""
         return self.track.was_tied and self._drift.travel - self.track.tied < self.config.revisit
+
+    def _is_drift(self, told: Floats, find: Find) -> bool:
+        """Whether travel explains a correction. If fixes have come all along, the map must bear it out."""
+        offset, track = self._drift.offset_of(told), self.track
+        if self.explains(offset, max(min(track.fixed, track.tied), track.anchored)):
+            return True
+        is_near = self.config.size(offset) < self.config.loop[0]
+        return is_near and self.explains(offset, track.anchored) and find(told) is not None
 
     def _step_to(self, told: Floats) -> Floats:
         return pose.twist_at(told @ pose.invert(self.weighed), (self.weighed @ self._drift.odom_from_camera)[:3, 3])
@@ -175,7 +192,7 @@ class Corrector:
         drift, track = self._drift, self.track
         if track.is_anchored or (track.tied > since and drift.travel - track.start > self.config.loop[1]):
             if (found := find(told)) is not None:
-                self.begin_track(found, is_anchored=True)
+                self.begin_track(found[0], is_anchored=True)
             if found is not None or self._is_held:
                 return
             since = max(since, track.tied + APART)
@@ -188,6 +205,11 @@ class Corrector:
             node.edges = [edge for edge in node.edges if edge.earlier in motions]
             node.previous = node.previous if node.previous in motions else None
         self.begin_track(told, is_anchored=False)
+
+    def _spread(self, twist: Floats, since: float) -> None:
+        self._apply(*self._trajectory.spread(twist, since, drift := self._drift))
+        drift.restart(pose.from_twist_at(twist, drift.eye) @ drift.world_from_odom)
+        drift.pending = drift.pending + twist**2
 
     def _apply(self, submaps: Mapping[int, Floats], nodes: Mapping[Node, Floats]) -> None:
         self._move(submaps, {each: nodes.get(each, np.eye(4)) for each in self._registrar.window})

@@ -110,10 +110,10 @@ class Localizer:
             self.loss = self.loss._replace(has_jumped=self.loss.has_jumped or not self.corrector.is_small(told))
             self.corrector.weighed = told
 
-    def _find_last(self, world_from_odom: Floats, before: float = math.inf) -> Floats | None:
+    def _find_last(self, world_from_odom: Floats, before: float = math.inf) -> tuple[Floats, int] | None:
         seen, odom_from_camera = self._last[self._sensor]
         found = self._relocalizer.find(seen, world_from_odom @ odom_from_camera, before)
-        return None if found is None else found @ pose.invert(odom_from_camera)
+        return found and (found[0] @ pose.invert(odom_from_camera), found[1])
 
     def _check_continuity(self, seen: Observation) -> bool:
         """Whether a frame fits the one before it. If it does not fit the map either, it was taken somewhere else."""
@@ -143,14 +143,14 @@ class Localizer:
         self._searched = drift.travel
         if (found := self._find_last(drift.world_from_odom, corrector.earlier_visits)) is None:
             return
-        twist, may_have_slid = drift.offset_of(found), track.is_anchored and not track.was_tied
+        twist, may_have_slid = drift.offset_of(found[0]), track.is_anchored and not track.was_tied
         if not (self._is_unusual(twist) and (may_have_slid or corrector.explains(twist, track.tied))):
             return
         size = self.config.size
         if not follows_on or (suspected is not None and size(drift.offset_of(suspected) - twist) < size(twist) / 3):
-            corrector.close_loop(twist)
+            corrector.revisit(twist, found[1])
         elif suspected is None:
-            self._suspected = found
+            self._suspected = found[0]
 
     def _is_unusual(self, twist: Floats) -> bool:
         """Whether an offset is more than one frame's pose errs by."""
@@ -162,8 +162,8 @@ class Localizer:
     def _recover(self, seen: Observation, loss: Loss, told: Floats) -> None:
         drift, config, limits = self._drift, self.config, self._relocalizer.config
         guesses = [told] if config.size(drift.offset_of(told)) < config.small else [told, drift.world_from_odom]
-        if (found := next((each for each in map(self._find_last, guesses) if each is not None), None)) is not None:
-            self._resume(found, is_confirmed=True)
+        if found := next(filter(None, map(self._find_last, guesses)), None):
+            self._resume(*found)
             return
         agreement = self._relocalizer.agreement_at(seen, told @ drift.odom_from_camera)
         self.fault = CONTRADICTED if agreement.fit < limits.contradicts else UNCONFIRMED
@@ -172,17 +172,18 @@ class Localizer:
         waited = [abs(self._stamp - loss.stamp) > each * NANOSECONDS for each in config.patience]
         has_stayed = sum(pose.separation(loss.odom_from_camera, drift.odom_from_camera)) < config.node_gap
         if waited[0] and has_stayed and agreement.is_cover and not loss.has_jumped:
-            self._resume(drift.world_from_odom, is_confirmed=False)
+            self._resume(drift.world_from_odom)
         elif (waited[1] or loss.has_jumped) and not agreement.fit < limits.agrees:
-            self._resume(told, is_confirmed=False)
+            self._resume(told)
 
-    def _resume(self, world_from_odom: Floats, is_confirmed: bool) -> None:
+    def _resume(self, world_from_odom: Floats, keyframe: int | None = None) -> None:
+        """At a pose that the keyframe of that number confirms, or none does."""
         drift, corrector, twist = self._drift, self.corrector, self._drift.offset_of(world_from_odom)
         self.loss, self.fault = None, ""
-        if is_confirmed and corrector.track.last and corrector.explains(twist, corrector.track.tied):
+        if keyframe is not None and corrector.track.last and corrector.explains(twist, corrector.track.tied):
             if self._is_unusual(twist):
-                corrector.close_loop(twist)
+                corrector.revisit(twist, keyframe)
             return
         if not (drift.is_estimated or self._is_unusual(drift.offset_of(corrector.weighed) - twist)):
             world_from_odom = corrector.weighed
-        corrector.begin_track(world_from_odom, is_confirmed)
+        corrector.begin_track(world_from_odom, is_anchored=keyframe is not None)

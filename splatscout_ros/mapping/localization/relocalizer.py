@@ -69,8 +69,8 @@ class Relocalizer:
         scans = [Scan.of(each) for each in references]
         return best_agreement(Posed(seen.scan, world_from_camera), scans, self.config.agrees_closely)
 
-    def find(self, seen: Observation, guess: Floats, before: float = np.inf) -> Floats | None:
-        """A `world_from_camera` at or near the guess that the keyframes confirm beyond doubt, if there is one."""
+    def find(self, seen: Observation, guess: Floats, before: float = np.inf) -> tuple[Floats, int] | None:
+        """A `world_from_camera` at or near the guess that a keyframe confirms, and its number, if there is one."""
         references = self._references(seen, guess, before)
         if not references:
             return None
@@ -79,8 +79,11 @@ class Relocalizer:
         given, left = (self._agreement(seen, *each).conflicting for each in tries)
         if given > max(self.config.fewer_conflicts * left, self.config.distinct[1]):
             tries.reverse()
-        found = (self._confirmed(seen, start, keyframe) for start, keyframes in tries for keyframe in keyframes)
-        return next((each for each in found if each is not None), None)
+        for start, keyframes in tries:
+            for keyframe in keyframes:
+                if (found := self._confirmed(seen, start, keyframe)) is not None:
+                    return found, keyframe.number
+        return None
 
     def _confirmed(self, seen: Observation, guess: Floats, keyframe: Keyframe) -> Floats | None:
         """The aligned pose, if the texture matches, or else a shape that fits nowhere near and no texture objects.

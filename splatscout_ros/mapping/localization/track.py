@@ -29,7 +29,7 @@ class LocalizationConfig:
     revisit: float = 3.0
     """Metres of travel after which keyframes are of an earlier visit."""
     loop: tuple[float, float] = 3.0, 10.0
-    """A loop comes back to within the first of these metres, after more than the second."""
+    """Metres: a loop comes back to within the first, and a track that is longer than the second may hold one."""
     node_gap: float = 0.3
     """Metres of travel after which the pose graph gets a node, keyframe or not, and the map is searched again."""
     settled: tuple[int, float] = 10, 5.0
@@ -61,11 +61,13 @@ class Track:
     """Where the localiser last gave a fix."""
     tied: float = field(init=False)
     """Where it was last registered, along every axis, to keyframes of an earlier visit."""
+    anchored: float = field(init=False)
+    """The same for keyframes that are not its own. What comes before cannot bend."""
     gap: float = field(init=False)
     """Where a frame last had nothing in common with the ones before it."""
 
     def __post_init__(self) -> None:
-        self.fixed = self.tied = self.gap = self.start
+        self.fixed = self.tied = self.anchored = self.gap = self.start
 
     @property
     def was_tied(self) -> bool:

@@ -9,10 +9,11 @@ from operator import attrgetter
 import numpy as np
 
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.arrays import Floats, Ints
 from splatscout_ros.mapping.registration.drift import Drift
 from splatscout_ros.mapping.registration.nodes import Node
 
+LEAST_CORRIDOR = 0.05  # metres by which a step must be mostly unregistered to end a room
 REMEMBERED = 20_000  # nodes, of about 1 kB each
 
 
@@ -30,32 +31,40 @@ class Trajectory:
         row = bisect_left(self.nodes, travel, key=attrgetter("travel"))
         return self.nodes[row].number if row < len(self.nodes) else np.inf
 
-    def last_visit(self, point: Floats, reach: float, before: float) -> float:
-        """The travel, less than `before`, at which the camera was last within `reach` of a point. Else infinity."""
-        earlier = [each for each in self.nodes if each.travel < before]
-        gaps = np.linalg.norm(np.reshape([each.given[:3, 3] for each in earlier], (-1, 3)) - point, axis=1)
-        return earlier[np.flatnonzero(gaps < reach)[-1]].travel if (gaps < reach).any() else np.inf
+    def node_at(self, number: int) -> Node | None:
+        """That of the keyframe with this number, if it is of this run."""
+        row = bisect_left(self.nodes, number, key=attrgetter("number"))
+        return self.nodes[row] if row < len(self.nodes) and self.nodes[row].number == number else None
 
-    def spread(self, twist: Floats, since: float, drift: Drift) -> dict[Node, Floats]:
-        """The (4, 4) motion of each node from that travel on, if the camera is to move by a (6,) twist.
+    def end_of_room(self, node: Node) -> float:
+        """The travel of the first node after this one that registration does not lead to. Infinite if there is none."""
+        travel, unregistered = np.array([(each.travel, each.unregistered) for each in self.since(node.travel)]).T
+        return float(travel[_rooms(travel, unregistered) > 0].min(initial=np.inf))
 
-        Each step takes a share of the turn about its own place, and then of the shift that is left. Steps that were
-        registered take little, so rooms keep their shape and corridors bend.
+    def first_visit(self, point: Floats, reach: float, since: float) -> Node | None:
+        """The last node of the first pass within `reach` of a (3,) point, from that travel on."""
+        nodes = self.since(since)
+        is_near = np.linalg.norm(np.reshape([each.given[:3, 3] for each in nodes], (-1, 3)) - point, axis=1) < reach
+        ends = np.flatnonzero(is_near[:-1] & ~is_near[1:])
+        return nodes[ends[0]] if len(ends) else None
+
+    def spread(self, twist: Floats, since: float, drift: Drift) -> tuple[dict[int, Floats], dict[Node, Floats]]:
+        """The (4, 4) motions of submaps and of the nodes from that travel on, if the camera moves by a (6,) twist.
+
+        Steps that were registered take little of it, so rooms keep their shape and corridors bend. But while odometry
+        was taken as it is, each room came to lie at the mean of its drift.
         """
         nodes = self.since(since)
-        row = len(self.nodes) - len(nodes)
-        start = self.nodes[max(row - 1, 0)].unregistered if self.nodes else 0.0
-        marks = np.array([*(each.unregistered for each in nodes), drift.unregistered])
-        shares = (marks - start) / max(drift.unregistered - start, 1e-9)
-        motion, motions = np.eye(4), []
-        for place, step in zip(
-            [*(each.given[:3, 3] for each in nodes), drift.eye], np.diff(shares, prepend=0), strict=True
-        ):
-            motion = pose.from_twist_at(np.r_[step * twist[:3], 0, 0, 0], pose.apply(motion, place)) @ motion
-            motions.append(motion)
-        shifted = np.array(motions)
-        shifted[:, :3, 3] += shares[:, None] * (drift.eye + twist[3:] - pose.apply(motion, drift.eye))
-        return dict(zip(nodes, shifted[:-1], strict=True))
+        first = self.nodes[max(len(self.nodes) - len(nodes) - 1, 0)] if self.nodes else drift
+        travel, unregistered = np.array([(each.travel, each.unregistered) for each in (first, *nodes, drift)]).T
+        if drift.is_estimated:
+            marks = np.minimum.accumulate(unregistered[::-1])[::-1]  # a loop that is closed already moves as one
+            motions = _shared(twist, nodes, (marks - unregistered[0]).clip(0), drift.eye)
+            return self.of_submaps(motions), motions
+        rooms = _rooms(travel, unregistered)
+        means = (np.bincount(rooms, travel) / np.bincount(rooms))[rooms]
+        of_rooms = _shared(twist, nodes, np.append(means[:-1], travel[-1]) - travel[0], drift.eye)
+        return self.of_submaps(of_rooms), _shared(twist, nodes, travel - travel[0], drift.eye)
 
     def of_submaps(self, motions: Mapping[Node, Floats]) -> dict[int, Floats]:
         """Each submap moves as its middle node does."""
@@ -81,6 +90,25 @@ class Trajectory:
             if node.submap >= self._first_submap:
                 found[node.submap].append(node)
         return found
+
+
+def _rooms(travel: Floats, unregistered: Floats) -> Ints:
+    """(N,) numbers from 0 for places in a row, which stay the same for as long as the steps were registered."""
+    return np.append(0, np.cumsum(np.diff(unregistered) > np.diff(travel) / 2 + LEAST_CORRIDOR))
+
+
+def _shared(twist: Floats, nodes: Sequence[Node], marks: Floats, eye: Floats) -> dict[Node, Floats]:
+    """Each step takes its share of the turn about its own place, and then of the shift that is left.
+
+    (N + 2,) `marks` grow with the share, from the start of the stretch through the nodes to the camera's `eye`.
+    """
+    shares, motion, motions = marks[1:] / max(marks[-1], 1e-9), np.eye(4), []
+    for place, step in zip([*(each.given[:3, 3] for each in nodes), eye], np.diff(shares, prepend=0), strict=True):
+        motion = pose.from_twist_at(np.r_[step * twist[:3], 0, 0, 0], pose.apply(motion, place)) @ motion
+        motions.append(motion)
+    shifted = np.array(motions)
+    shifted[:, :3, 3] += shares[:, None] * (eye + twist[3:] - pose.apply(motion, eye))
+    return dict(zip(nodes, shifted[:-1], strict=True))
 
 
 def correction_at(path: Sequence[tuple[int, Floats]], stamp: int) -> Floats:

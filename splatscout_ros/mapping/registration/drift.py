@@ -51,7 +51,7 @@ class Drift:
         self.travel = 0.0
         """Metres, since the map was begun or loaded."""
         self.unregistered = 0.0
-        """The part of that whose drift registration has not taken out."""
+        """The part of that whose drift registration has not taken out. A revisit takes it back to what it was then."""
         self.pending: Floats = np.zeros(6)
         """The variances that odometry has gained since the last node of the pose graph."""
         self._last: dict[str, Floats] = {}
