@@ -75,11 +75,8 @@ class Mapper:
             self._leave_behind()
             return False
         self._submaps.approach(bounds := seen.bounds(world_from_camera))
-        frame, rides = (
-            replace(frame, camera=Camera(frame.camera.intrinsics, world_from_camera)),
-            self.localizer.rides(frame),
-        )
-        keyframes = self._submaps.database.keyframes
+        frame = replace(frame, camera=Camera(frame.camera.intrinsics, world_from_camera))
+        keyframes, rides = self._submaps.database.keyframes, self.localizer.rides(frame)
         registered = self.registrar.register(frame, seen.pyramid, keyframes, self._state.revision + 1, rides)
         registered.node.submap = self._submaps.home_of(registered.node, self._corrector.track.last is not None)
         accuracy = Accuracy(noise, self._estimator.misfit(registered.misfit), self.registrar.uncertainty)
@@ -91,6 +88,7 @@ class Mapper:
         return is_kept
 
     def correct(self, correction: Correction) -> None:
+        self._follow_leap(correction.map_from_odom)
         self.localizer.correct(correction.moved(pose.invert(self._state.frame_from_world)))
         if self._optimize({}):
             self._changed()
@@ -107,19 +105,24 @@ class Mapper:
         self.snapshot()
         self._changed(next_id=self._submaps.rewrite(number, edit, self._state.next_id))
 
+    def _follow_leap(self, map_from_odom: Floats | None) -> None:
+        """The map's origin goes with a localiser that first gives its pose in UTM."""
+        if map_from_odom is not None:
+            leap = self.localizer.leap_to(pose.invert(self._state.frame_from_world) @ map_from_odom)
+            if np.abs(leap).max() > pose.FAR:
+                self._changed(origin=tuple((self._state.origin + leap).tolist()))
+
     def _in_world(self, frame: Frame) -> Frame:
-        """A map's origin is near its first frame. It goes with a localiser that first gives its pose in UTM."""
-        origin, eye = np.array(self._state.origin), frame.camera.position
-        is_far = np.abs(eye - origin).max() > WIDEST
-        if not self._submaps.submaps and self.localizer.told is None:
-            self._state = replace(self._state, origin=origin_near(eye))
-        elif is_far and (leap := self.localizer.leap_of(frame.moved(pose.invert(self._state.frame_from_world)))).any():
-            self._changed(origin=tuple((origin + leap).tolist()))
-        elif is_far and not self.localizer.loss:
+        """A map's origin is near its first frame."""
+        if not self._submaps.submaps:
+            self._state = replace(self._state, origin=origin_near(frame.camera.position))
+        self._follow_leap(frame.map_from_odom)
+        distance = np.abs(frame.camera.position - self._state.origin).max()
+        if distance > WIDEST and not self.localizer.loss:
             raise UnusableFrameError(
                 "too far from the map",
-                f"the frame {frame.name} is {np.abs(eye - origin).max():.3g} m from where the map began, and a map "
-                f"keeps its precision only within {WIDEST:g} m; give poses in metres, or start another map",
+                f"the frame {frame.name} is {distance:.3g} m from where the map began, and a map keeps its precision "
+                f"only within {WIDEST:g} m; give poses in metres, or start another map",
             )
         return frame.moved(pose.invert(self._state.frame_from_world)) if any(self._state.origin) else frame
 

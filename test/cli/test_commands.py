@@ -22,6 +22,7 @@ from splatscout_ros.mapping.store import load_map
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
 from splatscout_ros.splats.io.files import read_splat, write_splat
+from splatscout_ros.splats.io.ply import read_tables
 
 
 @pytest.fixture
@@ -39,6 +40,16 @@ def run(monkeypatch, capsys, tmp_path):
 
 
 HANDLE_BOX = "--frame", "00003", "--box", ",".join(map(str, Box.around_mask(painted(room.frames()[3].color, room.RED))))
+
+
+def test_a_map_in_utm_gives_files_that_keep_their_millimetres(run, tmp_path):
+    utm = pose.from_rotation(np.eye(3), (412_345.6, 5_312_345.7, 40))
+    scripted_scout(frames=[frame.moved(utm) for frame in room.frames()]).save(tmp_path / "a.map")
+    assert run("export", "a.map", "-o", "a.ply")[0] == run("ground", "a.map", "handle", *HANDLE_BOX)[0] == 0
+    for name in ("a.ply", "out/part-0.ply", "out/part-0.splat.ply"):
+        rows = read_tables((tmp_path / name).read_bytes())["vertex"]
+        points = np.column_stack([rows[axis] for axis in "xyz"]) - utm[:3, 3]
+        assert np.linalg.norm(points - room.HANDLE_CENTRE, axis=1).min() < 0.01
 
 
 def test_a_bag_becomes_a_map_whose_export_can_be_adopted(run, room_bag, tmp_path):

@@ -228,11 +228,13 @@ def test_a_drawer_that_is_pulled_is_not_taken_for_drift():
     assert_mapped_at(handle(scout), planar(0, 0.1))
 
 
-@pytest.mark.parametrize("is_given_late", [False, True])
-def test_a_map_in_utm_is_as_exact_as_any(is_given_late, tmp_path):
-    base, scout = Base(), scripted_scout()
+@pytest.mark.parametrize("given", ["at once", "with a frame", "between frames"])
+def test_a_map_in_utm_is_as_exact_as_any(given, tmp_path):
+    base, scout, is_given_late = Base(), scripted_scout(), given != "at once"
     base.show(scout, sweep()[: 4 * is_given_late])
     base.localise(UTM)
+    if given == "between frames":
+        scout.add(Correction(base.map_from_odom))
     base.show(scout, sweep()[4 * is_given_late :]).save(tmp_path / "a.map")
     scout.load(tmp_path / "a.map")
     near = (part := handle(scout)).transformed(pose.invert(UTM))

@@ -80,6 +80,16 @@ def test_a_part_survives_the_wire_whatever_its_number_types():
     assert rows[message.target_indices].tobytes() == message.cloud.data.tobytes()
 
 
+def test_a_part_in_utm_keeps_its_millimetres_on_the_wire():
+    part, utm = random_part(), pose.from_rotation(np.eye(3), (412_345.6, 5_312_345.7, 40))
+    message = deserialize_message(serialize_message(conversions.part_message(part.transformed(utm), HEADER)), msg.Part)
+    back = conversions.part_from(message).transformed(pose.invert(utm))
+    np.testing.assert_allclose(back.gaussians.means, part.gaussians.means, atol=1e-5)
+    np.testing.assert_allclose(back.cloud.points, part.cloud.points, atol=1e-5)
+    np.testing.assert_array_equal(back.cloud.normals, part.cloud.normals)
+    assert [(each.offset, each.datatype) for each in message.cloud.fields[2:5]] == [(16, 8), (24, 7), (28, 7)]
+
+
 def test_colours_are_packed_as_pcl_and_rviz_read_them():
     cloud = Cloud(np.float32([[1, 2, 3]]), np.uint8([[0x11, 0x22, 0x33]]), np.float32([[0, 0, 1]]))
     message = conversions.cloud_message(cloud, HEADER)

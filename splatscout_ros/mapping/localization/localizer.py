@@ -60,12 +60,12 @@ class Localizer:
         """False for a camera that is fixed in the room, beside others on a moving base."""
         return frame.map_from_odom is not None or not self._drift.has_odometry
 
-    def leap_of(self, frame: Frame) -> Floats:
-        """(3,) metres by which a frame's correction shifts the whole map. Zero if some of the map must stay."""
-        track = self.corrector.track
-        if frame.map_from_odom is None or self.loss or track.start or track.is_anchored:
+    def leap_to(self, told: Floats) -> Floats:
+        """(3,) metres by which a `world_from_odom` shifts the whole map. Zero if some of the map must stay."""
+        track, eye = self.corrector.track, self._drift.odom_from_camera[:3, 3]
+        if not self._drift.has_odometry or self.loss or track.start or track.is_anchored:
             return np.zeros(3)
-        return frame.camera.position - frame.corrected(self.corrector.weighed).camera.position
+        return pose.apply(told, eye) - pose.apply(self.corrector.weighed, eye)
 
     def locate(self, frame: Frame, seen: Observation) -> Floats | None:
         """The frame's `world_from_camera` before registration, or None if it must not be fused."""

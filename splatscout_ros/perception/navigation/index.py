@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -34,7 +35,8 @@ class RegionIndex:
                     keyframe.regions.clear()
                     keyframe.regions[self._key(keyframe)] = regions
                     if not keyframe.jpeg.is_in_memory:
-                        regions.page.page_out()
+                        with suppress(OSError):  # on a full disk it stays in memory
+                            regions.page.page_out()
         return list(keyframes)
 
     def _key(self, keyframe: Keyframe) -> str:

@@ -18,6 +18,9 @@ from splatscout_ros.ros.markers import keyframe_markers, part_markers
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
 
+MOST_KEYFRAMES = 1000
+"""The latest, which get a marker."""
+
 
 class Display:
     """Safe to call from any thread. Clouds and markers have no stamp, so RViz places them with the latest TF."""
@@ -44,7 +47,9 @@ class Display:
         self._shown = version
         header = Header(frame_id=snapshot.frame_id)
         self._map_cloud.publish(cloud_message(Cloud.from_gaussians(snapshot.sample(max_points)), header))
-        cameras = [keyframe.camera.moved(snapshot.frame_from_world) for keyframe in snapshot.keyframes]
+        cameras = [
+            keyframe.camera.moved(snapshot.frame_from_world) for keyframe in snapshot.keyframes[-MOST_KEYFRAMES:]
+        ]
         markers = list(keyframe_markers(cameras, header))
         with self._lock:
             self._keyframe_markers = markers
