@@ -29,8 +29,8 @@ class LoggedFrame(NamedTuple):
 class RecentFrame(NamedTuple):
     frame: Frame
     """At the pose and the scale that its depth was fused with."""
-    given: Floats | None
-    """(4, 4) the pose that it came with, less the faults that all frames share. None if it was held back."""
+    odom_from_camera: Floats | None
+    """(4, 4) its odometry, less the faults that all frames share. None if it was held back."""
 
 
 class FrameLog:
@@ -45,8 +45,8 @@ class FrameLog:
         thumbnail = thumbnail_of(depth).astype(np.float16)
         self._entries.append((frame.sensor, frame.stamp, frame.camera.intrinsics, node, node_from_camera, thumbnail))
 
-    def note(self, frame: Frame, node: Node, given: Floats, epoch: int) -> None:
-        self._recent.append((RecentFrame(frame, given), node, pose.invert(node.poses[DEPTH]), epoch))
+    def note(self, frame: Frame, node: Node, odom_from_camera: Floats, epoch: int) -> None:
+        self._recent.append((RecentFrame(frame, odom_from_camera), node, pose.invert(node.poses[DEPTH]), epoch))
 
     def hold(self, frame: Frame, epoch: int) -> None:
         """Note a frame that was not fused. It may show a change all the same."""

@@ -157,7 +157,7 @@ class Mapper:
         added, is_kept = side_by_side(grow, photograph)
         owner = node if is_kept else registered.nearest or node
         self.log.add(frame.turned(-turns), np.rot90(depth, -turns), owner)
-        self.log.note(from_depth, owner, self.registrar.expected(node), self._corrector.epoch)
+        self.log.note(from_depth, owner, self.registrar.odometry_of(node), self._corrector.epoch)
         if added:
             self._submaps.tie(self._state.next_id, owner)
         local, first = self._submaps.local(node.submap, camera.turned(-turns)), self._state.next_id

@@ -184,6 +184,6 @@ class Localizer:
             if self._is_unusual(twist):
                 corrector.revisit(twist, keyframe)
             return
-        if not (drift.is_estimated or self._is_unusual(drift.offset_of(corrector.weighed) - twist)):
+        if not (drift.has_odometry or self._is_unusual(drift.offset_of(corrector.weighed) - twist)):
             world_from_odom = corrector.weighed
         corrector.begin_track(world_from_odom, is_anchored=keyframe is not None)

@@ -10,6 +10,7 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.mapping.frame_log import RecentFrame
 
 NEWEST = 3  # frames whose offsets are averaged
+SAME_PLACE = 0.05  # metres, in which odometry does not drift
 SIGNIFICANT = 2.0  # variances of that mean, below which it is taken for jitter
 UNUSUAL = 3.0  # deviations of a pose without odometry, below which the map is the better measure
 
@@ -35,14 +36,19 @@ class Localization:
 
     def odom_from_world(self, point: Floats, showing: Sequence[RecentFrame]) -> Floats:
         """(4, 4) such that a (3,) point lies where the frames that are `showing` it, oldest first, measure it."""
-        offset = self._offset(point, [] if self.is_estimated else showing)
-        return pose.invert(self.mapped) @ pose.from_rotation(np.eye(3), offset)
+        if self.is_estimated:  # then older frames would only add their drift
+            showing = [each for each in showing if np.linalg.norm(each.frame.camera.position - self.eye) < SAME_PLACE]
+        return pose.invert(self.mapped) @ pose.from_rotation(np.eye(3), self._offset(point, showing))
 
     def _offset(self, point: Floats, showing: Sequence[RecentFrame]) -> Floats:
-        poses = [(each.given, each.frame.camera) for each in showing if each.given is not None]
-        if not poses:
+        motions = [
+            self.mapped @ each.odom_from_camera @ each.frame.camera.camera_from_world
+            for each in showing
+            if each.odom_from_camera is not None
+        ]
+        if not motions:
             return np.zeros(3)
-        offsets = np.array([pose.apply(given @ camera.camera_from_world, point) - point for given, camera in poses])
+        offsets = np.array([pose.apply(each, point) - point for each in motions])
         mean, steps = offsets[-NEWEST:].mean(axis=0), (np.diff(offsets, axis=0) ** 2).sum(axis=1)
         usual = np.hypot(*self.pose_error * (np.linalg.norm(point - self.eye), 1))
         if not self.has_odometry and np.linalg.norm(mean) < UNUSUAL * usual:

@@ -63,7 +63,7 @@ class Registrar:
         """Pose a frame among the keyframes. Unless its camera `rides` on the base, drift does not concern it."""
         given = np.array(frame.camera.world_from_camera, float)
         node = Node(frame.sensor, number, given, np.zeros(6), np.array([given, given]), stamp=frame.stamp)
-        node.odometry = self.drift.odom_from_camera if rides else given
+        node.odometry = self.drift.odom_from_camera if rides else pose.invert(self.drift.world_from_odom) @ given
         freedom = self._predict(node)
         self._all.add(node)
         if len(known := pyramid.inverse_depth[pyramid.inverse_depth > 0]):
@@ -156,9 +156,9 @@ class Registrar:
         aligned = poses[DEPTH] @ pose.invert(depth.transform) if depth.root.any() else None
         return aligned, alignment.correlation(samples, pyramid, color.transform)
 
-    def expected(self, node: Node) -> Floats:
-        """(4, 4) its given pose, less the faults that all frames share."""
-        return node.given @ pose.from_twist(self.calibration.expected([node])[0, DEPTH])
+    def odometry_of(self, node: Node) -> Floats:
+        """(4, 4) its `odom_from_camera`, less the faults that all frames share."""
+        return node.odometry @ pose.from_twist(self.calibration.expected([node])[0, DEPTH])
 
     @property
     def uncertainty(self) -> float:
