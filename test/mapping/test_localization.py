@@ -286,3 +286,16 @@ def test_a_robot_that_drives_on_without_frames_is_still_followed():
         scout.add(Correction(base.map_from_odom, odom_from_camera=base.odom_from_map @ each))
     assert_mapped_at(part := handle(scout))
     assert_mapped_at(part, pose.invert(base.odom_from_map) @ part.odom_from_frame, within=0.03)
+
+
+def test_a_revisit_that_shows_the_localisers_own_error_bends_no_other_room():
+    base = Base()
+    scout = base.show(scripted_scout(), sweep())
+    for number, each in enumerate([*drive(0, 1), *sweep(1), *drive(1, 0)]):
+        base.localise(planar(0, 0.01 * (-1) ** number + 0.09 * (number > 32)))
+        if abs(each[0, 3] - PITCH) < 0.6:
+            scout.add(base.frame(each))
+        else:
+            scout.add(Correction(base.map_from_odom, odom_from_camera=each))
+    base.show(scout, sweep()[::-1])
+    assert stray(scout, 0) < 0.01 > stray(scout, 1, beyond=0.02)

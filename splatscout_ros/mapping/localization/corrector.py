@@ -80,9 +80,10 @@ class Corrector:
 
     def revisit(self, twist: Floats, keyframe: int) -> None:
         """The keyframe of that number shows the camera to be off by a (6,) twist, and its room does not move."""
-        visit = self._trajectory.node_at(keyframe)
-        since = max(self.track.anchored, self._trajectory.end_of_room(visit) if visit else 0.0)
-        self._spread(twist, max(since, self.track.fixed) if self.explains(twist, self.track.fixed) else since)
+        visit, track = self._trajectory.node_at(keyframe), self.track
+        since = max(track.anchored, self._trajectory.end_of_room(visit) if visit else 0.0)
+        is_noise = track.fixes and self.config.size(twist) < max(self._usual, self.config.small)
+        self._spread(twist, max(since, track.fixed) if is_noise or self.explains(twist, track.fixed) else since)
 
     def follow(self, path: Sequence[tuple[int, Floats]], told: Floats) -> None:
         """Take an optimised path, as in `Correction`, in place of all earlier fixes."""
