@@ -18,7 +18,7 @@ GOALS = 3
 class Commands:
     def __init__(self, lounge: Path, scratch: Path) -> None:
         self._lounge, self._scratch, self.map = lounge, scratch, scratch / "lounge.map"
-        self._mapping = _seconds("map", lounge, "--keep-all-frames", "-o", self.map)
+        self._mapping = _seconds("map", lounge, "--keep-all-frames", "--no-index", "-o", self.map)
 
     @cached_property
     def goals(self) -> list[Goal]:
@@ -29,7 +29,8 @@ class Commands:
 
     def table(self) -> None:
         """A command that fails ends the run."""
-        bag, ply, out, again = (self._scratch / name for name in ("bag", "lounge.ply", "out", "again.map"))
+        bag, ply, out = (self._scratch / name for name in ("bag", "lounge.ply", "out"))
+        again = "--no-index", "--force", "-o", self._scratch / "again.map"
         goal = self.goals[0]
         hint = "--frame", goal.hints[0].frame, "--box", ",".join(map(str, goal.hints[0].box))
         heading("Command", "Time")
@@ -37,9 +38,9 @@ class Commands:
         _show("splatscout --help", timed(partial(_python, *SPLATSCOUT, "--help"))[0])
         _show("splatscout map LOUNGE --keep-all-frames", self._mapping)
         _show("splatscout bag LOUNGE", _seconds("bag", self._lounge, "-o", bag))
-        _show("splatscout map BAG", _seconds("map", bag, "-o", again))
+        _show("splatscout map BAG", _seconds("map", bag, *again))
         _show("splatscout export MAP", _seconds("export", self.map, "-o", ply))
-        _show("splatscout map LOUNGE --splat PLY", _seconds("map", self._lounge, "--splat", ply, "-o", again))
+        _show("splatscout map LOUNGE --splat PLY", _seconds("map", self._lounge, "--splat", ply, *again))
         _show("splatscout ground MAP --box", _seconds("ground", self.map, goal.query, *hint, "-o", out))
 
 

@@ -44,7 +44,7 @@ def tables(scratch: Path, clock: Clock) -> bool:
     heading("Gaussians", "Keyframes", "File", "Save", "Read its bytes", "Open", "Open over read")
     for (room, path), count in zip(cases, KEYFRAMES, strict=True):
         snapshot = room.snapshot.holding(room.snapshot.records, (*room.snapshot.keyframes, *others)[:count])
-        save, _ = timed(partial(save_map, snapshot, path), clock, runs=1)
+        save, _ = timed_once(partial(save_map, snapshot, path))
         read = min(timed(way, clock)[0] for way in (path.read_bytes, partial(np.fromfile, path, np.uint8)))
         opening, opened = timed(partial(Scout.open, path), clock)
         case = millions(snapshot.size), f"{count:,}", f"{path.stat().st_size / 1e6:.0f} MB"

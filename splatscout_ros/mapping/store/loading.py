@@ -1,5 +1,7 @@
 """Opens a map's file. Only the submaps that were fused last are read at once."""
 
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -16,6 +18,7 @@ from splatscout_ros.mapping.store.header import DAMAGE, Header, is_map
 from splatscout_ros.mapping.submaps.submap import Keyframes, Submap
 
 READ_AT_ONCE = 200_000_000  # bytes, and the rest of the submap that they end in
+LARGE = 1_000_000  # bytes of the pages that are read on a thread of their own
 
 
 def load_map(path: Path) -> MapSnapshot:
@@ -43,16 +46,22 @@ def _read(file: PageFile, header: Header, path: Path) -> MapSnapshot:
         contents = _page(file, header, entry.gaussians), Keyframes(own, partial(_keyframes, file, header, entry))
         submaps.append(Submap(entry.number, entry.revision, *shape, *contents))
         layout.submaps[submaps[-1]] = entry
-    budget = READ_AT_ONCE
+    budget, pages = READ_AT_ONCE, list[Page]()
     for submap in sorted(submaps, key=lambda each: -each.revision):
         if budget > 0:
             budget -= layout.submaps[submap].size
-            for page in [submap.gaussians, *(page for each in submap.keyframes for page in each.pages())]:
-                page.page_in()
+            pages += [submap.gaussians, *(page for each in submap.keyframes for page in each.pages())]
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(_page_in, ([each for each in pages if (each.size > LARGE) == kind] for kind in (True, False))))
     identity = {name: getattr(index, name) for name in Identity.model_fields}
     snapshot = MapSnapshot(**identity, origin=index.origin, submaps=tuple(submaps))
     snapshot.lineage.layouts[path.resolve()] = layout
     return snapshot
+
+
+def _page_in(pages: Iterable[Page]) -> None:
+    for page in pages:
+        page.page_in()
 
 
 def _keyframes(file: PageFile, header: Header, entry: SubmapEntry) -> tuple[Keyframe, ...]:
