@@ -49,7 +49,7 @@ class Localizer:
         """Each camera's last frame, and its `odom_from_camera`."""
         self._sensor, self._stamp, self._searched = "", 0, 0.0
         self._suspected: Floats | None = None
-        """The `world_from_odom` that the last frame was found at, if it is held back until the next bears it out."""
+        """The `world_from_odom` that the last frame was found at, which holds for it alone until the next bears it out."""
 
     @property
     def is_lost(self) -> bool:
@@ -84,7 +84,9 @@ class Localizer:
             self._recover(seen, self.loss, told)
         elif drift.may_drift and self._registrar.is_correcting:
             self._check_revisit(seen, follows_on)
-        return None if self.loss or self._suspected is not None else drift.world_from_camera
+        if self.loss:
+            return None
+        return drift.world_from_camera if self._suspected is None else self._suspected @ drift.odom_from_camera
 
     def correct(self, correction: Correction) -> None:
         if not self._drift.has_odometry:
