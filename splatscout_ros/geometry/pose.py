@@ -53,8 +53,9 @@ def apply_far(a_from_b: Floats, points: Floats) -> Floats:
     return compact(apply(a_from_b, points.astype(float) if is_far else points))
 
 
-def compact(points: Floats) -> Floats:
+def compact(points: ArrayLike) -> Floats:
     """(..., 3) points as float32, unless they are float64 and too far out for that."""
+    points = np.asarray(points)
     is_far = points.dtype == np.float64 and points.size and np.abs(points).max() > FAR
     return np.ascontiguousarray(points, np.float64 if is_far else np.float32)
 

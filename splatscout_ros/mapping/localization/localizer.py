@@ -49,7 +49,7 @@ class Localizer:
         """Each camera's last frame, and its `odom_from_camera`."""
         self._sensor, self._stamp, self._searched = "", 0, 0.0
         self._suspected: Floats | None = None
-        """The `world_from_odom` that the last frame was found at, which holds for it alone until the next bears it out."""
+        """The `world_from_odom` that the last frame was found at. It counts once the next bears it out."""
 
     @property
     def is_lost(self) -> bool:
