@@ -11,8 +11,15 @@ find_package(std_msgs REQUIRED)
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/GroundPart.action
   msg/GaussianSubset.msg
+  msg/Grasp.msg
   msg/ImageBox.msg
+  msg/Joint.msg
+  msg/KnownObject.msg
   msg/Part.msg
+  msg/Region.msg
+  srv/FindPlacement.srv
+  srv/ForgetObject.srv
+  srv/ListObjects.srv
   srv/LoadMap.srv
   srv/RefreshPart.srv
   srv/SaveMap.srv

@@ -19,6 +19,7 @@ from splatscout_ros.grounding.refresh import RefreshPolicy
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.grounding.traces import keep_trace
 from splatscout_ros.grounding.warm_up import warm_up
+from splatscout_ros.manipulation.grasps import with_grasps
 from splatscout_ros.mapping.background import BackgroundIndexer, BackgroundRefiner
 from splatscout_ros.mapping.localization.state import Localization
 from splatscout_ros.mapping.mapper import Mapper
@@ -37,6 +38,7 @@ from splatscout_ros.sensors.gate import check_frame, check_pose
 from splatscout_ros.settings import Settings
 from splatscout_ros.splats.backends import require_cuda
 from splatscout_ros.splats.gaussians import Gaussians
+from splatscout_ros.tools.parent import with_parent
 
 REMEMBERED_PARTS = 32
 
@@ -222,9 +224,13 @@ class Scout:
             given = RefreshPolicy(earlier[0].in_(snapshot)) if earlier else OperatorPolicy(hints) if hints else None
             instances = (given or tools.policy)(context)
             with offering(lambda: instances):
+                parts = [
+                    with_grasps(with_parent(part, instance, context.tools), scene, self.settings.gripper)
+                    for part, instance in zip(run.to_parts(instances, goal, snapshot), instances, strict=True)
+                ]
                 tied = [
                     TiedPart.of(replace(part, id=part_id or part.id), snapshot, instance.keyframe_names)
-                    for part, instance in zip(run.to_parts(instances, goal, snapshot), instances, strict=True)
+                    for part, instance in zip(parts, instances, strict=True)
                 ]
                 budget.check()
                 self.synchronize()

@@ -2,7 +2,8 @@
 
 # The goal's `target_frame`, stamped with the TF instant that was used when the goal completed.
 std_msgs/Header header
-# Lower-case letters, digits and underscores: safe as a MoveIt object name. ~/refresh_part takes it.
+# Lower-case letters, digits and underscores: safe as a MoveIt object name. One thing keeps one id, across goals,
+# saves and restarts. ~/refresh_part and a goal's `object_id` take it.
 string id
 string label
 
@@ -14,6 +15,15 @@ geometry_msgs/Vector3 size
 # False where the shape does not define that axis (a knob has no long side).
 bool approach_valid
 bool long_axis_valid
+
+# The whole that it belongs to, such as the drawer of a handle, and that whole's box. Empty if none was found.
+string parent_id
+geometry_msgs/Pose parent_pose
+geometry_msgs/Vector3 parent_size
+# How the parent opens.
+Joint joint
+# Best first. Empty if the gripper can hold it nowhere that is seen to be clear.
+Grasp[] grasps
 
 # Even samples of the surface, all finite: x y z rgb normal_x normal_y normal_z. Normals point outwards.
 # All are float32, but for x y z more than a kilometre from the frame's origin, which are float64.

@@ -27,6 +27,11 @@ def quaternion(pose: Floats) -> Floats:
     return Rotation.from_matrix(pose[:3, :3]).as_quat(canonical=True)
 
 
+def summary(pose: Floats) -> dict[str, object]:
+    """A pose as JSON files hold it."""
+    return {"position": pose[:3, 3].tolist(), "orientation_xyzw": quaternion(pose).tolist()}
+
+
 def rigid(transform: Floats) -> Floats:
     """Without the rounding that a long run of products piles up."""
     return from_quaternion(quaternion(transform), transform[:3, 3])

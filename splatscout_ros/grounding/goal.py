@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+import numpy as np
+
 from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bytes, Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.perception.part import Part
@@ -28,6 +31,16 @@ class ImageBox:
     """That frame's. Zero means the newest."""
 
 
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """A box, or a point, in the map's frame."""
+
+    pose: Floats
+    """(4, 4) its centre and axes."""
+    size: Floats = field(default_factory=lambda: np.zeros(3))
+    """(3,) full side lengths in metres. All zero for a point."""
+
+
 @dataclass(frozen=True)
 class Goal:
     """A query and its limits. Zero means the value in the `goal` settings."""
@@ -48,6 +61,10 @@ class Goal:
     """Likewise, on a camera image."""
     robot: Floats | None = field(default=None, compare=False)
     """(4, 4) the robot's pose in the map, with x forward, for "on my left". None means that of the latest camera."""
+    object_id: str = ""
+    """A known object or an earlier candidate. With no query it is the answer, and with one it is searched on."""
+    region: Volume | None = None
+    """With no query, the thing that is there. With one, only things there count."""
 
 
 def check_text(*texts: str) -> None:
@@ -96,6 +113,8 @@ class Outcome:
     """Images that the embedded VLM had to encode."""
     trace_id: str = ""
     trace: tuple[Progress, ...] = field(default=(), repr=False)
+    suggested_views: tuple[Floats, ...] = ()
+    """(4, 4) optical frames from which another look could cure the failure, best first."""
 
     def summary(self) -> dict[str, object]:
         """The plain values of `result.json`, but for the names of the parts' files."""
@@ -110,4 +129,5 @@ class Outcome:
             "trace_id": self.trace_id,
             "parts": [part.summary() for part in self.parts],
             "candidates": [part.summary() for part in self.candidates],
+            "suggested_views": [pose.summary(view) for view in self.suggested_views],
         }

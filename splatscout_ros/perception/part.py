@@ -1,13 +1,46 @@
 """The answer to a query, as a planner takes it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats, Ints
+from splatscout_ros.geometry.joint import Joint
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
+
+
+@dataclass(frozen=True, eq=False)
+class Grasp:
+    """A hold for a parallel gripper."""
+
+    pose: Floats
+    """(4, 4) of the point between the fingertips. The gripper advances along +Z and closes along Y."""
+    width: float
+    """Metres of material between the fingers."""
+    score: float
+    """From 0 to 1. It ranks the grasps of one part."""
+
+    def summary(self) -> dict[str, object]:
+        return {**pose.summary(self.pose), "width": self.width, "score": self.score}
+
+
+@dataclass(frozen=True, eq=False)
+class Parent:
+    """The whole that a part belongs to and moves with: the drawer of a handle, or its mug."""
+
+    id: str
+    pose: Floats
+    """(4, 4) centre and axes of its box. A panel's +Z points into it."""
+    size: Floats
+    """(3,) full side lengths of the box in metres."""
+    label: str = ""
+    cloud: Cloud | None = None
+    """Its surface, without the part. Messages do not carry this or the label."""
+
+    def transformed(self, new_from_old: Floats) -> "Parent":
+        return replace(self, pose=new_from_old @ self.pose, cloud=self.cloud and self.cloud.transformed(new_from_old))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +78,15 @@ class Part:
 
     None if the frames have no odometry, or the robot is lost. Messages do not carry this either.
     """
+    parent: Parent | None = None
+    joint: Joint = field(default_factory=Joint)
+    """How the parent opens."""
+    grasps: tuple[Grasp, ...] = ()
+    """Best first."""
+
+    @property
+    def parent_id(self) -> str:
+        return self.parent.id if self.parent else ""
 
     @property
     def cloud(self) -> Cloud:
@@ -62,6 +104,9 @@ class Part:
             gaussians=self.gaussians.transformed(new_from_old),
             viewpoints=np.matmul(new_from_old, self.viewpoints),
             odom_from_frame=None if self.odom_from_frame is None else self.odom_from_frame @ pose.invert(new_from_old),
+            parent=self.parent and self.parent.transformed(new_from_old),
+            joint=self.joint.transformed(new_from_old),
+            grasps=tuple(replace(each, pose=new_from_old @ each.pose) for each in self.grasps),
         )
 
     def summary(self) -> dict[str, object]:
@@ -69,8 +114,8 @@ class Part:
         return {
             "id": self.id,
             "label": self.label,
-            "position": self.pose[:3, 3].tolist(),
-            "orientation_xyzw": pose.quaternion(self.pose).tolist(),
+            "parent_id": self.parent_id,
+            **pose.summary(self.pose),
             "size": self.size.tolist(),
             "approach_valid": self.approach_valid,
             "long_axis_valid": self.long_axis_valid,
@@ -78,4 +123,6 @@ class Part:
             "mask_agreement": self.mask_agreement,
             "depth_support": self.depth_support,
             "position_error": self.position_error,
+            "joint": self.joint.summary(),
+            "grasps": [each.summary() for each in self.grasps],
         }

@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.settings.gpu import TrainingSettings
+from splatscout_ros.settings.gripper import GripperSettings
 from splatscout_ros.settings.grounding import (
     ComputeSettings,
     EmbeddedSettings,
@@ -36,6 +37,7 @@ class Settings(Section):
     segmenter: SegmenterSettings = SegmenterSettings()
     embedded: EmbeddedSettings = EmbeddedSettings()
     vlm: VlmSettings = VlmSettings()
+    gripper: GripperSettings = GripperSettings()
     compute: ComputeSettings = ComputeSettings()
     training: TrainingSettings = TrainingSettings()
     node: NodeSettings = NodeSettings()

@@ -1,0 +1,1 @@
+"""What an arm can do with a part: grasps, opening paths, places, and where to look from."""
