@@ -180,7 +180,9 @@ def test_a_refresh_uses_the_clock_and_the_goals_max_age(scout, monkeypatch):
 
 def test_a_part_that_was_refused_as_stale_is_not_remembered(scout, monkeypatch):
     ids = []
-    monkeypatch.setattr("splatscout_ros.scout.is_contradicted", lambda part, *_: ids.append(part.id) or True)
+    monkeypatch.setattr(
+        "splatscout_ros.grounding.executor.is_contradicted", lambda part, *_: ids.append(part.id) or True
+    )
     assert scout.ground("handle").code == Code.STALE
     assert scout.refresh(ids[0]).code == Code.INVALID_GOAL
 

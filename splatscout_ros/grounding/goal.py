@@ -45,7 +45,7 @@ class Volume:
 class Goal:
     """A query and its limits. Zero means the value in the `goal` settings."""
 
-    query: str
+    query: str = ""
     timeout: float = 0.0
     """Seconds on the steady clock."""
     max_steps: int = 0
@@ -65,6 +65,8 @@ class Goal:
     """A known object or an earlier candidate. With no query it is the answer, and with one it is searched on."""
     region: Volume | None = None
     """With no query, the thing that is there. With one, only things there count."""
+    afresh: bool = False
+    """Search the map, even if the same question has been answered and nothing new bears on it."""
 
 
 def check_text(*texts: str) -> None:
