@@ -14,9 +14,8 @@ from .files import write_json, write_lines
 from .lighting import bake
 from .painter import paint_views
 from .prop import Prop
-from .rooms import ROOMS
+from .rooms import ROOMS, generators
 
-SEED = 0
 SCAN_FRAMES = 128
 TRAIN_STILLS = 8
 SMALL_DEPTH = Pinhole(256, 192, RGBD_CAMERA.focal * 256 / RGBD_CAMERA.width)
@@ -42,7 +41,7 @@ def write_benchmark(root: Path, small_root: Path, rough_root: Path, scene_ids: S
 
 def _write_room(root: Path, rough_root: Path, scene_id: str) -> bytes:
     """Write one room and its rough scan, and return the contents of its small `depth.bin`."""
-    layout_rng, path_rng, stills_rng, noise_rng, rough_rng = np.random.default_rng([SEED, *scene_id.encode()]).spawn(5)
+    layout_rng, path_rng, stills_rng, noise_rng, rough_rng = generators(scene_id)
     room = ROOMS[scene_id](layout_rng)
     contents, scene = room.contents, root / "data" / scene_id
     caster = Caster(contents)
@@ -62,17 +61,23 @@ def _write_room(root: Path, rough_root: Path, scene_id: str) -> bytes:
     write_lines(root / "partref" / "test_frames" / f"{scene_id}.txt", stems)
     labels.write_scans(scene / "scans", scene_id, contents)
     labels.write_partref(root / "partref", scene_id, room)
-    _write_rough_scan(rough_root / "data" / scene_id / "iphone", contents, caster, light, scan, rough_rng)
+    rough_scan = rough.RoughScan.of(scan, rough_rng)
+    write_rough_scan(rough_root / "data" / scene_id / "iphone", contents, caster, light, rough_scan, rough_rng)
     return b"".join(small)
 
 
-def _write_rough_scan(
-    folder: Path, room: Prop, caster: Caster, light: Floats, clean: Floats, rng: np.random.Generator
+def write_rough_scan(
+    folder: Path,
+    room: Prop,
+    caster: Caster,
+    light: Floats,
+    scan: rough.RoughScan,
+    rng: np.random.Generator,
+    first: int = 0,
 ) -> None:
-    scan = rough.RoughScan.of(clean, rng)
-    streams.write_iphone(
-        folder, scan.exposed(paint_views(room, light, RGBD_CAMERA, scan.colour_poses())), scan.reported
-    )
+    """Write an `iphone/` folder, stamped as if `first` frames had gone before."""
+    pictures = scan.exposed(paint_views(room, light, RGBD_CAMERA, scan.colour_poses()))
+    streams.write_iphone(folder, pictures, scan.reported, first)
     _write_true_poses(folder, scan.colour_poses())
     records = (_depth_records(room, caster, pose, rng, rough.DEPTH_SCALE)[0] for pose in scan.true)
     (folder / "depth.bin").write_bytes(b"".join(records))

@@ -21,14 +21,15 @@ BURIED = 0.06
 """Less ambient light than this marks a vertex covered by another piece."""
 
 
-def bake(room: Prop, caster: Caster) -> Floats:
-    """Give (V,) brightness, about 1 on a well-lit face."""
+def bake(room: Prop, caster: Caster, whole: Prop | None = None) -> Floats:
+    """Give (V,) brightness, about 1 on a well-lit face. `room` may be only some pieces of the `whole`."""
     normals = room.normals
     origins = room.vertices + LIFT_M * normals
     samples = Halton(3, scramble=False).random(SAMPLES + 1)[1:]
     ambient = np.mean([_openness(caster, origins, normals, s) for s in samples], axis=0)
     shares = LAMPS_LOW + samples * np.subtract(LAMPS_HIGH, LAMPS_LOW)
-    lamps = origins.min(axis=0) + shares * np.ptp(origins, axis=0)
+    extent = whole.vertices if whole else origins
+    lamps = extent.min(axis=0) + shares * np.ptp(extent, axis=0)
     direct = np.mean([_lamplight(caster, origins, normals, lamp) for lamp in lamps], axis=0)
     light = FLOOR + AMBIENT * ambient + DIRECT * direct
     light = _smooth(light, np.where(ambient < BURIED, 0.05, 1.0), room.faces)

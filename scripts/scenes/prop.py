@@ -165,13 +165,27 @@ class Prop:
         joint = part.pieces[0].joint
         if joint is None or path.count("/") != 1:
             raise ValueError(f"{path} is not a door or a drawer")
+        return self.replacing(path, part._opened(joint, opening))
+
+    def moved_by(self, amount: float) -> Prop:
+        """Open this door or drawer further, by metres or degrees."""
+        joint = self.pieces[0].joint
+        if joint is None:
+            raise ValueError(f"{self.pieces[0].path} is not a door or a drawer")
+        return self._opened(joint, joint.opening + amount / abs(joint.travel))
+
+    def replacing(self, path: str, moved: Prop) -> Prop:
+        """Put a moved copy in the place of an object or a part, so that every vertex keeps its index."""
+        pieces = iter(moved.pieces)
+        return Prop(tuple(next(pieces) if piece.is_in(path) else piece for piece in self.pieces))
+
+    def _opened(self, joint: Joint, opening: float) -> Prop:
         amount = (opening - joint.opening) * joint.travel
         if joint.pivot is None:
-            part = part.at(*(joint.axis * amount))
+            part = self.at(*(joint.axis * amount))
         else:
-            part = part.at(*-joint.pivot).turned(joint.axis, amount).at(*joint.pivot)
-        moved = iter(part.jointed(replace(joint, opening=opening)).pieces)
-        return Prop(tuple(next(moved) if piece.is_in(path) else piece for piece in self.pieces))
+            part = self.at(*-joint.pivot).turned(joint.axis, amount).at(*joint.pivot)
+        return part.jointed(replace(joint, opening=opening))
 
     def _gripped(self, grip: Grip) -> Prop:
         return Prop(tuple(replace(piece, grip=grip) for piece in self.pieces))

@@ -31,6 +31,8 @@ class Room:
     """The path of the RGB-D camera."""
     queries: tuple[Query, ...]
     """What is asked about it."""
+    moved: tuple[str, ...] = ()
+    """Paths of the doors and drawers that are each filmed again, further open."""
 
 
 def queries(role: Role, targets_by_text: dict[str, str]) -> tuple[Query, ...]:

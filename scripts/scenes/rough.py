@@ -37,22 +37,32 @@ class RoughScan:
     reported: Floats
     gains: Floats
     """(N,) brightness."""
+    hand_eye: Floats
+    """(1, 4, 4) the error of the camera's mount."""
 
     @classmethod
-    def of(cls, scan: Floats, rng: np.random.Generator) -> "RoughScan":
+    def of(cls, scan: Floats, rng: np.random.Generator, hand_eye: Floats | None = None) -> "RoughScan":
         """Roll the camera along a clean scan, and misreport its poses."""
         count = len(scan)
         rolls = np.radians(ROLL_DEG) * _wander(count, 1, 2 * WANDER_S, rng) * (0, 0, 1)
         true = scan @ _transforms(rolls, np.zeros((count, 3)))
         turn, shift = (unit(direction)[None] for direction in rng.standard_normal((2, 3)))
-        hand_eye = _transforms(np.radians(HAND_EYE_DEG) * turn, HAND_EYE_M * shift)
+        if hand_eye is None:
+            hand_eye = _transforms(np.radians(HAND_EYE_DEG) * turn, HAND_EYE_M * shift)
         slow = _wander(count, 6, WANDER_S, rng)
         error = _transforms(np.radians(WANDER_DEG) * slow[:, :3], WANDER_M * slow[:, 3:])
         reported = true @ hand_eye
         reported[:, :3, :3] = error[:, :3, :3] @ reported[:, :3, :3]
         reported[:, :3, 3] += error[:, :3, 3]
         jittered = np.array([sensor.noisy_pose(pose, rng) for pose in reported])
-        return cls(true, jittered, np.exp(GAIN_SWING * _wander(count, 1, WANDER_S, rng)[:, 0]))
+        return cls(true, jittered, np.exp(GAIN_SWING * _wander(count, 1, WANDER_S, rng)[:, 0]), hand_eye)
+
+    def revisit(self, poses: Floats, rng: np.random.Generator) -> "RoughScan":
+        """A few more frames of the same camera. They are cut from a long scan, so that the errors wander as slowly."""
+        margin = len(self.true) // 2
+        whole = RoughScan.of(np.pad(poses, ((margin, margin), (0, 0), (0, 0)), "edge"), rng, self.hand_eye)
+        kept = slice(margin, -margin)
+        return RoughScan(whole.true[kept], whole.reported[kept], whole.gains[kept], self.hand_eye)
 
     def colour_poses(self, after: float = 0.0) -> Floats:
         """Where the camera was `after` seconds from the middle of each colour image's exposure."""

@@ -20,15 +20,15 @@ FIRST_TIMESTAMP_S = 1000.0
 NERFSTUDIO_FROM_MESH = np.array([[0, 1, 0, 0], [1, 0, 0, 0], [0, 0, -1, 0], [0, 0, 0, 1]])
 
 
-def write_iphone(folder: Path, pictures: Iterable[Pixels], poses: Floats) -> None:
-    """Write the videos and the (N, 4, 4) poses."""
+def write_iphone(folder: Path, pictures: Iterable[Pixels], poses: Floats, first: int = 0) -> None:
+    """Write the videos and the (N, 4, 4) poses, stamped as if `first` frames had gone before."""
     colour_options = {"crf": "10", "preset": "fast", "threads": "1"}
     _write_video(folder / "rgb.mkv", pictures, "libx264", "yuv444p", colour_options)
     keep = np.full((RGBD_CAMERA.height, RGBD_CAMERA.width, 3), 255, np.uint8)
     _write_video(folder / "rgb_mask.mkv", [keep] * len(poses), "ffv1", "gray", {})
     entries = {
         f"frame_{index:06d}": {
-            "timestamp": FIRST_TIMESTAMP_S + index / FRAMES_PER_SECOND,
+            "timestamp": FIRST_TIMESTAMP_S + (first + index) / FRAMES_PER_SECOND,
             "intrinsic": RGBD_CAMERA.matrix.tolist(),
             "pose": (np.linalg.inv(poses[0]) @ pose).tolist(),
             "aligned_pose": pose.tolist(),

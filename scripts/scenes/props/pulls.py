@@ -2,7 +2,7 @@
 
 from ..materials import Material
 from ..prop import Prop, X, Y, group
-from ..shapes import bent, box, curve, disc, lathe, tube
+from ..shapes import ball, bent, box, curve, disc, lathe, tube
 
 
 def bar_handle(material: Material, length: float = 0.2, thickness: float = 0.012, reach: float = 0.032) -> Prop:
@@ -56,3 +56,22 @@ def lever_handle(material: Material) -> Prop:
     corners = [(0, -0.006, 0), (0, -0.055, 0), (0.125, -0.055, 0)]
     lever = tube(material, bent(corners, 0.02), 0.0095).as_handle(Y, X)
     return lever + disc(material, 0.026, 0.006).turned(X, 90)
+
+
+def strap_handle(material: Material, length: float = 0.18) -> Prop:
+    """Make a flat strip, 18 mm wide and 6 mm thick, on two posts."""
+    end, reach = length / 2, 0.028
+    posts = (tube(material, [(x, 0, 0), (x, -reach, 0)], 0.005) for x in (0.015 - end, end - 0.015))
+    return (box(material, (-end, -reach - 0.006, -0.009), (end, -reach, 0.009)) + group(posts)).as_handle(Y, X)
+
+
+def peg_knob(material: Material, diameter: float = 0.026) -> Prop:
+    """Make a cylinder on a thin neck."""
+    outline = [(0.006, 0), (0.006, 0.012), (diameter / 2, 0.012), (diameter / 2, 0.032), (0, 0.032)]
+    return lathe(material, outline, 20).turned(X, 90).as_knob(Y)
+
+
+def ball_knob(material: Material, diameter: float = 0.03) -> Prop:
+    """Make a sphere on a stem."""
+    head = ball(material, diameter / 2).at(z=0.008 + diameter / 2)
+    return (disc(material, 0.006, 0.014) + head).turned(X, 90).as_knob(Y)
