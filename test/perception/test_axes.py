@@ -168,3 +168,14 @@ def test_the_thresholds_can_be_set():
     bar = SHAPES["bar"][0]
     assert fit_box(bar, DRAWER, -Y).approach_valid
     assert not fit_box(bar, DRAWER, -Y, config=BoxConfig(standoff=0.02)).approach_valid
+
+
+@settings(max_examples=6)
+@given(heading=st.floats(0, 360))
+def test_a_round_kettle_is_boxed_along_its_spout(heading):
+    body, spout = tube(line(0 * Z, 0.12 * Z), X, 0.08), tube(line(0.08 * X + 0.1 * Z, 0.17 * X + 0.1 * Z), Y, 0.015)
+    turn = pose.from_rotation(Rotation.from_euler("z", heading, degrees=True).as_matrix(), (0, 0, 0))
+    kettle, table = Cloud.concatenate([body[::2], spout]).transformed(turn), sheet(0 * Z, X, Y, 0.2)
+    box = fit_box(kettle, table, np.array([0.3, -0.5, 0.8]))
+    assert abs(box.pose[:3, 0] @ turn[:3, 0]) > np.cos(np.radians(3))
+    assert box.size[1] == pytest.approx(0.16, abs=0.005)

@@ -53,6 +53,8 @@ class BoxConfig:
     """How much larger an upright box may be, and still be taken."""
     level_area: float = 1.05
     """The same for a level rectangle."""
+    cornered: float = 1.2
+    """How much better a rectangle must fit at its best turn than at the median one, for a thing to have corners."""
     knob: float = 0.15
     """Metres: a smaller thing with no long side has no corners worth following."""
     strays: tuple[float, float] = 2, 98
@@ -84,7 +86,7 @@ def fit_box(
     points = part.points.astype(float)
     approach, valid, plane = _approach(points, surroundings, eye, max(roughness, config.plane_tolerance), config)
     valid &= bool(approach @ pose.unit(points.mean(axis=0) - eye) > config.backwards)
-    long_axis, elongation = _long_axis(points, approach, config)
+    long_axis, elongation = _long_axis(points, approach, config, config.cornered)
     if elongation < config.elongated and _extents(points @ long_axis, config) < config.knob:
         long_axis = _level_axis(approach)
     long_axis *= np.sign(long_axis @ (0.8, 0.53, 0.28)) or 1
@@ -222,8 +224,11 @@ def _support_plane(
     return None if off_plane.mean() > 0.5 and best_support < 0.75 else best
 
 
-def _long_axis(points: Floats, approach: Floats, config: BoxConfig) -> tuple[Floats, float]:
-    """The long direction across the approach, and how many times longer the part is that way."""
+def _long_axis(points: Floats, approach: Floats, config: BoxConfig, cornered: float = 0.0) -> tuple[Floats, float]:
+    """The long direction across the approach, and how many times longer the part is that way.
+
+    What is less `cornered` fits rectangles of any turn, among which noise would choose, so it keeps its principal axes.
+    """
     basis = np.column_stack([_level_axis(approach), np.cross(approach, _level_axis(approach))])
     flat = points @ basis
     directions = principal_axes(flat).axes[::-1].T
@@ -240,7 +245,10 @@ def _long_axis(points: Floats, approach: Floats, config: BoxConfig) -> tuple[Flo
         costs = spans.prod(axis=0) * (gaps + config.plane_tolerance) ** 0.5
         costs[0] /= config.level_area if abs(approach[2]) < 0.9 else 1
         best = costs.argmin()
-        (width, length), directions = np.sort(spans[:, best]), units[:, best + 90 * np.argsort(spans[:, best])]
+        if np.median(costs) >= cornered * costs[best]:
+            (width, length), directions = np.sort(spans[:, best]), units[:, best + 90 * np.argsort(spans[:, best])]
+        elif length < config.elongated * width:
+            directions = np.eye(2)[::-1]
     return basis @ directions[:, 1], float(length / max(width, config.least_thickness))
 
 
