@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats, Ints
-from splatscout_ros.perception.part import Part
+from splatscout_ros.manipulation.footprint import footprint as footprint
+from splatscout_ros.manipulation.footprint import release_pose as release_pose
+from splatscout_ros.perception.part import Parent, Part
 from splatscout_ros.perception.shape.axes import OrientedBox
 
 LEAST_REACH, MOST_REACH = 0.02, 0.035
@@ -18,17 +21,35 @@ CLEARANCE = 0.005
 def grasp_pose(part: Part | OrientedBox) -> Floats:
     """(4, 4) for the point between the fingertips of a parallel gripper that advances along +Z and closes along Y.
 
-    It means nothing unless `approach_valid`.
+    It is a part's best grasp. If the part has none, this raises POOR_GEOMETRY. A bare box gives `box_grasp_pose`.
     """
-    depth = part.size[2]
+    if isinstance(part, OrientedBox):
+        return box_grasp_pose(part)
+    if not part.grasps:
+        raise GoalError(
+            Code.POOR_GEOMETRY,
+            f"'{part.label}' has no grasp that fits the gripper and is clear of mapped and unseen space; "
+            "look at it from closer and from other sides, or name a part of it",
+        )
+    return part.grasps[0].pose.copy()
+
+
+def box_grasp_pose(box: Part | OrientedBox) -> Floats:
+    """As `grasp_pose`, from the box alone. It is checked against nothing, and means nothing unless `approach_valid`."""
+    depth = box.size[2]
     reach = np.clip(depth - CLEARANCE, LEAST_REACH, MOST_REACH)
-    return part.pose @ pose.from_rotation(np.eye(3), (0, 0, reach - depth / 2))
+    return box.pose @ pose.from_rotation(np.eye(3), (0, 0, reach - depth / 2))
 
 
-def curobo_cuboid(part: Part) -> dict[str, object]:
+def curobo_cuboid(part: Part | Parent) -> dict[str, object]:
     """The arguments of cuRobo's `Cuboid`, whose quaternion has w first."""
     x, y, z, w = pose.quaternion(part.pose).tolist()
     return {"name": part.id, "pose": [*part.pose[:3, 3].tolist(), w, x, y, z], "dims": part.size.tolist()}
+
+
+def curobo_cuboids(part: Part) -> list[dict[str, object]]:
+    """Those of the part and, if it has one, of its parent: all that moves when it is pulled or lifted."""
+    return [curobo_cuboid(each) for each in (part, part.parent) if each]
 
 
 @dataclass(frozen=True, eq=False)

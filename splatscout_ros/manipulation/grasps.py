@@ -1,9 +1,129 @@
 """Grasps for a parallel gripper."""
 
-from splatscout_ros.perception.part import Part
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from splatscout_ros.geometry.arrays import Floats, Ints, sample
+from splatscout_ros.manipulation import ranking
+from splatscout_ros.manipulation.antipodal import Search, find_holds
+from splatscout_ros.manipulation.approaches import orientations, spread_seeds
+from splatscout_ros.manipulation.free_space import FreeSpace
+from splatscout_ros.manipulation.hand import swept_points
+from splatscout_ros.perception.part import Grasp, Part
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.settings.gripper import GripperSettings
+from splatscout_ros.splats.cloud import cell_keys
+
+BATCH = 48  # holds that are checked for unseen space at once
+
+_log = logging.getLogger(__name__)
 
 
-def with_grasps(part: Part, scene: Scene, gripper: GripperSettings) -> Part:
-    return part
+@dataclass(frozen=True)
+class GraspConfig:
+    """Lengths are in metres."""
+
+    most_grasps: int = 10
+    seeds: int = 24
+    """Places on the part at which each orientation is tried."""
+    reach: float = 0.35
+    """From the middle of the part, within which they lie."""
+    cell: float = 0.002
+    """Of the height maps."""
+    most_cells: int = 130
+    """Across the seeds. Beyond that the cells grow."""
+    step: float = 0.005
+    """Between the depths that are tried."""
+    clearance: float = 0.003
+    """That the gripper must keep from the map."""
+    room: float = 0.01
+    """That it should keep to its sides."""
+    skin: float = 0.004
+    """The depth of material that a pad is taken to touch."""
+    least_score: float = 0.05
+    most_checks: int = 1000
+    """Holds that are checked for unseen space, best first."""
+    apart: tuple[float, float] = 0.015, 0.94
+    """Two grasps are the same within this distance, if the cosines between their axes are above this."""
+    ranking: ranking.RankingConfig = ranking.RankingConfig()
+
+
+DEFAULT_GRASPS = GraspConfig()
+
+
+def with_grasps(part: Part, scene: Scene, gripper: GripperSettings, config: GraspConfig = DEFAULT_GRASPS) -> Part:
+    """A part of the scene's world with its grasps. There may be none, and a fault here costs a goal no more."""
+    try:
+        return replace(part, grasps=find_grasps(part, scene, gripper, config))
+    except (ArithmeticError, ValueError, MemoryError):
+        _log.exception("no grasps could be planned for '%s'", part.label)
+        return replace(part, grasps=())
+
+
+def find_grasps(part: Part, scene: Scene, gripper: GripperSettings, config: GraspConfig) -> tuple[Grasp, ...]:
+    """Holds on the part that are clear of the map, and whose approach a camera has seen through. Best first."""
+    centre, cloud = part.pose[:3, 3], part.cloud
+    cloud = cloud[np.linalg.norm(cloud.points - centre, axis=1) < config.reach]
+    if not len(cloud):
+        return ()
+    seeds = spread_seeds(cloud[sample(len(cloud), 2000)], centre, config.seeds)
+    places = np.vstack([centre, seeds.points]) - centre
+    radius = float(np.linalg.norm(places, axis=1).max())
+    length = gripper.finger_length + gripper.palm_length + gripper.approach
+    reach = float(np.hypot(length, np.hypot(gripper.palm_width + gripper.stroke, gripper.palm_thickness) / 2))
+    sizes = gripper.model_dump() | vars(config) | {"cell": max(config.cell, 2 * radius / config.most_cells)}
+    search = Search(*(float(sizes[name]) for name in Search._fields))
+    rotations = orientations(part.pose[:3, :3], seeds.normals, ranking.is_on_panel(part))
+    own = _thinned(part.cloud.points - centre, search.cell)
+    holds = find_holds(own, _obstacles(part, scene, places, reach, search), rotations, places, search)
+
+    poses = np.tile(np.eye(4), (len(holds.x), 1, 1))
+    poses[:, :3, :3] = rotations[holds.rotation.astype(int)]
+    poses[:, :3, 3] = centre + np.einsum("nij,nj->ni", poses[:, :3, :3], np.column_stack([holds.x, holds.y, holds.z]))
+    scores = ranking.scores(holds, poses, part, gripper, config.ranking)
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= config.least_score)]
+    if not len(order):
+        return ()
+    space = FreeSpace.about(centre, radius + reach, scene.keyframes)
+    chosen = _clear_and_distinct(order, poses, holds.width, space, gripper, config)
+    return tuple(Grasp(poses[row].copy(), float(holds.width[row]), float(scores[row])) for row in chosen)
+
+
+def _obstacles(part: Part, scene: Scene, places: Floats, reach: float, search: Search) -> Floats:
+    """(N, 3) the rest of the map within `reach` of the seeds, from the part's centre. It is coarser where no finger goes."""
+    centre = part.pose[:3, 3]
+    scene.include(places + centre, reach)
+    rows = scene.near(places + centre, reach)
+    points = scene.gaussians.means[rows[~np.isin(scene.gaussians.ids[rows], part.gaussians.ids)]] - centre
+    beyond = np.linalg.norm(points - points.clip(places.min(axis=0), places.max(axis=0)), axis=1)
+    is_close = beyond < search.stroke / 2 + search.finger_thickness + search.room
+    far = points[~is_close & (beyond < reach)]
+    return np.vstack([_thinned(points[is_close], 1.5 * search.cell), _thinned(far, search.room)])
+
+
+def _thinned(points: Floats, spacing: float) -> Floats:
+    return points[np.unique(cell_keys(points, spacing), return_index=True)[1]]
+
+
+def _clear_and_distinct(
+    order: Ints, poses: Floats, widths: Floats, space: FreeSpace, gripper: GripperSettings, config: GraspConfig
+) -> list[int]:
+    """The first holds in `order` that cross only free space, and are unlike those before them."""
+    chosen: list[int] = []
+    for _ in range(0, config.most_checks, BATCH):
+        batch, order = order[:BATCH], order[BATCH:]
+        batch = batch[space.holds(swept_points(gripper, poses[batch], widths[batch]))]
+        while len(batch) and len(chosen) < config.most_grasps:
+            chosen.append(int(batch[0]))
+            batch, order = (rows[~_is_like(poses[rows], poses[batch[0]], config)] for rows in (batch, order))
+        if len(chosen) == config.most_grasps or not len(order):
+            break
+    return chosen
+
+
+def _is_like(poses: Floats, other: Floats, config: GraspConfig) -> Floats:
+    cosines = np.einsum("nij,ij->nj", poses[:, :3, :3], other[:3, :3])
+    is_near = np.linalg.norm(poses[:, :3, 3] - other[:3, 3], axis=1) < config.apart[0]
+    return is_near & (np.minimum(np.abs(cosines[:, 1]), cosines[:, 2]) > config.apart[1])

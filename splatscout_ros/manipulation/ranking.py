@@ -1,0 +1,105 @@
+"""How good each hold is: against the map's errors, against the pull of a joint, and against the weight of a thing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.manipulation.antipodal import Holds
+from splatscout_ros.perception.part import Part
+from splatscout_ros.settings.gripper import GripperSettings
+
+GRAVITY = 9.81
+
+
+@dataclass(frozen=True)
+class RankingConfig:
+    """A pair is the value at which a hold is left out, and that from which it loses nothing."""
+
+    engagement: tuple[float, float] = 0.004, 0.016
+    """Metres by which the fingertips pass the first contact."""
+    ahead: tuple[float, float] = 0.0, 0.014
+    """Metres between the gripper and what is before it."""
+    gap: tuple[float, float] = 0.0, 0.012
+    """Metres between each open finger and the material."""
+    slope: tuple[float, float] = 0.8, 0.2
+    """Of the material along the pads."""
+    purity: tuple[float, float] = 0.5, 0.85
+    """The part's share of what is between the fingers."""
+    tipping: tuple[float, float] = 1.0, 0.0
+    """The torque of a loose thing's weight, as a share of what the pads can resist."""
+    cramped: float = 0.6
+    """The factor for a gripper that passes close beside something."""
+    friction: float = 0.6
+    """Between a pad and the material."""
+    off_centre: float = 0.15
+    """Metres from the middle of a part at which a hold's score is halved."""
+
+
+def is_loose(part: Part) -> bool:
+    """Whether it would be lifted, not pulled."""
+    return part.joint.type == "none"
+
+
+def is_on_panel(part: Part) -> bool:
+    return part.joint.moves or (not is_loose(part) and part.parent is not None and part.approach_valid)
+
+
+def centre_of_mass(part: Part) -> Floats:
+    """(3,) of the part with its parent, taken as a shell. The middle of its bounds makes up for the unseen side."""
+    points = part.cloud.points.astype(float)
+    if part.parent and part.parent.cloud:
+        points = np.vstack([part.cloud.thinned(0.01).points, part.parent.cloud.thinned(0.01).points]).astype(float)
+    elif part.parent:
+        return part.parent.pose[:3, 3]
+    return (points.mean(axis=0) + np.percentile(points, [2, 98], axis=0).mean(axis=0)) / 2
+
+
+def scores(holds: Holds, poses: Floats, part: Part, gripper: GripperSettings, config: RankingConfig) -> Floats:
+    """(N,) from 0, unusable, to 1, for holds at (N, 4, 4) poses."""
+    gaps = np.minimum(gripper.finger_gap, (gripper.stroke - holds.width) / 2)
+    score = (
+        _ramp(holds.engagement, config.engagement)
+        * _ramp(holds.ahead, config.ahead)
+        * _ramp(gaps, config.gap)
+        * _ramp(holds.slope, config.slope)
+        * _ramp(holds.purity, config.purity)
+        * np.interp(holds.roomy, config.ahead, (config.cramped, 1))
+    )
+    approaches, contacts = poses[:, :3, 2], poses[:, :3, 3] - poses[:, :3, 2] * holds.engagement[:, None] / 2
+    if is_loose(part):
+        tipping = _tipping(holds, poses, centre_of_mass(part) - contacts, gripper, config.friction)
+        # From above, the arm stays clear of the surface, and of whatever stands about the place where it is put down.
+        return score * _ramp(tipping, config.tipping) * (0.85 - 0.15 * approaches[:, 2])
+    aside = np.cross(contacts - part.pose[:3, 3], approaches)
+    score /= 1 + np.linalg.norm(aside, axis=1) / config.off_centre
+    if part.approach_valid:
+        score *= np.interp(approaches @ part.pose[:3, 2], (0, 0.85, 1), (0.4, 0.7, 1))
+    return score * _against_the_pull(poses, contacts, part) if part.joint.moves else score
+
+
+def _ramp(values: Floats, ends: tuple[float, float]) -> Floats:
+    return np.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)
+
+
+def _tipping(holds: Holds, poses: Floats, levers: Floats, gripper: GripperSettings, friction: float) -> Floats:
+    """(N,) the weight's load on the pads, where 1 is all that they can bear."""
+    weight = np.array([0, 0, -gripper.load * GRAVITY])
+    torques = np.einsum("ni,nij->nj", np.cross(levers, weight), poses[:, :3, :3])
+    couple = friction * holds.width
+    twist = friction * np.hypot(holds.contact_x, holds.contact_z) / 2
+    arms = np.column_stack([holds.contact_z + couple, twist, holds.contact_x + couple])
+    return np.hypot(np.linalg.norm(torques / arms, axis=1), weight[2] / (2 * friction)) / gripper.force
+
+
+def _against_the_pull(poses: Floats, contacts: Floats, part: Part) -> Floats:
+    """(N,) lower where the pull runs along the pads, so that the part may slide out, and nearer to a hinge."""
+    joint = part.joint
+    if joint.type == "prismatic":
+        pulls = np.broadcast_to(joint.axis, contacts.shape)
+    else:
+        pulls = np.cross(joint.axis, contacts - joint.origin)
+    levers = np.linalg.norm(pulls, axis=1)
+    sliding = np.abs(np.sum(pose.unit(pulls) * poses[:, :3, 0], axis=1))
+    return (1 - 0.3 * sliding) * np.sqrt(levers / levers.max(initial=1e-9))
