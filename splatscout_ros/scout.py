@@ -4,13 +4,17 @@ import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from numpy.typing import ArrayLike
+
 from splatscout_ros.errors import BadInputError, Code, GoalError
+from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Correction, Frame
 from splatscout_ros.grounding import run
 from splatscout_ros.grounding.context import Budget
 from splatscout_ros.grounding.executor import GoalExecutor
 from splatscout_ros.grounding.goal import Goal, Outcome, Progress
 from splatscout_ros.grounding.live_map import LiveMap
+from splatscout_ros.grounding.placing import find_placement
 from splatscout_ros.grounding.policy import Policy
 from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.grounding.warm_up import warm_up
@@ -180,6 +184,15 @@ class Scout:
         with self._live.lock:
             objects, snapshot, robot = self._live.objects, self.snapshot(), self.localization()
         return as_answer(objects.get(object_id)[0].in_(snapshot), snapshot, robot)
+
+    def find_placement(self, surface: str, object_id: str = "", size: ArrayLike | None = None) -> tuple[Floats, ...]:
+        """Free, level spots for a known object, or for a length, width and height. A failure raises `GoalError`.
+
+        `surface` is a known object's id or a sentence. Each spot is a (4, 4) pose in the map's frame, best first: the
+        middle of the footprint, with +Z up and +X along the length.
+        """
+        gripper = self.settings.gripper
+        return find_placement(surface, object_id, size, self.ground, self._live, self.tools.renderer, gripper)
 
     def forget(self, object_id: str) -> None:
         """Drop a known object. An unknown id raises `GoalError`."""

@@ -1,7 +1,7 @@
 """Grasps for a parallel gripper."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from splatscout_ros.manipulation.antipodal import Search, find_holds
 from splatscout_ros.manipulation.approaches import orientations, spread_seeds
 from splatscout_ros.manipulation.free_space import FreeSpace
 from splatscout_ros.manipulation.hand import swept_points
+from splatscout_ros.manipulation.ranking import RankingConfig
 from splatscout_ros.perception.part import Grasp, Part
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.settings.gripper import GripperSettings
@@ -47,7 +48,7 @@ class GraspConfig:
     """Holds that are checked for unseen space, best first."""
     apart: tuple[float, float] = 0.015, 0.94
     """Two grasps are the same within this distance, if the cosines between their axes are above this."""
-    ranking: ranking.RankingConfig = ranking.RankingConfig()
+    scoring: RankingConfig = field(default_factory=RankingConfig)
 
 
 DEFAULT_GRASPS = GraspConfig()
@@ -82,7 +83,7 @@ def find_grasps(part: Part, scene: Scene, gripper: GripperSettings, config: Gras
     poses = np.tile(np.eye(4), (len(holds.x), 1, 1))
     poses[:, :3, :3] = rotations[holds.rotation.astype(int)]
     poses[:, :3, 3] = centre + np.einsum("nij,nj->ni", poses[:, :3, :3], np.column_stack([holds.x, holds.y, holds.z]))
-    scores = ranking.scores(holds, poses, part, gripper, config.ranking)
+    scores = ranking.scores(holds, poses, part, gripper, config.scoring)
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= config.least_score)]
     if not len(order):
         return ()
@@ -92,7 +93,7 @@ def find_grasps(part: Part, scene: Scene, gripper: GripperSettings, config: Gras
 
 
 def _obstacles(part: Part, scene: Scene, places: Floats, reach: float, search: Search) -> Floats:
-    """(N, 3) the rest of the map within `reach` of the seeds, from the part's centre. It is coarser where no finger goes."""
+    """(N, 3) the rest of the map about the seeds, from the part's centre. It is coarser where no finger goes."""
     centre = part.pose[:3, 3]
     scene.include(places + centre, reach)
     rows = scene.near(places + centre, reach)

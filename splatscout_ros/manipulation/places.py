@@ -135,7 +135,7 @@ def _levels(surface: Part, scene: Scene, config: PlaceConfig) -> Iterator[_Level
 
 
 def _fitting(level: _Level, shape: Footprint, mapped: Floats, config: PlaceConfig) -> tuple[Floats, Floats, Floats]:
-    """(N, 4, 4) poses at which a footprint is supported and clear of the map, their scores, and where free space starts."""
+    """(N, 4, 4) poses of a footprint that is supported and clear, their scores, and where free space starts."""
     plane, cell = level.plane, config.cell
     low = level.points[:, :2].min(axis=0) - 3 * cell
     sides = ((level.points[:, :2].max(axis=0) - low) / cell).astype(int) + 4
@@ -148,6 +148,9 @@ def _fitting(level: _Level, shape: Footprint, mapped: Floats, config: PlaceConfi
     usable[cells_of(level.points)] = 1
     usable = cv2.morphologyEx(usable, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))  # between sparse samples
     heights, floor = plane.heights(mapped), 2 * level.roughness
+    still_there = np.zeros_like(usable)
+    still_there[cells_of(mapped[np.abs(heights) < floor])] = 1
+    usable &= cv2.dilate(still_there, None, iterations=2)
     usable[cells_of(mapped[(heights > floor) & (heights < shape.size[2] + config.headroom + floor)])] = 0
     clearances = (cv2.distanceTransform(usable, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) - 1) * cell
     spots, scores = [np.zeros((0, 4, 4))], [np.zeros(0)]

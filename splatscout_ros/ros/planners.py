@@ -17,12 +17,12 @@ GRASP_SUBFRAME = "grasp"
 
 
 def collision_object(part: Part, frame_id: str) -> Any:
-    """A `moveit_msgs/CollisionObject` that adds the part's box. If its approach is valid, it has `<id>/grasp`."""
+    """A `moveit_msgs/CollisionObject` that adds the part's box. If it has a grasp, it has `<id>/grasp`."""
     try:
         from moveit_msgs.msg import CollisionObject
     except ImportError:
         raise SplatScoutError("moveit_msgs is missing; run: sudo apt install ros-$ROS_DISTRO-moveit-msgs") from None
-    subframes = {GRASP_SUBFRAME: pose.invert(part.pose) @ grasp_pose(part)} if part.approach_valid else {}
+    subframes = {GRASP_SUBFRAME: pose.invert(part.pose) @ grasp_pose(part)} if part.grasps else {}
     return CollisionObject(
         header=Header(frame_id=frame_id),
         id=part.id,
