@@ -99,6 +99,16 @@ def fit_box(
     return OrientedBox(world_from_box, size, valid, elongation >= config.elongated)
 
 
+def upright_box(points: Floats, floor: float, config: BoxConfig = DEFAULT_BOX) -> tuple[Floats, Floats]:
+    """The (4, 4) pose, with +Z down, and the (3,) size of the box of (N, 3) points that stand at the height `floor`."""
+    along = _long_axis(points.astype(float), DOWN, config)[0]
+    along *= np.sign(along @ (0.8, 0.53, 0.28)) or 1
+    rotation = np.column_stack([along, np.cross(DOWN, along), DOWN])
+    low, high = np.percentile(points @ rotation, [config.edge, 100 - config.edge], axis=0)
+    high[2] = -floor
+    return pose.from_rotation(rotation, rotation @ (low + high) / 2), np.maximum(high - low, config.least_thickness)
+
+
 def _approach(
     points: Floats, surroundings: Cloud, eye: Floats, tolerance: float, config: BoxConfig
 ) -> tuple[Floats, bool, Floats | None]:
