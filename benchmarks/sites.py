@@ -5,7 +5,7 @@ Importing this loads no Mesa, beside which SAM crashes.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -100,9 +100,8 @@ class Visit:
 
     @cached_property
     def _case(self) -> PartRefCase:
-        case, room = PartRefCase(self.folder.name, Sources(self.folder.parent, self.folder)), self.target.room
-        vertices = room.vertices.astype(np.float32)
-        case.scan.mesh = Mesh(vertices, room.faces.astype(np.int32), np.zeros(vertices.shape, np.uint8))
+        case = PartRefCase(self.folder.name, Sources(self.folder.parent, self.folder))
+        case.scan.mesh = _mesh_of(self.target.room)
         case.queries = [self.target.query]
         return case
 
@@ -143,3 +142,9 @@ class Site:
             before = next(target for target in self.targets if target.panel == panel)
             after = replace(before, room=moves.after_move(self.contents, panel))
             yield before, Visit(after, moves.follow_up_folder(self.root, self.scene, panel))
+
+
+@lru_cache(2)
+def _mesh_of(room: Prop) -> Mesh:
+    vertices = room.vertices.astype(np.float32)
+    return Mesh(vertices, room.faces.astype(np.int32), np.zeros(vertices.shape, np.uint8))

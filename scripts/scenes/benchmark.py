@@ -1,6 +1,8 @@
 """Writes rooms as a ScanNet++ download with PartRef labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from shutil import copytree, ignore_patterns
 
@@ -62,25 +64,26 @@ def _write_room(root: Path, rough_root: Path, scene_id: str) -> bytes:
     labels.write_scans(scene / "scans", scene_id, contents)
     labels.write_partref(root / "partref", scene_id, room)
     rough_scan = rough.RoughScan.of(scan, rough_rng)
-    write_rough_scan(rough_root / "data" / scene_id / "iphone", contents, caster, light, rough_scan, rough_rng)
+    write_rough_scans({rough_root / "data" / scene_id / "iphone": rough_scan}, contents, caster, light, rough_rng)
     return b"".join(small)
 
 
-def write_rough_scan(
-    folder: Path,
+def write_rough_scans(
+    scans: Mapping[Path, rough.RoughScan],
     room: Prop,
     caster: Caster,
     light: Floats,
-    scan: rough.RoughScan,
     rng: np.random.Generator,
     first: int = 0,
 ) -> None:
-    """Write an `iphone/` folder, stamped as if `first` frames had gone before."""
-    pictures = scan.exposed(paint_views(room, light, RGBD_CAMERA, scan.colour_poses()))
-    streams.write_iphone(folder, pictures, scan.reported, first)
-    _write_true_poses(folder, scan.colour_poses())
-    records = (_depth_records(room, caster, pose, rng, rough.DEPTH_SCALE)[0] for pose in scan.true)
-    (folder / "depth.bin").write_bytes(b"".join(records))
+    """Write each scan into its `iphone/` folder, stamped as if `first` frames had gone before."""
+    poses = np.concatenate([scan.colour_poses() for scan in scans.values()])
+    with closing(paint_views(room, light, RGBD_CAMERA, poses)) as pictures:
+        for folder, scan in scans.items():
+            streams.write_iphone(folder, scan.exposed(islice(pictures, len(scan.true))), scan.reported, first)
+            _write_true_poses(folder, scan.colour_poses())
+            records = (_depth_records(room, caster, pose, rng, rough.DEPTH_SCALE)[0] for pose in scan.true)
+            (folder / "depth.bin").write_bytes(b"".join(records))
 
 
 def _write_true_poses(folder: Path, poses: Floats) -> None:

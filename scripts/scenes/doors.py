@@ -1,12 +1,13 @@
 """Writes a room with varied doors: a rough scan, its labels, and a short scan after each of several moves."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from . import labels, truth
 from .arrays import Floats, unit
-from .benchmark import write_rough_scan
+from .benchmark import write_rough_scans
 from .cameras import hand_held
 from .caster import Caster
 from .lighting import bake
@@ -23,22 +24,38 @@ RANGE_M, SIDESTEP_M = 1.0, 0.35
 EYE_HEIGHT_M = (1.0, 1.6)
 
 
+class Filming:
+    """A room with its light, and the rough camera that scans it."""
+
+    def __init__(self, scene_id: str) -> None:
+        """Build the room and plan its scan."""
+        _, self.path_rng, _, _, self.rng = generators(scene_id)
+        self.room = furnished(scene_id)
+        self.scan = RoughScan.of(hand_held(self.room.scan, SCAN_FRAMES, self.path_rng), self.rng)
+        self.caster = Caster(self.room.contents)
+        self.light = bake(self.room.contents, self.caster)
+
+    def revisit(self, paths: Mapping[Path, Floats], first: int, panel: str = "") -> None:
+        """Film each of the (N, 4, 4) `paths` into a folder of its own, after the move of `panel` if one is named."""
+        contents, caster, light = self.room.contents, self.caster, self.light
+        if panel:
+            contents, owner = after_move(contents, panel), panel.partition("/")[0]
+            caster, light = Caster(contents), light.copy()
+            light[truth.vertex_indices(contents, owner)] = bake(contents.only(owner), caster, contents)
+        scans = {folder / "iphone": self.scan.revisit(poses, self.rng) for folder, poses in paths.items()}
+        write_rough_scans(scans, contents, caster, light, self.rng, first)
+
+
 def write_door_room(root: Path, scene_id: str) -> None:
     """Write one room under `root`, in the layout of the benchmark but without stills."""
-    _, path_rng, _, _, rng = generators(scene_id)
-    room, scene = furnished(scene_id), root / "data" / scene_id
-    contents, caster = room.contents, Caster(room.contents)
-    light, scan = bake(contents, caster), RoughScan.of(hand_held(room.scan, SCAN_FRAMES, path_rng), rng)
+    film, scene = Filming(scene_id), root / "data" / scene_id
+    contents = film.room.contents
     labels.write_scans(scene / "scans", scene_id, contents)
-    labels.write_partref(root / "partref", scene_id, room)
-    write_rough_scan(scene / "iphone", contents, caster, light, scan, rng)
-    for panel in room.moved:
-        moved, owner = after_move(contents, panel), panel.partition("/")[0]
-        caster, relit = Caster(moved), light.copy()
-        relit[truth.vertex_indices(moved, owner)] = bake(moved.only(owner), caster, moved)
-        again = scan.revisit(_pass_by(contents, panel, path_rng), rng)
-        folder = follow_up_folder(root, scene_id, panel) / "iphone"
-        write_rough_scan(folder, moved, caster, relit, again, rng, SCAN_FRAMES + PAUSE_FRAMES)
+    labels.write_partref(root / "partref", scene_id, film.room)
+    write_rough_scans({scene / "iphone": film.scan}, contents, film.caster, film.light, film.rng)
+    for panel in film.room.moved:
+        path = _pass_by(contents, panel, film.path_rng)
+        film.revisit({follow_up_folder(root, scene_id, panel): path}, SCAN_FRAMES + PAUSE_FRAMES, panel)
 
 
 def _pass_by(room: Prop, panel: str, rng: np.random.Generator) -> Floats:

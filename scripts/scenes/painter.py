@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Generator
 
 import numpy as np
 from PIL import Image
@@ -27,7 +27,7 @@ SURFACES, BAKED_LIGHT = 0, 1
 """MuJoCo's geometry groups for the two passes."""
 
 
-def paint_views(room: Prop, light: Floats, camera: Pinhole, poses: Floats) -> Iterator[Pixels]:
+def paint_views(room: Prop, light: Floats, camera: Pinhole, poses: Floats) -> Generator[Pixels, None, None]:
     """Yield an antialiased (H, W, 3) RGB picture for each of (N, 4, 4) poses; `light` is (V,)."""
     model = _model(room, light, camera)
     data = mujoco.MjData(model)

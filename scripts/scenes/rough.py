@@ -66,6 +66,8 @@ class RoughScan:
 
     def colour_poses(self, after: float = 0.0) -> Floats:
         """Where the camera was `after` seconds from the middle of each colour image's exposure."""
+        if len(self.true) == 1:  # the camera stands still
+            return self.true
         times = np.arange(len(self.true)) / FRAMES_PER_SECOND
         wanted = (times - COLOUR_LAG_S + after).clip(0, times[-1])
         turns = Slerp(times, Rotation.from_matrix(self.true[:, :3, :3]))(wanted).as_rotvec()
