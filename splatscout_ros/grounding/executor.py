@@ -38,7 +38,9 @@ class GoalExecutor:
             budget.goal = replace(goal, robot=self._robot.recent[-1].frame.camera.body)
 
     def run(self, synchronize: Callable[[], object]) -> Outcome:
-        outcome = run.conclude(lambda: self._answer(synchronize), self._budget, self._snapshot)
+        outcome = run.conclude(
+            lambda: self._answer(synchronize), self._budget, self._snapshot, self._robot, self._settings.map
+        )
         candidates = tuple(as_answer(each, self._snapshot, self._robot) for each in outcome.candidates)
         outcome = replace(outcome, candidates=candidates)
         trace_id = keep_trace(self._budget.goal.query, outcome, self._settings.goal.trace_megabytes)

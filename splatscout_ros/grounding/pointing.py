@@ -10,6 +10,7 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.camera import Camera, Intrinsics
 from splatscout_ros.grounding.goal import Hint, ImageBox
+from splatscout_ros.grounding.located import LocatedError
 from splatscout_ros.mapping.frame_log import REMEMBERED, LoggedFrame
 from splatscout_ros.mapping.keyframe import HIDDEN_BY, Keyframe
 
@@ -77,7 +78,8 @@ def _carried(box: Box, camera: Camera, thumbnail: Floats, keyframes: Sequence[Ke
                 looseness = abs(np.log((inside.area + 1) / (box.area * zoom**2 + 1)))
                 costs[Hint(keyframe.name, inside)] = angle + looseness / 2 + abs(np.log(zoom)) / 4
     if not costs:
-        raise GoalError(Code.STALE, "no keyframe shows the boxed place as that image did; box it in a newer image")
+        message = "no keyframe shows the boxed place as that image did; box it in a newer image"
+        raise LocatedError(Code.STALE, message, [points])
     return min(costs, key=costs.__getitem__)
 
 

@@ -8,8 +8,10 @@ from pathlib import PurePath
 from typing import Protocol
 
 from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.grounding.context import Context
 from splatscout_ros.grounding.goal import Hint, State
+from splatscout_ros.grounding.located import LocatedError
 from splatscout_ros.grounding.pointing import check_box, is_gone
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception import overlays
@@ -25,11 +27,11 @@ class Policy(Protocol):
         """Every thing that the context's query names. Anything less is a `GoalError`."""
 
 
-class NoAnswerError(GoalError):
+class NoAnswerError(LocatedError):
     """A failure that comes with what was considered, the likeliest first. The caller may choose among those."""
 
-    def __init__(self, code: Code, message: str, candidates: Iterable[Instance]) -> None:
-        super().__init__(code, message)
+    def __init__(self, code: Code, message: str, candidates: Iterable[Instance], places: Iterable[Floats] = ()) -> None:
+        super().__init__(code, message, places)
         self.candidates = tuple(candidates)
 
 
@@ -41,7 +43,8 @@ def offering(candidates: Callable[[], Iterable[Instance]]) -> Iterator[None]:
     except NoAnswerError:
         raise
     except GoalError as error:
-        raise NoAnswerError(error.code, str(error), candidates()) from error
+        places = error.places if isinstance(error, LocatedError) else ()
+        raise NoAnswerError(error.code, str(error), candidates(), places) from error
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.grounding.context import Context
 from splatscout_ros.grounding.goal import State
+from splatscout_ros.grounding.located import LocatedError
 from splatscout_ros.mapping import records
 from splatscout_ros.objects.identity import lies_on
 from splatscout_ros.objects.tracking import find_motion, ghost_rows, is_later
@@ -48,7 +49,8 @@ class RefreshPolicy:
             if lies_on(instance, points):
                 context.budget.report(State.CHECKING, "Found again", overlays.evidence(instance, self.part.id))
                 return [instance]
-        raise GoalError(Code.STALE, f"no keyframe shows '{self.part.label}' clearly where it now is; look again")
+        message = f"no keyframe shows '{self.part.label}' clearly where it now is; look again"
+        raise LocatedError(Code.STALE, message, [points])
 
     def _since_the_move(self, scene: Scene, motion: Floats) -> Scene:
         """The scene without the part's old self, whether in the map or in a keyframe."""

@@ -6,15 +6,21 @@ from contextlib import suppress
 from dataclasses import replace
 
 from splatscout_ros.errors import Code, GoalError, SplatScoutError, code_of, one_line
+from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.grounding.context import Budget
 from splatscout_ros.grounding.goal import Goal, Outcome, check_text
+from splatscout_ros.grounding.located import CURABLE, LocatedError, place_of
 from splatscout_ros.grounding.policy import NoAnswerError
+from splatscout_ros.manipulation.next_view import next_views
+from splatscout_ros.mapping.localization.state import Localization
 from splatscout_ros.mapping.snapshot import MapSnapshot
+from splatscout_ros.objects.placement import frame_from_world_at
 from splatscout_ros.perception.describe import describe, geometry_fault
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.lifting.things import separate_things
 from splatscout_ros.perception.part import Part
 from splatscout_ros.settings.grounding import GoalSettings
+from splatscout_ros.settings.mapping import MapSettings
 
 MAX_CANDIDATES = 5
 LIMITS = ("timeout", "max_steps", "max_age", "context_radius")
@@ -53,29 +59,44 @@ def to_parts(instances: Sequence[Instance], goal: Goal, snapshot: MapSnapshot) -
             raise GoalError(Code.AMBIGUOUS, f"'{instance.label}' is {count} separate things; name or box one of them")
         fault = geometry_fault(instance)
         if (fault or len(instance.masks) == 1) and instance.displacement < 0:  # one view may show half of it
-            raise GoalError(Code.STALE, f"something new stands in front of '{instance.label}'; look again")
+            message = f"something new stands in front of '{instance.label}'; look again"
+            raise LocatedError(Code.STALE, message, [place_of(instance)])
         if fault:
             if instance.displacement > 0:
                 raise GoalError(Code.NOT_FOUND, f"'{instance.label}' is in older images, but has gone since")
-            raise GoalError(Code.POOR_GEOMETRY, f"'{instance.label}' is in the images, but {fault}; look closer")
+            message = f"'{instance.label}' is in the images, but {fault}; look closer"
+            raise LocatedError(Code.POOR_GEOMETRY, message, [place_of(instance)])
     parts = tuple(describe(instance, goal.context_radius) for instance in instances)
     now = snapshot.newest_stamp if goal.now is None else goal.now
-    for part in parts:
-        age = (now - part.last_seen) / 1e9
-        if goal.max_age and age < -max(goal.max_age, goal.timeout):
-            raise GoalError(Code.STALE, f"'{part.label}' was last seen before the clock started again; look at it")
-        if goal.max_age and age > goal.max_age:
-            raise GoalError(Code.STALE, f"'{part.label}' was last seen {age:.1f} s ago; look at it again")
+    if old := {part: message for part in parts if (message := _staleness(part, now, goal))}:
+        raise LocatedError(Code.STALE, next(iter(old.values())), [part.cloud.points for part in old])
     return parts
 
 
-def conclude(work: Callable[[], tuple[Part, ...]], budget: Budget, snapshot: MapSnapshot) -> Outcome:
-    """Do a goal's `work`, and turn whatever comes of it into an outcome."""
+def _staleness(part: Part, now: int, goal: Goal) -> str:
+    """Why its last sighting will not do, or nothing."""
+    age = (now - part.last_seen) / 1e9
+    if goal.max_age and age < -max(goal.max_age, goal.timeout):
+        return f"'{part.label}' was last seen before the clock started again; look at it"
+    if goal.max_age and age > goal.max_age:
+        return f"'{part.label}' was last seen {age:.1f} s ago; look at it again"
+    return ""
+
+
+def conclude(
+    work: Callable[[], tuple[Part, ...]],
+    budget: Budget,
+    snapshot: MapSnapshot,
+    robot: Localization,
+    limits: MapSettings,
+) -> Outcome:
+    """Do a goal's `work`, and turn whatever comes of it into an outcome. Its views are in the map's frame."""
     try:
         outcome = Outcome(Code.NONE, parts=work())
     except Exception as error:
         code, message = _code_of(error)
-        outcome = Outcome(code, message, candidates=_candidates(error, budget.goal))
+        views = _views(error, snapshot, robot, limits)
+        outcome = Outcome(code, message, candidates=_candidates(error, budget.goal), suggested_views=views)
     return replace(
         outcome,
         map_id=snapshot.map_id,
@@ -104,3 +125,18 @@ def _candidates(error: Exception, goal: Goal) -> tuple[Part, ...]:
             lifted = [instance for instance in error.candidates if not instance.is_empty]
             return tuple(describe(instance, goal.context_radius) for instance in lifted[:MAX_CANDIDATES])
     return ()
+
+
+def _views(error: Exception, snapshot: MapSnapshot, robot: Localization, limits: MapSettings) -> tuple[Floats, ...]:
+    """Of the places that a failure names or, if it names none, of its candidates."""
+    if not isinstance(error, LocatedError) or error.code not in CURABLE:
+        return ()
+    try:
+        candidates = error.candidates[:MAX_CANDIDATES] if isinstance(error, NoAnswerError) else ()
+        if not (places := [each for each in error.places or map(place_of, candidates) if len(each)]):
+            return ()
+        frame_from_world = frame_from_world_at(places[0], snapshot, robot)
+        return tuple(frame_from_world @ view for view in next_views(places, snapshot.keyframes, limits))
+    except Exception:  # the first failure is the one to report
+        _log.exception("no view could be suggested")
+        return ()

@@ -48,17 +48,26 @@ class TiedPart:
 
 def as_answer(part: Part, snapshot: MapSnapshot, robot: Localization) -> Part:
     """A part of a snapshot's world in the map's frame: as TF has the camera if that sees it, and else as mapped."""
-    near = (each for each in robot.recent if np.linalg.norm(each.frame.camera.position - robot.eye) < STILL_THERE)
-    showing = [] if robot.is_lost else [each for each in near if _shows(each.frame, part)]
-    odom_from_world = robot.odom_from_world(part.pose[:3, 3], showing)
+    odom_from_world, frame_from_world = _transforms(part.cloud.points, part.pose[:3, 3], snapshot, robot)
     part = replace(part, odom_from_frame=odom_from_world if robot.has_odometry and not robot.is_lost else None)
-    frame_from_world = snapshot.frame_from_world @ (robot.told @ odom_from_world if showing else np.eye(4))
     return part if np.allclose(frame_from_world, np.eye(4), 0, 1e-9) else part.transformed(frame_from_world)
 
 
-def _shows(frame: Frame, part: Part) -> bool:
+def frame_from_world_at(points: Floats, snapshot: MapSnapshot, robot: Localization) -> Floats:
+    """(4, 4) by which `as_answer` would move a part of these (N, 3) points."""
+    return _transforms(points, points.mean(axis=0), snapshot, robot)[1]
+
+
+def _transforms(points: Floats, centre: Floats, snapshot: MapSnapshot, robot: Localization) -> tuple[Floats, Floats]:
+    near = (each for each in robot.recent if np.linalg.norm(each.frame.camera.position - robot.eye) < STILL_THERE)
+    showing = [] if robot.is_lost else [each for each in near if _shows(each.frame, points)]
+    odom_from_world = robot.odom_from_world(centre, showing)
+    return odom_from_world, snapshot.frame_from_world @ (robot.told @ odom_from_world if showing else np.eye(4))
+
+
+def _shows(frame: Frame, points: Floats) -> bool:
     if frame.depth is None:
         return False
-    measured, depth, inside = frame.camera.resized(*frame.depth.shape[::-1]).sample(frame.depth, part.cloud.points)
+    measured, depth, inside = frame.camera.resized(*frame.depth.shape[::-1]).sample(frame.depth, points)
     is_hidden = (measured > 0) & (depth - measured > HIDDEN_BY * (1 + depth))
     return bool(np.mean(inside & ~is_hidden) > LEAST_IN_VIEW and measured.any())

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.context import Context
 from splatscout_ros.grounding.embedded import colors, spatial, vocabulary
@@ -108,14 +109,15 @@ class Search:
             if (fitting := sum(score > threshold for score in verdict.ranking.values())) > len(verdict.answer):
                 message = f"{fitting} things fit '{thing.phrase}'; say which, by what it is near"
                 raise NoAnswerError(Code.AMBIGUOUS, message, candidates)
-            raise _unsure(f"the best match for '{thing.phrase}' is only {verdict.probability:.0%} likely", candidates)
+            cause = f"the best match for '{thing.phrase}' is only {verdict.probability:.0%} likely"
+            raise _unsure(cause, candidates, [each.points for each in offered[:OFFERED]])
         instances: list[Instance] = []
         with offering(lambda: instances):
             for candidate in verdict.answer:
                 instance, fault = self._lift(thing, candidate)
                 instances += [instance] if instance else []
                 if fault or not instance:
-                    raise _unsure(fault, instances)
+                    raise _unsure(fault, instances, [candidate.points])
                 if self._goes_on(thing, candidate, instance):
                     message = f"no image shows all of the {thing.phrase}; say which stretch of it is meant"
                     raise GoalError(Code.AMBIGUOUS, message)
@@ -206,6 +208,6 @@ class Search:
             self._budget.report(State.EXPLORING, f"Indexing keyframes that are new: {done} of {total}")
 
 
-def _unsure(cause: str, candidates: Sequence[Instance]) -> NoAnswerError:
+def _unsure(cause: str, candidates: Sequence[Instance], places: Sequence[Floats] = ()) -> NoAnswerError:
     advice = "point at one of the candidates, describe it further, or look closer"
-    return NoAnswerError(Code.UNSURE, f"{cause}; {advice}", candidates)
+    return NoAnswerError(Code.UNSURE, f"{cause}; {advice}", candidates, places)
