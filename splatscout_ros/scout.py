@@ -2,18 +2,19 @@
 
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from splatscout_ros.errors import BadInputError, Code, GoalError
+from splatscout_ros.errors import BadInputError, Code, DamagedMapError, GoalError, SplatScoutError, code_of
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Correction, Frame
 from splatscout_ros.grounding import run
 from splatscout_ros.grounding.context import Budget
 from splatscout_ros.grounding.executor import GoalExecutor
 from splatscout_ros.grounding.goal import Goal, Outcome, Progress
-from splatscout_ros.grounding.live_map import LiveMap
+from splatscout_ros.grounding.live_map import LiveMap, Moment
 from splatscout_ros.grounding.placing import find_placement
 from splatscout_ros.grounding.policy import Policy
 from splatscout_ros.grounding.toolkit import Toolkit
@@ -27,8 +28,8 @@ from splatscout_ros.mapping.registration.report import RegistrationReport
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.mapping.store import load_map, save_map
 from splatscout_ros.models.segmenter import Segmenter
+from splatscout_ros.objects.known import KnownObject
 from splatscout_ros.objects.placement import as_answer
-from splatscout_ros.objects.store import KnownObject
 from splatscout_ros.perception.part import Part
 from splatscout_ros.settings import Settings
 from splatscout_ros.splats.backends import require_cuda
@@ -83,7 +84,7 @@ class Scout:
 
     def save(self, path: Path | str, force: bool = False) -> Path | None:
         """A map at `path` that this one does not continue is kept under the name returned, unless `force`."""
-        return save_map(self.snapshot(), Path(path), force)
+        return save_map(self._reviewed().to_save(), Path(path), force)
 
     def snapshot(self) -> MapSnapshot:
         return self._live.snapshot()
@@ -159,7 +160,7 @@ class Scout:
         goal = Goal(goal) if isinstance(goal, str) else goal
         budget = Budget(run.with_defaults(goal, self.settings.goal), on_progress, cancel)
         with self._goal_lock:
-            return GoalExecutor(budget, self._live, self.tools, self.settings).run(self.synchronize)
+            return GoalExecutor(budget, self._live, self.tools, self.settings, self.synchronize).run()
 
     def refresh(self, part_id: str, now: int | None = None, max_age: float = 0.0) -> Outcome:
         """Check a known object against the map as it is now, and follow a small move.
@@ -168,22 +169,20 @@ class Scout:
         but None means the newest frame's stamp and the time since it was added, so a camera that has died gives STALE.
         """
         try:
-            max_age = min(filter(None, (max_age, self._live.objects.get(part_id)[1])), default=0.0)
-        except GoalError as error:
-            return Outcome(error.code, str(error))
+            max_age = min(filter(None, (max_age, self._live.objects.get(part_id).record.max_age)), default=0.0)
+        except SplatScoutError as error:
+            return Outcome(code_of(error), str(error))
         return self.ground(Goal(object_id=part_id, max_age=max_age, now=self._live.now() if now is None else now))
 
     def objects(self) -> tuple[KnownObject, ...]:
         """The things that goals have found, in the map's frame. It is quick, and waits for no goal."""
-        with self._live.lock:
-            objects, snapshot = self._live.objects, self.snapshot()
-        return objects.listed(snapshot)
+        now = self._reviewed()
+        return now.objects.listed(now.snapshot)
 
     def part(self, object_id: str) -> Part:
         """A known object as it was last found, unchecked, in the map's frame. An unknown id raises `GoalError`."""
-        with self._live.lock:
-            objects, snapshot, robot = self._live.objects, self.snapshot(), self.localization()
-        return as_answer(objects.get(object_id)[0].in_(snapshot), snapshot, robot)
+        now = self._reviewed()
+        return as_answer(now.objects.part(object_id, now.snapshot), now.snapshot, now.robot)
 
     def find_placement(self, surface: str, object_id: str = "", size: ArrayLike | None = None) -> tuple[Floats, ...]:
         """Free, level spots for a known object, or for a length, width and height. A failure raises `GoalError`.
@@ -196,10 +195,17 @@ class Scout:
 
     def forget(self, object_id: str) -> None:
         """Drop a known object. An unknown id raises `GoalError`."""
-        self._live.objects.forget(object_id)
+        objects = self._live.objects
+        objects.discard(objects.get(object_id).id)
 
     def version(self) -> tuple[str, int, int]:
         """The map's id and revision, and the objects' revision. A save is due when this has changed."""
         with self._live.lock:
             snapshot = self.snapshot()
             return snapshot.map_id, snapshot.revision, self._live.objects.revision
+
+    def _reviewed(self) -> Moment:
+        now = self._live.moment()
+        with suppress(DamagedMapError):  # whoever goes on to read the damage is told of it
+            now.review(lambda: self.tools.renderer)
+        return now

@@ -38,7 +38,7 @@ def centre(outcome):
 
 
 def test_a_part_has_every_field_and_is_the_same_twice(scout):
-    first, second = (scout.ground("the handle").parts[0] for _ in range(2))
+    first, second = (scout.ground(Goal("the handle", afresh=True)).parts[0] for _ in range(2))
     np.testing.assert_array_equal(first.pose, second.pose)
     np.testing.assert_allclose(first.pose[:3, 3], room.HANDLE_BOX_CENTRE, atol=0.003)
     np.testing.assert_allclose(first.pose[:3, :3], [[1, 0, 0], [0, 0, 1], [0, -1, 0]], atol=0.03)
@@ -212,7 +212,7 @@ def test_trained_gaussians_are_adopted_only_in_the_captures_frame(scout):
 def test_traces_stay_within_their_cap(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     scout = scripted_scout(Settings().updated({"goal.trace_megabytes": 0.06}), FRAMES)
-    ids = [scout.ground("cube").trace_id for _ in range(5)]
+    ids = [scout.ground(Goal("cube", afresh=True)).trace_id for _ in range(5)]
     assert 0 < sum(file.stat().st_size for file in traces_folder().glob("*/*")) <= 60_000
     assert (traces_folder() / ids[-1]).is_dir()
     assert not (traces_folder() / ids[0]).exists()

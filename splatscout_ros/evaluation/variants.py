@@ -81,7 +81,7 @@ class Bench:
                 self._prepared.add(recipe)
             if not (recipe.oracle or recipe.model or self.settings.vlm.is_chat):
                 room.index()
-            goal = Goal(query.text, max_steps=MAX_HINTS if recipe.oracle else 0)
+            goal = Goal(query.text, max_steps=MAX_HINTS if recipe.oracle else 0, afresh=True)
             self._runs[recipe] = scout.ground(goal), watched
         return self._runs[recipe]
 

@@ -2,12 +2,14 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry.arrays import Bytes, Floats
 from splatscout_ros.grounding.goal import Goal, Progress, State
+from splatscout_ros.grounding.scope import Scope
+from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.tools.map_tools import Backends, MapTools
 
@@ -21,6 +23,10 @@ class Budget:
         self.goal = goal
         """With its defaults filled in."""
         self.steps = self.tokens = self.encodings = 0
+        self.has_asked_for_robot = False
+        """Whether the answer may depend on the robot's pose."""
+        self.is_local = False
+        """A policy sets this if nothing outside the goal's scope can bear on its answer."""
         self.trace: list[Progress] = []
         self._on_progress = on_progress
         self._cancel = cancel or threading.Event()
@@ -55,10 +61,12 @@ class Budget:
 class Context:
     budget: Budget
     tools: MapTools
+    scope: Scope | None = None
+    """Only things there count. Any others that a policy returns are dropped."""
 
     @classmethod
-    def of(cls, budget: Budget, scene: Scene, backends: Backends, views: int) -> "Context":
-        return cls(budget, MapTools(scene, backends, views, budget.check))
+    def of(cls, budget: Budget, scene: Scene, backends: Backends, views: int, scope: Scope | None = None) -> "Context":
+        return cls(budget, MapTools(scene, backends, views, budget.check), scope)
 
     @property
     def query(self) -> str:
@@ -71,5 +79,10 @@ class Context:
     @property
     def robot(self) -> Floats:
         """(4, 4) with x forward."""
-        newest = max(self.scene.keyframes, key=lambda keyframe: keyframe.stamp)
-        return newest.camera.body if self.budget.goal.robot is None else self.budget.goal.robot
+        self.budget.has_asked_for_robot = True
+        return robot_of(self.budget.goal, self.scene.keyframes)
+
+
+def robot_of(goal: Goal, keyframes: Sequence[Keyframe]) -> Floats:
+    """The goal's, or else that of the newest keyframe."""
+    return max(keyframes, key=lambda keyframe: keyframe.stamp).camera.body if goal.robot is None else goal.robot

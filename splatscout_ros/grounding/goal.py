@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
@@ -39,6 +40,15 @@ class Volume:
     """(4, 4) its centre and axes."""
     size: Floats = field(default_factory=lambda: np.zeros(3))
     """(3,) full side lengths in metres. All zero for a point."""
+
+    def __post_init__(self) -> None:
+        for name in ("pose", "size"):
+            object.__setattr__(self, name, np.array(getattr(self, name), float))
+
+    @classmethod
+    def at(cls, centre: ArrayLike, size: ArrayLike = (0, 0, 0)) -> "Volume":
+        """Along the map's axes."""
+        return cls(pose.from_rotation(np.eye(3), centre), np.asarray(size))
 
 
 @dataclass(frozen=True)

@@ -41,8 +41,8 @@ def find_placement(
         raise GoalError(Code.INVALID_GOAL, f"'{object_id}' cannot be put down on itself")
     with live.lock:
         objects, snapshot, robot = live.objects, live.snapshot(), live.mapper.localization()
-    support = objects.get(surface_id)[0].in_(snapshot)
-    thing = objects.get(object_id)[0].in_(snapshot) if sides is None else sides
+    support = objects.part(surface_id, snapshot)
+    thing = objects.part(object_id, snapshot) if sides is None else sides
     frame_from_world = as_answer(support, snapshot, robot).pose @ pose.invert(support.pose)
     places = find_places(support, thing, Scene(snapshot, renderer, partial=True), gripper)
     return tuple(frame_from_world @ place for place in places)

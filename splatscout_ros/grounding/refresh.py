@@ -13,44 +13,87 @@ from splatscout_ros.grounding.context import Context
 from splatscout_ros.grounding.goal import State
 from splatscout_ros.grounding.located import LocatedError
 from splatscout_ros.mapping import records
-from splatscout_ros.objects.identity import lies_on
-from splatscout_ros.objects.tracking import find_motion, ghost_rows, is_later
+from splatscout_ros.mapping.snapshot import MapSnapshot
+from splatscout_ros.objects import association
+from splatscout_ros.objects.identity import Surface, is_all_of, is_same_thing
+from splatscout_ros.objects.known import Entry
+from splatscout_ros.objects.moves import motion_of
+from splatscout_ros.objects.placement import keyframes_at
+from splatscout_ros.objects.presence import Verdict, Witness, verdicts
+from splatscout_ros.objects.tracking import ghost_rows, is_later
 from splatscout_ros.perception import overlays
 from splatscout_ros.perception.instance import Instance
+from splatscout_ros.perception.navigation.navigator import Navigator
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.scene import Scene
-from splatscout_ros.perception.selection import CARVED_ID
-from splatscout_ros.tools.region import NoMaskError
+from splatscout_ros.tools.map_tools import MapTools
+from splatscout_ros.tools.region import NoMaskError, Region
 
 TRIES = 3  # keyframes in which it is sought
 
 
 @dataclass(frozen=True)
 class RefreshPolicy:
+    entry: Entry
     part: Part
+    """As it was last found, in the goal's world."""
+    witnesses: Sequence[Witness]
+    """The newest first."""
+
+    @classmethod
+    def of(cls, entry: Entry, snapshot: MapSnapshot, witnesses: Sequence[Witness]) -> "RefreshPolicy":
+        return cls(entry, replace(entry.sighting(snapshot), label=entry.record.names[0]), witnesses)
 
     def prepare(self) -> None:
         """There is nothing to load."""
 
     def __call__(self, context: Context) -> Sequence[Instance]:
         context.budget.step()
-        is_carved = (self.part.gaussians.ids == CARVED_ID).all()  # the map holds nothing to follow it by
-        motion = np.eye(4) if is_carved else find_motion(self.part, context.scene)
-        if motion is None:
-            raise GoalError(Code.NOT_FOUND, f"'{self.part.label}' is neither where it was nor close by")
-        points, tools = pose.apply(motion, self.part.cloud.points), context.tools
-        if not np.allclose(motion, np.eye(4)):
+        motion, tools = self._motion(context.scene), context.tools
+        is_candidate = self.entry.record.status == "candidate"  # lifted from one view, so perhaps not all of it
+        known = Surface.of(self.part.cloud.transformed(motion))
+        if has_moved := not np.allclose(motion, np.eye(4)):
             tools = replace(tools, scene=self._since_the_move(context.scene, motion))
-        for region in tools.views_of(points, TRIES):
+        regions = tools.views_of(known.cloud.points, TRIES)
+        if not has_moved:
+            own = self._own_view(tools, known)
+            regions = [*own, *regions] if is_candidate else [*regions, *own]
+        for region in dict.fromkeys(regions):
             try:
-                instance = tools.propagate(tools.segment(region, self.part.label))
+                first = tools.segment(region, self.part.label)
             except NoMaskError:
                 continue
-            if lies_on(instance, points):
+            instance = tools.propagate(first)
+            if is_all_of(Surface.of(instance), known) or (is_candidate and is_same_thing(first, known)):
                 context.budget.report(State.CHECKING, "Found again", overlays.evidence(instance, self.part.id))
                 return [instance]
         message = f"no keyframe shows '{self.part.label}' clearly where it now is; look again"
-        raise LocatedError(Code.STALE, message, [points])
+        raise LocatedError(Code.STALE, message, [known.cloud.points])
+
+    def _motion(self, scene: Scene) -> Floats:
+        """Since its sighting. If it has been followed meanwhile, that stands where no other motion is found."""
+        record, motion = self.entry.record, motion_of(self.part, scene)
+        at_sighting = self.part.pose @ pose.invert(record.pose)
+        placement, is_still = record.placement(scene.snapshot), motion is None or np.allclose(motion, np.eye(4))
+        if is_still and record.has_moved and next(verdicts(record, placement, self.witnesses), None) == Verdict.THERE:
+            return placement @ pose.invert(at_sighting)
+        if motion is None or (is_still and record.status == "missing"):
+            raise GoalError(Code.NOT_FOUND, f"'{self.part.label}' is neither where it was nor close by")
+        centre = self.part.pose[:3, 3]
+        is_far = np.linalg.norm(pose.apply(motion, centre) - centre) > association.CONFIG.nudge
+        if not is_far or next(verdicts(record, at_sighting, self.witnesses), None) != Verdict.THERE:
+            return motion
+        # It was in its place when that was last seen. If the other was there by then, that is a twin.
+        last = next(row for row, each in enumerate(self.witnesses) if any(verdicts(record, at_sighting, [each])))
+        if Verdict.THERE in verdicts(record, motion @ at_sighting, self.witnesses[last:]):
+            return np.eye(4)
+        message = f"'{self.part.label}' may have moved, but no newer frame shows where it was; look there"
+        raise LocatedError(Code.STALE, message, [self.part.cloud.points])
+
+    def _own_view(self, tools: MapTools, known: Surface) -> list[Region]:
+        """The keyframe that showed it best."""
+        best = keyframes_at(self.part.viewpoints[:1], tools.scene.keyframes)
+        return [Region(view.keyframe, view.box) for view in Navigator(best).views(known.cloud.points, 1)]
 
     def _since_the_move(self, scene: Scene, motion: Floats) -> Scene:
         """The scene without the part's old self, whether in the map or in a keyframe."""

@@ -67,10 +67,14 @@ def to_parts(instances: Sequence[Instance], goal: Goal, snapshot: MapSnapshot) -
             message = f"'{instance.label}' is in the images, but {fault}; look closer"
             raise LocatedError(Code.POOR_GEOMETRY, message, [place_of(instance)])
     parts = tuple(describe(instance, goal.context_radius) for instance in instances)
+    check_age(parts, goal, snapshot)
+    return parts
+
+
+def check_age(parts: Sequence[Part], goal: Goal, snapshot: MapSnapshot) -> None:
     now = snapshot.newest_stamp if goal.now is None else goal.now
     if old := {part: message for part in parts if (message := _staleness(part, now, goal))}:
         raise LocatedError(Code.STALE, next(iter(old.values())), [part.cloud.points for part in old])
-    return parts
 
 
 def _staleness(part: Part, now: int, goal: Goal) -> str:

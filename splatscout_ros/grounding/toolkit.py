@@ -1,5 +1,6 @@
 """The renderer, the models, the Lifter and the policy that the settings ask for, each loaded when first used."""
 
+import uuid
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -22,11 +23,20 @@ if TYPE_CHECKING:
 class Toolkit:
     """Assign to an attribute to use another implementation. Several `Scout`s may share one, a goal at a time."""
 
+    edition: str
+    """Changes with each such assignment, so that no earlier answer is taken for what the new tools would give."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.lifter: Lifter = VotingLifter()
         self.propagation = PropagationConfig()
         self._owl = cache(partial(_load_owl, settings.compute.device))
+        vars(self)["edition"] = settings.model_dump_json(include={"segmenter", "embedded", "vlm"})
+
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        if hasattr(self, "edition"):
+            vars(self)["edition"] = uuid.uuid4().hex
 
     @cached_property
     def renderer(self) -> Renderer:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class Accuracy:
 
     @classmethod
     def median(cls, many: Sequence["Accuracy"]) -> "Accuracy":
-        return cls(*np.median([astuple(each) for each in many], axis=0).tolist()) if many else cls()
+        return cls(*np.median([[*vars(each).values()] for each in many], axis=0).tolist()) if many else cls()
 
 
 class AccuracyEstimator:

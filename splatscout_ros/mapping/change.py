@@ -50,14 +50,18 @@ class Witness:
         padded = np.pad(keyframe.photograph(), ((1, 1), (1, 1), (0, 0)), "edge")
         before = np.array([padded[rows + down, columns + across] for down in (0, 2) for across in (0, 2)])
         darkest, brightest = (image[where] for image in self._extremes)
-        gain, levels = self.config.exposure, self.config.new_color
-        is_alike = (before > darkest / gain - levels) & (before < brightest * gain + levels)
-        return np.asarray(is_alike.all(axis=2).any(axis=0))
+        return np.asarray(is_alike(before, darkest, brightest, self.config).any(axis=0))
 
     @cached_property
     def _extremes(self) -> tuple[Bytes, Bytes]:
         window = edge_window(self.accuracy, self.camera)
         return cv2.erode(self.seen.color, window), cv2.dilate(self.seen.color, window)
+
+
+def is_alike(colors: Bytes, darkest: Bytes, brightest: Bytes, config: ChangeConfig = ChangeConfig()) -> Bools:
+    """(...) whether (..., 3) colours could be of a surface that was seen between two others."""
+    gain, levels = config.exposure, config.new_color
+    return np.asarray(((colors > darkest / gain - levels) & (colors < brightest * gain + levels)).all(axis=-1))
 
 
 def gone_surfaces(vanished: Floats, camera: Camera, config: ChangeConfig = ChangeConfig()) -> tuple[Floats, float]:

@@ -39,6 +39,14 @@ def take(records: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return records.view(_OPAQUE)[rows].view(RECORD)
 
 
+def within(records: np.ndarray, low: Floats, high: Floats) -> np.ndarray:
+    """Those whose centres lie between (3,) corners."""
+    for axis in range(3):
+        along = np.ascontiguousarray(records["mean"][:, axis])
+        records = take(records, np.flatnonzero((along >= float(low[axis])) & (along <= float(high[axis]))))
+    return records
+
+
 def transformed(records: np.ndarray, new_from_old: Floats) -> np.ndarray:
     """After a rigid transform: a copy, unless that is the identity."""
     if np.array_equal(new_from_old, np.eye(4)):

@@ -1,10 +1,10 @@
 """The map at one instant."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from splatscout_ros.mapping import records
 from splatscout_ros.mapping.accuracy import Accuracy
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.pages import Page
-from splatscout_ros.mapping.submaps.submap import Submap
+from splatscout_ros.mapping.submaps.submap import Submap, bounds_of, corners_of, gaps_to
 from splatscout_ros.splats.gaussians import Gaussians
 
 PREVIEW = 2000  # Gaussians that stand for a submap which is paged out
@@ -34,6 +34,23 @@ class Lineage:
     """By their checksum."""
     layouts: dict[Path, Any] = field(default_factory=dict)
     """What each path held last, so that the next save adds only what is new."""
+
+
+@dataclass(frozen=True)
+class ObjectPages:
+    """What goals have learnt of a map, as its file holds that. Mapping does not read these pages."""
+
+    next_number: int = 1
+    """The least number that no object's id has had."""
+    objects: Mapping[str, tuple[Page, ...]] = field(default_factory=dict)
+    """By id."""
+    answers: Mapping[str, tuple[Page, ...]] = field(default_factory=dict)
+    """By a digest of the question."""
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return sum(page.size for page in set(chain(*self.objects.values(), *self.answers.values())))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +71,8 @@ class MapSnapshot:
     submaps: tuple[Submap, ...] = ()
     lineage: Lineage = field(default_factory=Lineage)
     """Shared by all its snapshots."""
+    objects: ObjectPages = field(default_factory=ObjectPages)
+    """Filled only in a snapshot that has been loaded, or is about to be saved."""
 
     @property
     def frame_from_world(self) -> Floats:
@@ -87,6 +106,25 @@ class MapSnapshot:
     def gaussians(self) -> Gaussians:
         """This reads in the whole map."""
         return self.contents(self.submaps)[1]
+
+    def accuracy_about(self, points: Floats) -> Accuracy:
+        """Of the usual keyframe in the submaps that hold (N, 3) points."""
+        holding = compress(self.submaps, gaps_to(self.submaps, bounds_of(points)) <= 0)
+        return Accuracy.median([keyframe.accuracy for each in holding for keyframe in each.keyframes])
+
+    def keyframes_since(self, revision: int) -> list[Keyframe]:
+        """Those that were kept after that revision, in order. Only the submaps that hold them are read."""
+        fused = chain.from_iterable(each.keyframes for each in self.submaps if each.revision > revision)
+        return sorted((each for each in fused if each.number > revision), key=attrgetter("number"))
+
+    def records_in(self, bounds: Floats) -> np.ndarray:
+        """The records in a (2, 3) box of the world. Unlike `contents`, this copies no others."""
+        pieces = []
+        for submap in compress(self.submaps, gaps_to(self.submaps, bounds) <= 0):
+            low, high = bounds_of(pose.apply(pose.invert(submap.world_from_submap), corners_of(bounds)))
+            own = records.join([records.within(each, low, high) for each in submap.own_records()])
+            pieces.append(records.transformed(own, submap.world_from_submap))
+        return records.within(records.join(pieces), *bounds)
 
     def contents(self, submaps: tuple[Submap, ...]) -> tuple[np.ndarray, Gaussians]:
         """The records of these submaps in turn, in the world, and the same as Gaussians. The last answer is kept."""

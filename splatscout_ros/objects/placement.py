@@ -1,49 +1,75 @@
 """Keeps a part with the keyframes that show it while corrections move them, and puts it where the robot sees it."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.frame import Frame
-from splatscout_ros.mapping.keyframe import HIDDEN_BY
+from splatscout_ros.mapping.keyframe import HIDDEN_BY, Keyframe
 from splatscout_ros.mapping.localization.state import Localization
 from splatscout_ros.mapping.snapshot import MapSnapshot
+from splatscout_ros.mapping.submaps.submap import Submap
 from splatscout_ros.perception.part import Part
 
 LEAST_IN_VIEW = 0.25  # share of a part that a frame must show
 STILL_THERE = 0.5  # metres within which the camera is still where it took a frame
+
+_keyframes: WeakKeyDictionary[Submap, dict[int, Keyframe]] = WeakKeyDictionary()
+_submaps: WeakKeyDictionary[MapSnapshot, dict[int, Submap]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Ties:
+    """The keyframes that something moves with, best first, and their poses when it was tied to them."""
+
+    numbers: tuple[tuple[int, int], ...]
+    """Each one's submap, and its own number."""
+    poses: Floats
+    """(K, 4, 4) of their depth cameras."""
+    submap_pose: Floats
+    """(4, 4) of the first one's submap, which stands in once they have all been replaced."""
+
+    @classmethod
+    def of(cls, keyframes: Sequence[Keyframe], snapshot: MapSnapshot) -> "Ties":
+        poses = np.array([each.depth_camera.world_from_camera for each in keyframes])
+        submap = _submaps_of(snapshot)[keyframes[0].submap]
+        return cls(tuple((each.submap, each.number) for each in keyframes), poses, submap.world_from_submap)
+
+    def correction(self, snapshot: MapSnapshot) -> Floats | None:
+        """(4, 4) from the world as it was to that of a later snapshot of the same map. None if nothing has moved."""
+        submaps = _submaps_of(snapshot)
+        now, then = submaps[self.numbers[0][0]].world_from_submap, self.submap_pose
+        for (submap, number), its_pose in zip(self.numbers, self.poses, strict=True):
+            if keyframe := _keyframes_of(submaps[submap]).get(number):
+                now, then = keyframe.depth_camera.world_from_camera, its_pose
+                break
+        return None if np.array_equal(now, then) else now @ pose.invert(then)
 
 
 @dataclass(frozen=True, eq=False)
 class TiedPart:
     part: Part
     """In the world of the snapshot that it was found in."""
-    ties: tuple[tuple[int, int, Floats, Floats], ...]
-    """For each keyframe that shows it, best first: its submap, its number, its pose and the submap's."""
+    ties: Ties
 
     @classmethod
-    def of(cls, part: Part, snapshot: MapSnapshot, keyframes: Collection[str]) -> "TiedPart":
-        poses = {each.number: each.world_from_submap for each in snapshot.submaps}
-        showing = [each for each in snapshot.keyframes if each.name in keyframes]
-        showing.sort(key=lambda each: pose.separation(each.camera.world_from_camera, part.viewpoints[0])[0])
-        return cls(
-            part, tuple((k.submap, k.number, k.depth_camera.world_from_camera, poses[k.submap]) for k in showing)
-        )
+    def of(cls, part: Part, snapshot: MapSnapshot) -> "TiedPart":
+        return cls(part, Ties.of(keyframes_at(part.viewpoints, snapshot.keyframes), snapshot))
 
     def in_(self, snapshot: MapSnapshot) -> Part:
         """Where a later snapshot of the same map has it."""
-        submaps = {each.number: each for each in snapshot.submaps}
-        moves = [
-            (each.depth_camera.world_from_camera, then)
-            for submap, number, then, _ in self.ties
-            for each in submaps[submap].keyframes
-            if each.number == number
-        ]
-        now, then = [*moves, *((submaps[tie[0]].world_from_submap, tie[3]) for tie in self.ties), (np.eye(4),) * 2][0]
-        return self.part if np.array_equal(now, then) else self.part.transformed(now @ pose.invert(then))
+        correction = self.ties.correction(snapshot)
+        return self.part if correction is None else self.part.transformed(correction)
+
+
+def keyframes_at(viewpoints: Floats, keyframes: Sequence[Keyframe]) -> list[Keyframe]:
+    """For each of (V, 4, 4) poses, the keyframe that was taken from nearest to it."""
+    poses = np.array([each.camera.world_from_camera for each in keyframes])
+    return [keyframes[int(np.abs(poses - each).sum(axis=(1, 2)).argmin())] for each in viewpoints]
 
 
 def as_answer(part: Part, snapshot: MapSnapshot, robot: Localization) -> Part:
@@ -71,3 +97,15 @@ def _shows(frame: Frame, points: Floats) -> bool:
     measured, depth, inside = frame.camera.resized(*frame.depth.shape[::-1]).sample(frame.depth, points)
     is_hidden = (measured > 0) & (depth - measured > HIDDEN_BY * (1 + depth))
     return bool(np.mean(inside & ~is_hidden) > LEAST_IN_VIEW and measured.any())
+
+
+def _submaps_of(snapshot: MapSnapshot) -> dict[int, Submap]:
+    if (known := _submaps.get(snapshot)) is None:
+        known = _submaps[snapshot] = {each.number: each for each in snapshot.submaps}
+    return known
+
+
+def _keyframes_of(submap: Submap) -> dict[int, Keyframe]:
+    if (known := _keyframes.get(submap)) is None:
+        known = _keyframes[submap] = {each.number: each for each in submap.keyframes}
+    return known

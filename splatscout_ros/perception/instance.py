@@ -9,7 +9,6 @@ import numpy as np
 from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.models.mask import Mask, iou
 from splatscout_ros.perception.lifting import alignment, completion
-from splatscout_ros.perception.lifting.surfaces import tree_of
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.selection import Selection
 from splatscout_ros.perception.shape.planes import fit_plane
@@ -18,7 +17,6 @@ from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.renderer import render
 
 OUTLINE_POINTS = 1500
-SAME_SURFACE = 0.01  # metres by which two carvings of one thing differ
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +52,16 @@ class Instance:
         return not self.is_empty and not len(self.selection.rows)
 
     @cached_property
-    def points(self) -> Floats:
-        """(N, 3) a modest, even sample of its surface, for measuring against other things."""
+    def cloud(self) -> Cloud:
+        """A modest, even sample of its surface, for measuring against other things."""
         cloud = Cloud.from_gaussians(self.selection.gaussians)
         spacing = float(np.sqrt(2.6 * self.selection.gaussians.scales.prod(axis=1).sum() / OUTLINE_POINTS))
-        return cloud.thinned(max(spacing, 1e-3)).points
+        return cloud.thinned(max(spacing, 1e-3))
+
+    @property
+    def points(self) -> Floats:
+        """(N, 3) those of that sample."""
+        return self.cloud.points
 
     @cached_property
     def bounds(self) -> Floats:
@@ -157,9 +160,3 @@ class Instance:
         known = mask.pixels & (mask.crop.depth > 0) & (mapped > 0)
         beyond = (mapped - mask.crop.depth)[known] / mask.crop.accuracy.tolerance(mapped[known])
         return int(np.trunc(np.median(beyond)).clip(-1, 1)) if known.any() else 0
-
-    def overlap(self, other: "Instance") -> float:
-        """The share of this thing's Gaussians that are also the other's or, if carved, lie on its surface."""
-        if self.is_carved or other.is_carved:
-            return float(np.mean(tree_of(other.points).query(self.points)[0] < SAME_SURFACE))
-        return float(np.isin(self.selection.rows, other.selection.rows).sum() / max(len(self.selection.rows), 1))

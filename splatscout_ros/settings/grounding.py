@@ -16,6 +16,8 @@ class GoalSettings(Section):
     """The oldest acceptable sighting of a part, in seconds. 0 accepts any."""
     context_radius: float = Field(default=0.3, gt=0, le=5)
     """How far `scene_cloud` reaches beyond the part, in metres."""
+    reuse_answers: bool = True
+    """Answer a repeated question from memory, unless something new could change the answer."""
     max_query_length: int = Field(default=500, ge=1, le=100_000)
     """Longer queries are refused, in characters."""
     trace_megabytes: float = Field(default=200.0, ge=0)

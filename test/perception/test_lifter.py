@@ -9,6 +9,7 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.models.mask import Mask, iou
+from splatscout_ros.objects.identity import Surface, likeness
 from splatscout_ros.perception.describe import geometry_fault
 from splatscout_ros.perception.lifting import outlines, surfaces, votes
 from splatscout_ros.perception.lifting.lifter import VotingLifter
@@ -169,8 +170,9 @@ def test_a_carved_thing_overlaps_itself_and_nothing_else(scene):
     propagator = MaskPropagator(scene, Navigator(scene.keyframes), ColorSegmenter(), VotingLifter(), lambda: None)
     handle, cube = (propagator.lift("", masks_of(scene, color)) for color in (room.RED, room.GREEN))
     carved = replace(handle, selection=Selection(handle.selection.gaussians, np.zeros(0, int)))
-    assert carved.overlap(carved) == carved.overlap(handle) == handle.overlap(carved) == 1
-    assert carved.overlap(cube) == 0
+    carved, handle, cube = map(Surface.of, (carved, handle, cube))
+    assert likeness(carved, carved) == likeness(carved, handle) == likeness(handle, carved) == 1
+    assert likeness(carved, cube) == 0
 
 
 def test_the_navigator_covers_the_room_and_spreads_its_views(scene):

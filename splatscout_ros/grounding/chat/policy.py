@@ -82,6 +82,7 @@ class ChatPolicy:
         instructions = TASK.format(boxes=self._convention.wording) + self._toolset.method
         conversation = Conversation(self._client, budget, instructions, self._settings.max_pictures)
         opening = self._toolset.opening(state)
+        state.show_scope(opening)
         _report(budget, State.EXPLORING, opening)
         conversation.say(f"The sentence: {query}\n{opening.text}".strip(), opening.images)
         failures = 0

@@ -17,6 +17,7 @@ from splatscout_ros.perception.workers import each_at_once
 from splatscout_ros.tools.region import Region
 
 IN_ONE_TILE = 0.7  # share of a box
+SCOPE_VIEWS = 4
 
 
 class MisuseError(Exception):
@@ -46,6 +47,7 @@ class Reply:
 class ToolState:
     def __init__(self, context: Context, convention: Convention, picture_side: int) -> None:
         self.budget, self.tools = context.budget, context.tools
+        self.scope = context.scope
         self.side = picture_side
         self.instances: dict[str, Instance] = {}
         self.inspected: set[str] = set()
@@ -116,7 +118,25 @@ class ToolState:
         ]
         notes += [f"much the same surface as {', '.join(twins)}"] if twins else []
         notes += [f"UNUSABLE as an answer: {fault}"] if (fault := geometry_fault(instance)) else []
+        notes += [f"UNUSABLE as an answer: {fault}"] if (fault := self.scope_fault(instance)) else []
         reply.add("; ".join(notes) + ".", image)
+
+    def scope_fault(self, instance: Instance) -> str:
+        return "it is not in the marked place" if self.scope and not self.scope.holds(instance.points) else ""
+
+    def show_scope(self, reply: Reply) -> None:
+        """Add close views of the place that the goal is confined to, if it has one."""
+        if self.scope and (views := self.tools.views_of(self.scope.surface, SCOPE_VIEWS)):
+            tiles = []
+            for keyframe, box in views:
+                crop = Crop.around(keyframe, box)
+                tile = overlays.fitted(crop, (self.side - overlays.GAP) // 2)
+                marked = box.mapped(crop.box, Box(0, 0, *tile.shape[1::-1]))
+                tiles.append((overlays.boxed(tile, marked), crop))
+            image = self.show(tiles)
+            reply.add(
+                f"The user has pointed at the place that is boxed in {image.name}. Only things there count.", image
+            )
 
 
 def named[T](things: Mapping[str, T], name: str, kind: str) -> T:

@@ -193,6 +193,8 @@ class Answer(Tool):
             instance = state.instance(name)
             if name.strip().upper() not in state.inspected:
                 raise MisuseError(f"look at the image of {name} before you answer with it")
+            if fault := state.scope_fault(instance):
+                raise MisuseError(f"{name} cannot be the answer: {fault}")
             if not any(is_same_thing(instance, other) for other in chosen):
                 chosen.append(instance)
         return chosen

@@ -79,6 +79,11 @@ class Candidate:
     def centre(self) -> Floats:
         return np.median(self.points, axis=0)
 
+    @property
+    def slack(self) -> float:
+        """Metres by which its points may be off: their spacing, and the misfit of its view."""
+        return self.size / len(_STEPS) / 2 + LIMITS.misfit * math.dist(self.centre, self.eye) / 2
+
     @cached_property
     def frames(self) -> tuple[Floats, Floats]:
         """For its best views, (V, 3, 4) projections onto images that span 0 to 1, and (V, 4) its loose box in them."""

@@ -80,6 +80,13 @@ class Description:
         named = [each.landmarks[0] for each in self.relations if each.is_attachment]
         return [*named, *(further for whole in named if whole.parent for further in whole.wholes)]
 
+    @property
+    def involves_the_robot(self) -> bool:
+        """Whether it, or any landmark of it, is placed by where the robot is."""
+        is_ranked = any(each.order in ("nearest", "farthest") for each in self.ranks)
+        is_placed = any(not each.landmarks for each in self.relations)
+        return is_ranked or is_placed or any(each.involves_the_robot for each in self.landmarks)
+
     def __str__(self) -> str:
         """For an operator: "handle (of: top drawer)"."""
         amount = "any" if self.is_any else str(self.count or "") or "every" * self.plural

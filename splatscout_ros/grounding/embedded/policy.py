@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from splatscout_ros.errors import Code, GoalError
-from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.arrays import Floats, sample
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.context import Context
 from splatscout_ros.grounding.embedded import colors, spatial, vocabulary
@@ -20,6 +20,7 @@ from splatscout_ros.grounding.embedded.search import Searcher
 from splatscout_ros.grounding.embedded.sentence import Tagger, parse
 from splatscout_ros.grounding.goal import State
 from splatscout_ros.grounding.policy import NoAnswerError, offering
+from splatscout_ros.grounding.scope import Scope
 from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception import overlays
@@ -29,6 +30,7 @@ from splatscout_ros.perception.lifting.surfaces import tree_of
 from splatscout_ros.tools.region import NoMaskError, Region
 
 OFFERED = 3  # candidates that are lifted for an operator to choose from
+SCOPE_SAMPLES = 100
 
 
 class EmbeddedPolicy:
@@ -55,10 +57,17 @@ class Search:
         self._enough = policy.enough_agreement
         self._keyframes = policy.searcher.index.fill(context.scene.keyframes, self._indexing)
         self._things: dict[Candidate, Description] = {}
-        self.scorer = Scorer(policy.calibration, context.robot, self._is_in_place)
+        self._asked: Description | None = None
+        self.scorer = Scorer(policy.calibration, np.eye(4), self._is_in_place)
 
     def weigh(self, thing: Description) -> Verdict:
         """Verify whatever the answer rests on most, until nothing in doubt could change it."""
+        self._asked = thing
+        if thing.involves_the_robot:
+            self.scorer.robot = self._context.robot
+        if scope := self._context.scope:
+            self._budget.is_local = not thing.relations
+            self._search_in(scope, thing)
         self._search(thing)
         self._budget.step()
         for spent in count():
@@ -87,6 +96,18 @@ class Search:
             self._budget.report(State.EXPLORING, note)
         for part in (each for each in thing.landmarks if each not in bare.landmarks):
             self._search(part, bare)
+
+    def _search_in(self, scope: Scope, thing: Description) -> None:
+        """The goal's scope stands for the thing's whole, and no candidate outside it counts."""
+        self._budget.step()
+        points = scope.surface[sample(len(scope.surface), SCOPE_SAMPLES)]
+        keyframes = [each for each in self._keyframes if each.sees(points).any()]
+        views = self._context.tools.views_of(scope.surface, LIMITS.wholes)
+        found = self._searcher.candidates_in(thing, keyframes, views, lambda each: scope.holds(each.points, each.slack))
+        self.scorer.candidates[thing.phrase] = found
+        self._things |= dict.fromkeys(found, thing)
+        note = f"Searched {len(keyframes)} keyframes for '{thing.phrase}' {scope.name}: {len(found)} places to weigh"
+        self._budget.report(State.EXPLORING, note)
 
     def verify(self, candidate: Candidate) -> None:
         self._budget.check()
@@ -194,7 +215,9 @@ class Search:
             return ""
         conditions = " that fits the rest of the sentence" if thing.relations or thing.ranks else ""
         amount = "too few of" if thing.plural else "no"
-        return f"{len(self._keyframes)} keyframes show {amount} '{thing.phrase}'{conditions}"
+        scope = self._context.scope if thing is self._asked else None
+        where = f" {scope.name}" if scope else ""
+        return f"{len(self._keyframes)} keyframes show {amount} '{thing.phrase}'{where}{conditions}"
 
     def _is_in_place(self, place: str, candidate: Candidate) -> float:
         self._budget.check()

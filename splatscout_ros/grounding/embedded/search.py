@@ -1,7 +1,7 @@
 """Finds the candidates for a phrase, and puts the evidence for each to the models."""
 
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import heappush, heappushpop
@@ -25,6 +25,7 @@ from splatscout_ros.models.detector import Detections, Detector
 from splatscout_ros.models.siglip import Siglip
 from splatscout_ros.perception.navigation.index import RegionIndex
 from splatscout_ros.perception.workers import each_at_once
+from splatscout_ros.tools.region import Region
 
 MOST_VIEWS = 4  # whose logits are averaged
 BATCH = 256  # keyframes that are projected into at once
@@ -55,18 +56,45 @@ class Searcher:
         self, thing: Description, keyframes: Sequence[Keyframe], wholes: Sequence[Candidate]
     ) -> list[Candidate]:
         """From the index of `keyframes`, and close crops of the `wholes` that it may be a part of, likeliest first."""
-        query = self.index.encoder.queries(_names(thing)).mean(axis=0)
-        indexed = _placed_hits(_best_hits(self.index, keyframes, query), keyframes)
-        everywhere = gathered(indexed + [seen for crop in _close_crops(wholes) for seen in self._detect(crop, thing)])
+        everywhere = self._gathered(thing, keyframes, _close_crops(wholes))
         local = [each for each in everywhere if any(spatial.holds("of", each, whole) > 0.5 for whole in wholes)]
         kept = [*dict.fromkeys([*local, *everywhere])][: LIMITS.candidates]
+        return self._weighed(thing, keyframes, everywhere, local, kept, is_part=bool(wholes))
+
+    def candidates_in(
+        self,
+        thing: Description,
+        keyframes: Sequence[Keyframe],
+        views: Sequence[Region],
+        counts: Callable[[Candidate], bool],
+    ) -> list[Candidate]:
+        """Only those that count, in a place that has those `views`. They are weighed against all the others."""
+        everywhere = self._gathered(thing, keyframes, [*filter(_is_close, (Crop.around(*each) for each in views))])
+        local = [*filter(counts, everywhere)]
+        return self._weighed(thing, keyframes, everywhere, local, local[: LIMITS.candidates], is_part=True)
+
+    def _gathered(self, thing: Description, keyframes: Sequence[Keyframe], crops: Sequence[Crop]) -> list[Candidate]:
+        query = self.index.encoder.queries(_names(thing)).mean(axis=0)
+        indexed = _placed_hits(_best_hits(self.index, keyframes, query), keyframes)
+        return gathered(indexed + [seen for crop in crops for seen in self._detect(crop, thing)])
+
+    def _weighed(
+        self,
+        thing: Description,
+        keyframes: Sequence[Keyframe],
+        everywhere: Sequence[Candidate],
+        local: Sequence[Candidate],
+        kept: Sequence[Candidate],
+        is_part: bool,
+    ) -> list[Candidate]:
+        """Those that are `kept`, with their evidence."""
         candidates = [each for each in everywhere if each in kept]
         negatives = self._queries[_are_negatives(thing)]
         for candidate, views in zip(candidates, _view_counts(candidates, keyframes), strict=True):
             logits = _logits_by_view(candidate, int(views))
             candidate.evidence = {
                 "bias": 1.0,
-                "part": float(bool(wholes)),
+                "part": float(is_part),
                 "views": float(np.mean(logits)),
                 "lead": logits[0] - everywhere[0].detections[0].logit,
                 "local_lead": min(logits[0] - (local or everywhere)[0].detections[0].logit, 0),

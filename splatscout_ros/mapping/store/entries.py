@@ -115,6 +115,11 @@ class Index(Identity):
     submaps: list[SubmapEntry]
     keyframes: list[Name]
     """Those of each submap in turn."""
+    next_object: PositiveInt = 1
+    objects: dict[Annotated[str, Field(pattern=r"^[a-z0-9_]+$")], tuple[Place, Place]] = Field(default_factory=dict)
+    """Each one's record and part."""
+    answers: dict[str, Annotated[tuple[Place, ...], Field(min_length=2)]] = Field(default_factory=dict)
+    """Each one's record and parts."""
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import numpy as np
 from splatscout_ros.errors import BadInputError, DamagedMapError
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.pages import Page, PageFile
-from splatscout_ros.mapping.snapshot import MapSnapshot
+from splatscout_ros.mapping.snapshot import MapSnapshot, ObjectPages
 from splatscout_ros.mapping.store import format_1
 from splatscout_ros.mapping.store.entries import Identity, Index, KeyframeEntries, Layout, Place, SubmapEntry
 from splatscout_ros.mapping.store.header import DAMAGE, Header, is_map
@@ -38,7 +38,10 @@ def load_map(path: Path) -> MapSnapshot:
 
 def _read(file: PageFile, header: Header, path: Path) -> MapSnapshot:
     index = Index.model_validate_json(Page.stored(file, *header.index_place, int(header.checksums, 16)).read())
-    layout = Layout(header, sum(entry.size for entry in index.submaps), file)
+    page_at = cache(partial(_page, file, header))  # an answer shares its parts with the objects
+    named = ({name: tuple(map(page_at, at)) for name, at in each.items()} for each in (index.objects, index.answers))
+    objects = ObjectPages(index.next_object, *named)
+    layout = Layout(header, sum(entry.size for entry in index.submaps) + objects.size, file)
     names, submaps = iter(index.keyframes), []
     for entry in index.submaps:
         own = [(each["name"], each["stamp"]) for each in islice(names, entry.keyframe_count)]
@@ -54,7 +57,7 @@ def _read(file: PageFile, header: Header, path: Path) -> MapSnapshot:
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(_page_in, ([each for each in pages if (each.size > LARGE) == kind] for kind in (True, False))))
     identity = {name: getattr(index, name) for name in Identity.model_fields}
-    snapshot = MapSnapshot(**identity, origin=index.origin, submaps=tuple(submaps))
+    snapshot = MapSnapshot(**identity, origin=index.origin, submaps=tuple(submaps), objects=objects)
     snapshot.lineage.layouts[path.resolve()] = layout
     return snapshot
 

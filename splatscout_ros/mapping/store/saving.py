@@ -91,13 +91,17 @@ class _Writer:
             origin=snapshot.origin,
             submaps=[self._entry(each) for each in snapshot.submaps],
             keyframes=[Name(name=name, stamp=t) for each in snapshot.submaps for name, t in each.keyframes.names],
+            next_object=snapshot.objects.next_number,
+            objects={name: tuple(map(self._place, pages)) for name, pages in snapshot.objects.objects.items()},
+            answers={name: tuple(map(self._place, pages)) for name, pages in snapshot.objects.answers.items()},
         )
         offset, size, checksum = self._place(Page(index.model_dump_json().encode()))
         header = Header(VERSION, (offset, size), f"{checksum:08x}")
         sync(self._file)
         self._file.seek(0)
         self._file.write(header.encode())
-        self._layout.header, self._layout.live = header, sum(each.size for each in index.submaps)
+        self._layout.header = header
+        self._layout.live = sum(each.size for each in index.submaps) + snapshot.objects.size
         sync(self._file)
 
     def _entry(self, submap: Submap) -> SubmapEntry:

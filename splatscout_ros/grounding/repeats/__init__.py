@@ -1,0 +1,1 @@
+"""Answers a repeated question from memory, unless something new could change the answer."""
