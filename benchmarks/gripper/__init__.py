@@ -1,1 +1,1 @@
-"""Whether a part's pose is good enough to grasp it by. docs/planners.md has the method and the figures."""
+"""Whether a result is enough to open a drawer or a door, or to move a thing. docs/grasps.md has the method."""

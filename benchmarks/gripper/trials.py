@@ -1,64 +1,63 @@
-"""Which handles are tried, and what moves with each."""
+"""Which targets are tried, and what the product answers for each."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from scripts.scenes import truth
-from scripts.scenes.prop import Joint, Prop
-from splatscout_ros.geometry import pose
-from splatscout_ros.perception.shape.axes import OrientedBox
+from benchmarks.sites import Site, Target
+from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.grounding.goal import Goal
+from splatscout_ros.perception.part import Part
+from splatscout_ros.scout import Scout
 
 SEED = 0
-LOOSE = ("briefcase", "frying pan", "kettle", "lid", "mug", "pot")
-"""Things that can be lifted. The other knobs and levers without a joint turn, and are not tried."""
+PER_ROOM = {"drawer": 11, "door": 11, "thing": 8}
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    scene: str
-    room: Prop
-    handle: str
-    """The path of the handle or knob, such as `drawer_unit/drawer1/handle`."""
-
-    @property
-    def carrier(self) -> str:
-        """The path of what moves with it."""
-        return self.handle.rpartition("/")[0]
-
-    @property
-    def joint(self) -> Joint | None:
-        """On which the carrier is pulled open. Without one it is lifted."""
-        return self.room.only(self.handle).pieces[0].joint
-
-    @property
-    def true_box(self) -> OrientedBox:
-        """From the mesh. A knob's X axis is level, as the product's is."""
-        handle = self.room.only(self.handle)
-        grip = handle.pieces[0].grip
-        level = np.cross(grip.approach, (0, 1, 0) if abs(grip.approach[2]) > 0.9 else (0, 0, 1))
-        long_axis = pose.unit(level) if grip.long_axis is None else grip.long_axis
-        axes = np.array([long_axis, np.cross(grip.approach, long_axis), grip.approach])
-        centre, size = truth.tight_box(handle.vertices, axes)
-        return OrientedBox(pose.from_rotation(axes.T, centre), size, True, grip.long_axis is not None)
+    target: Target
+    surface: Target | None = None
+    """On which a thing is to be put down."""
 
 
-def choose(rooms: Mapping[str, Prop], count: int) -> list[Trial]:
-    """A seeded draw in which every object gives one handle before any gives a second."""
-    pool = [trial for scene, room in rooms.items() for trial in _movable(scene, room)]
-    drawn: Counter[tuple[str, str]] = Counter()
-    rounds = {}
-    for index in np.random.default_rng(SEED).permutation(len(pool)):
-        owner = pool[index].scene, pool[index].handle.partition("/")[0]
-        drawn[owner] += 1
-        rounds[index] = drawn[owner]
-    return [pool[index] for index in sorted(sorted(rounds, key=rounds.get)[:count])]
+@dataclass(frozen=True, eq=False)
+class Result:
+    """All that the gripper knows."""
+
+    part: Part | None = None
+    place: Floats | None = None
+    refusal: str = ""
 
 
-def _movable(scene: str, room: Prop) -> Iterator[Trial]:
-    for path in dict.fromkeys(piece.path for piece in room.pieces if piece.grip):
-        trial = Trial(scene, room, path)
-        if trial.joint or truth.label(trial.carrier) in LOOSE:
-            yield trial
+def choose(targets: list[Target]) -> Iterator[Trial]:
+    """A seeded draw from one room. Its surfaces take the things in turn."""
+    surfaces, rng = [each for each in targets if each.kind == "surface"], np.random.default_rng(SEED)
+    for kind, count in PER_ROOM.items():
+        pool = [each for each in targets if each.kind == kind]
+        for turn, index in enumerate(sorted(rng.permutation(len(pool))[:count])):
+            yield Trial(pool[index], surfaces[turn % len(surfaces)] if kind == "thing" else None)
+
+
+def ask(scout: Scout, site: Site, trial: Trial, given_box: bool) -> Result:
+    """By the sentence alone, or with the oracle's true box in one keyframe."""
+
+    def find(target: Target) -> Part:
+        hints = tuple(site.hints(target, scout.snapshot().keyframes)) if given_box else ()
+        if given_box and not hints:
+            raise GoalError(Code.NOT_FOUND, "no keyframe shows it")
+        outcome = scout.ground(Goal(target.text, hints=hints))
+        if len(outcome.parts) != 1:
+            raise GoalError(outcome.code or Code.AMBIGUOUS, outcome.message)
+        return outcome.parts[0]
+
+    try:
+        part = find(trial.target)
+    except GoalError as error:
+        return Result(refusal=f"refused: {error.code.name}")
+    try:
+        return Result(part, trial.surface and scout.find_placement(find(trial.surface).id, part.id)[0])
+    except GoalError as error:
+        return Result(part, refusal=f"no place: {error.code.name}")

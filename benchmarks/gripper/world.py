@@ -1,120 +1,152 @@
-"""One trial as a MuJoCo model: the true surfaces about the handle, what carries it, and a parallel gripper."""
+"""One trial as a MuJoCo model: the room's true surfaces about the gripper's path, what moves, and the gripper."""
 
+from collections.abc import Iterator
 from itertools import count
 
 import mujoco
 import numpy as np
+from scipy.spatial import ConvexHull, QhullError
 
-from scripts.scenes.prop import Prop
+from scripts.scenes.prop import Piece, Prop
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.manipulation.hand import hand_boxes
+from splatscout_ros.settings.gripper import GripperSettings
 
 from .trials import Trial
 
-NEARBY = 0.2
-"""Metres from the handle's centre within which surfaces are solid."""
-SKIN = 0.004
-"""Metres. MuJoCo collides only convex shapes, so each triangle becomes a prism of this depth."""
+SKIN = 0.003
+"""Metres. MuJoCo collides only convex shapes, so each triangle of any other becomes a prism of this depth."""
+CONVEX = 0.0005
+"""Metres within which a piece must lie on its hull, for that to stand for it."""
 LEAST_AREA = 2e-7
 """Square metres. Smaller triangles have no usable hull."""
 LOOSE_MASS, JOINTED_MASS = 0.5, 3.0
 """Kilograms."""
 RESISTANCE = 15.0
 """Newtons at the handle that it takes to move a door or a drawer."""
-SQUEEZE = 70.0
-"""Newtons on each finger."""
-STROKE = 0.085
-"""Metres between the open fingers."""
+HAND, HULL = 1, 2
+"""Contact bits: what the gripper touches, and what a loose thing's hull does."""
 
-# Bit 1 is what the gripper touches, and bit 2 is a loose thing's hull and the plane that it stands on.
-MODEL = f"""
+MODEL = """
 <mujoco>
+  <compiler angle="radian"/>
   <option timestep="0.002" integrator="implicitfast" cone="elliptic" impratio="10"/>
   <default>
     <mesh inertia="shell"/>
     <geom contype="0" conaffinity="1" friction="0.8" solref="0.005 1" solimp="0.99 0.999 0.001"/>
     <default class="hand">
       <geom type="box" contype="1" conaffinity="0" mass="0.3"/>
-      <joint type="slide" armature="1"/>
+      <joint type="slide" armature="1" damping="1000"/>
     </default>
   </default>
   <worldbody>
     <body name="hand" childclass="hand" gravcomp="1">
-      <joint name="x" axis="1 0 0"/> <joint name="y" axis="0 1 0"/> <joint name="z" axis="0 0 1"/>
-      <geom size="0.02 0.055 0.015" pos="0 0 -0.065"/>
-      <body name="left" gravcomp="1">
-        <joint name="left" axis="0 1 0" range="0 {STROKE / 2}" damping="500"/>
-        <geom name="left" size="0.011 0.004 0.025" pos="0 0.004 -0.025"/>
-      </body>
-      <body name="right" gravcomp="1">
-        <joint name="right" axis="0 -1 0" range="0 {STROKE / 2}" damping="500"/>
-        <geom name="right" size="0.011 0.004 0.025" pos="0 -0.004 -0.025"/>
-      </body>
+      <freejoint/>
+      <inertial pos="0 0 0" mass="1.5" diaginertia="0.02 0.02 0.02"/>
+      <geom name="palm" size="1 1 1"/>
+      <body name="left" gravcomp="1"><joint name="left" axis="0 1 0"/><geom name="left" size="1 1 1"/></body>
+      <body name="right" gravcomp="1"><joint name="right" axis="0 -1 0"/><geom name="right" size="1 1 1"/></body>
     </body>
   </worldbody>
   <equality><joint joint1="left" joint2="right" solref="0.005 1"/></equality>
-  <actuator>
-    <position joint="x" kp="3000" kv="150"/> <position joint="y" kp="3000" kv="150"/>
-    <position joint="z" kp="3000" kv="150"/>
-    <motor joint="left" gear="{-SQUEEZE}"/> <motor joint="right" gear="{-SQUEEZE}"/>
-  </actuator>
+  <actuator><motor joint="left"/><motor joint="right"/></actuator>
 </mujoco>
 """
 _mesh_numbers = count()
 
 
-def build(trial: Trial) -> mujoco.MjModel:
-    """The hand's origin is between its fingertips. The body `carrier` holds the body and the site `handle`."""
-    spec = mujoco.MjSpec.from_string(MODEL)
-    centre, moving = trial.true_box.pose[:3, 3], trial.room.only(trial.carrier)
-    low, high = moving.vertices.min(axis=0), moving.vertices.max(axis=0)
-    mass = JOINTED_MASS if trial.joint else LOOSE_MASS
-    squares = (high - low) ** 2
+def build(trial: Trial, gripper: GripperSettings, path: Floats, opening: float) -> mujoco.MjModel:
+    """The hand's origin is between its fingertips, and passes along (N, 4, 4) `path`, from the first pose on.
+
+    The body `carrier` is what moves, and holds the body `target`. The body `surface` is where it is put down.
+    """
+    spec, target = mujoco.MjSpec.from_string(MODEL), trial.target
+    spec.body("hand").pos, spec.body("hand").quat = path[0, :3, 3], np.roll(pose.quaternion(path[0]), 1)
+    boxes = hand_boxes(gripper, 0)
+    for name, (low, high) in zip(("left", "right", "palm"), boxes, strict=True):
+        spec.geom(name).pos, spec.geom(name).size = (low + high) / 2, (high - low) / 2
+    for name in ("left", "right"):
+        spec.joint(name).range = 0, opening / 2
+    moving, rest = target.room.only(target.panel), target.room.without(target.panel)
+    carrier = _add_carrier(spec, trial, moving)
+    reach = float(np.linalg.norm(boxes[2, 0])) + 0.05
+    if trial.surface:
+        reach = max(reach, float(np.linalg.norm(np.ptp(moving.vertices, axis=0))))
+    near = path[:, :3, 3], reach
+    _add_surface(spec, carrier.add_body(name="target"), target.prop, near, HAND)
+    if target.path != target.panel:
+        _add_surface(spec, carrier, moving.without(target.path), near, HAND)
+    if trial.surface:
+        _add_surface(spec, spec.worldbody.add_body(name="surface"), trial.surface.prop, near, HAND | HULL)
+        rest = rest.without(trial.surface.path)
+    _add_surface(spec, spec.worldbody, rest, near, HAND | HULL)
+    return spec.compile()
+
+
+def _add_carrier(spec: mujoco.MjSpec, trial: Trial, moving: Prop) -> mujoco.MjsBody:
+    joint, squares = trial.target.joint, np.ptp(moving.vertices, axis=0) ** 2
+    mass = JOINTED_MASS if joint.moves else LOOSE_MASS
+    corners, normals = _triangles(moving)
     carrier = spec.worldbody.add_body(
         name="carrier",
         explicitinertial=True,
         mass=mass,
-        ipos=_centre_of_area(moving),
+        ipos=np.average(corners.mean(axis=1), axis=0, weights=np.linalg.norm(normals, axis=1)),
         inertia=mass / 12 * (squares.sum() - squares),
-        gravcomp=bool(trial.joint),
+        gravcomp=joint.moves,
     )
-    if (joint := trial.joint) is None:
+    if not joint.moves:
         carrier.add_freejoint()
-        _add_convex(spec, carrier, moving.vertices, contype=2, conaffinity=2)
-        plane = mujoco.mjtGeom.mjGEOM_PLANE
-        spec.worldbody.add_geom(name="support", type=plane, size=(1, 1, 1), pos=(0, 0, low[2]), conaffinity=2)
-    elif joint.pivot is None:
-        slide = mujoco.mjtJoint.mjJNT_SLIDE
-        carrier.add_joint(type=slide, axis=joint.axis, range=(0, joint.travel), frictionloss=RESISTANCE)
+        _add_convex(spec, carrier, moving.vertices, contype=HULL, conaffinity=0)
+        return carrier
+    travel = {"name": "joint", "axis": joint.axis, "range": np.subtract(joint.limits, joint.position)}
+    if joint.type == "prismatic":
+        carrier.add_joint(type=mujoco.mjtJoint.mjJNT_SLIDE, frictionloss=RESISTANCE, **travel)
     else:
-        lever = np.linalg.norm(np.cross(centre - joint.pivot, joint.axis))
-        swing = sorted((0, joint.travel))
-        carrier.add_joint(axis=joint.axis, pos=joint.pivot, range=swing, frictionloss=RESISTANCE * lever)
-    handle = carrier.add_body(name="handle")
-    handle.add_site(name="handle", pos=centre)
-    _add_surface(spec, handle, trial.room.only(trial.handle), centre)
-    _add_surface(spec, carrier, moving.without(trial.handle), centre)
-    _add_surface(spec, spec.worldbody, trial.room.without(trial.carrier), centre)
-    return spec.compile()
+        lever = np.linalg.norm(np.cross(trial.target.prop.vertices.mean(axis=0) - joint.origin, joint.axis))
+        carrier.add_joint(pos=joint.origin, frictionloss=RESISTANCE * lever, **travel)
+    return carrier
 
 
-def _triangles(prop: Prop) -> tuple[Floats, Floats]:
+def _triangles(mesh: Prop | Piece) -> tuple[Floats, Floats]:
     """(F, 3, 3) corners, and (F, 3) outward normals as long as each triangle's area."""
-    corners = prop.vertices[prop.faces]
+    corners = mesh.vertices[mesh.faces]
     return corners, np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
 
 
-def _centre_of_area(prop: Prop) -> Floats:
-    corners, normals = _triangles(prop)
-    return np.average(corners.mean(axis=1), axis=0, weights=np.linalg.norm(normals, axis=1))
+def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, prop: Prop, near: tuple[Floats, float], bits: int) -> None:
+    for piece in prop.pieces:
+        for points in _convex_shapes(piece, *near):
+            _add_convex(spec, body, points, conaffinity=bits)
 
 
-def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, prop: Prop, centre: Floats) -> None:
-    corners, normals = _triangles(prop)
-    gaps = np.linalg.norm(centre.clip(corners.min(axis=1), corners.max(axis=1)) - centre, axis=1)
-    kept = (gaps < NEARBY) & (np.linalg.norm(normals, axis=1) > LEAST_AREA)
+def _convex_shapes(piece: Piece, places: Floats, reach: float) -> Iterator[Floats]:
+    """The (N, 3) corners of each, for what a piece has within `reach` of (P, 3) places."""
+
+    def is_near(shapes: Floats) -> Floats:
+        nearest = places[:, None].clip(shapes.min(axis=1), shapes.max(axis=1))
+        return np.linalg.norm(nearest - places[:, None], axis=2).min(axis=0) < reach
+
+    if not is_near(piece.vertices[None])[0]:
+        return
+    corners, normals = _triangles(piece)
+    if (hull := _own_hull(piece.vertices, corners.mean(axis=1))) is not None:
+        yield hull
+        return
+    kept = is_near(corners) & (np.linalg.norm(normals, axis=1) > LEAST_AREA)
     for triangle, normal in zip(corners[kept], pose.unit(normals[kept]), strict=True):
-        _add_convex(spec, body, np.vstack([triangle, triangle - SKIN * normal]))
+        yield np.vstack([triangle, triangle - SKIN * normal])
+
+
+def _own_hull(vertices: Floats, middles: Floats) -> Floats | None:
+    """The corners of a mesh's hull, if the (F, 3) middles of its faces all lie on that."""
+    try:
+        hull = ConvexHull(vertices)
+    except QhullError:  # it is flat
+        return None
+    depths = (middles @ hull.equations[:, :3].T + hull.equations[:, 3]).max(axis=1)
+    return vertices[hull.vertices] if depths.min() > -CONVEX and hull.volume > CONVEX * hull.area / 4 else None
 
 
 def _add_convex(spec: mujoco.MjSpec, body: mujoco.MjsBody, points: Floats, **options: int) -> None:
