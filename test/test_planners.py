@@ -9,7 +9,9 @@ from support import room
 from support.handle import found_handle
 
 from splatscout_ros import planners
+from splatscout_ros.errors import GoalError
 from splatscout_ros.geometry import pose
+from splatscout_ros.perception.part import Parent
 
 CABINET_FACE = 0.8
 
@@ -19,6 +21,19 @@ def test_the_fingertips_pass_the_bar_and_stop_short_of_the_cabinet():
     assert room.HANDLE_CENTRE[1] + 0.008 < grasp[1, 3] < CABINET_FACE - 0.003
     assert grasp[:3, 2] == pytest.approx((0, 1, 0), abs=0.05)
     assert abs(grasp[2, 1]) > 0.99  # The fingers close from above and below.
+
+
+def test_a_part_with_no_grasp_gives_a_pose_only_if_an_unchecked_one_is_asked_for():
+    part = replace(found_handle(), grasps=())
+    with pytest.raises(GoalError, match="no grasp"):
+        planners.grasp_pose(part)
+    assert room.HANDLE_CENTRE[1] + 0.008 < planners.box_grasp_pose(part)[1, 3] < CABINET_FACE - 0.003
+
+
+def test_curobo_gets_the_parent_too():
+    part = replace(found_handle(), parent=Parent("drawer_1", np.eye(4), np.ones(3)))
+    assert [each["name"] for each in planners.curobo_cuboids(part)] == [part.id, "drawer_1"]
+    assert len(planners.curobo_cuboids(replace(part, parent=None))) == 1
 
 
 @given(st.integers(0, 10**6))

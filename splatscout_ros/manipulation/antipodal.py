@@ -45,6 +45,12 @@ class Holds(NamedTuple):
     z: Floats
     """Of the point between the fingertips."""
     width: Floats
+    ahead: Floats
+    """The distance that the gripper could go on before it meets the map."""
+    roomy: Floats
+    """The same for a gripper that is wider by `room`."""
+    skirt: Floats
+    """How far the fingertips are below other mapped surface that leans on the part, and that they close through."""
     engagement: Floats
     """How far the fingertips pass the first place where both pads touch."""
     contact_x: Floats
@@ -54,10 +60,10 @@ class Holds(NamedTuple):
     """The tangent of the angle between the pads and the material, along X."""
     purity: Floats
     """The share of the material between the fingers that is the part."""
-    ahead: Floats
-    """The distance that the gripper could go on before it meets the map."""
-    roomy: Floats
-    """The same for a gripper that is wider by `room`."""
+    depth: Floats
+    """How far the fingertips pass the first of the material."""
+    area: Floats
+    """Of the part's surface between the fingers."""
 
 
 COLUMNS = len(Holds._fields)
@@ -117,38 +123,64 @@ def _holds_at(heights: Floats, row: int, column: int, search: Search, holds: Flo
     top = heights[OWN_NEAR, row - half : row + half + 1, column - 1 : column + 2].min()
     if top == EMPTY:
         return 0
-    profile = near[row - half].copy()
-    for other in range(row - half + 1, row + half + 1):
-        for each in range(len(profile)):
-            profile[each] = min(profile[each], near[other, each])
-    low, high, passage = column, column, int((search.finger_thickness + 2 * search.clearance) / cell)
+    own, everything = _profile(heights[OWN_NEAR], row, half), _profile(near, row, half)
+    first, last, passage = column, column, int(search.finger_gap / cell) + 1
     most = int((search.stroke - 2 * search.clearance) / cell)
     for depth in range(len(holds)):
         tips = top + (depth + 1.5) * search.step
-        low, high = _run_end(profile, low, -1, tips, passage, most), _run_end(profile, high, 1, tips, passage, most)
-        if high - low + 1 > most:
+        first, last = _run_end(own, first, -1, tips, passage, most), _run_end(own, last, 1, tips, passage, most)
+        if last - first + 1 > most:
             break
-        first, last = low, high
-        while profile[first] >= tips:
+        while own[first] >= tips:
             first += 1
-        while profile[last] >= tips:
+        while own[last] >= tips:
             last -= 1
         width, middle = (last - first + 1) * cell, (first + last + 1) / 2
         opening = min(width + 2 * search.finger_gap, search.stroke)
         ahead = _stop(near, row + 0.5, middle, opening, search.clearance, search) - tips
-        if ahead > search.clearance:
-            hold = holds[count]
-            hold[3], hold[4], hold[5], hold[11] = middle, tips, width, ahead
-            hold[6:11] = _contact(heights, (row - half, row + half + 1, first, last + 1), tips, search)
-            if hold[6] > 0:
-                hold[12] = _stop(near, row + 0.5, middle, opening, search.room, search) - tips
-                count += 1
+        if ahead < search.clearance:
+            continue
+        gap = int((opening - width) / 2 / cell)
+        left, right = _sweep(everything, first, -1, gap, tips, search), _sweep(everything, last, 1, gap, tips, search)
+        contact = _contact(heights, (row - half, row + half + 1, first, last + 1), tips, search)
+        if contact[0] > 0 and max(left, right) < EMPTY:
+            roomy = _stop(near, row + 0.5, middle, opening, search.room, search) - tips
+            holds[count, 3:9] = middle, tips, width, ahead, roomy, max(left, right)
+            holds[count, 9:] = contact
+            count += 1
     return count
 
 
 @inline
+def _profile(layer: Floats, row: int, half: int) -> Floats:
+    """(Y,) the least heights in the rows that a pad spans."""
+    profile = layer[row - half].copy()
+    for other in range(row - half + 1, row + half + 1):
+        for column in range(len(profile)):
+            profile[column] = min(profile[column], layer[other, column])
+    return profile
+
+
+@inline
+def _sweep(profile: Floats, edge: int, way: int, gap: int, tips: float, search: Search) -> float:
+    """The height of the skirt that a finger crosses as it closes on the part's `edge`, or EMPTY for another thing.
+
+    A skirt only falls away from the part. Depth cameras drape one over a thin handle, but it may be real.
+    """
+    skin = round(search.skin / search.cell)
+    skirt, valley = 0.0, -EMPTY
+    for step in range(skin + 1, gap + 1):
+        at = min(max(edge + way * step, 1), len(profile) - 2)
+        height = min(profile[at - 1], profile[at], profile[at + 1], tips)
+        if height < valley - search.room:
+            return EMPTY
+        skirt, valley = max(skirt, tips - height), max(valley, height)
+    return skirt
+
+
+@inline
 def _run_end(profile: Floats, start: int, way: int, tips: float, passage: int, most: int) -> int:
-    """The last cell of material, going one `way` until there is a gap that a finger fits in."""
+    """The last cell of material, going one `way` until there is a gap of more than `passage` cells."""
     end, at = start, start + way
     while 0 <= at < len(profile) and abs(at - end) <= passage and abs(end - start) <= most:
         if profile[at] < tips:
@@ -180,29 +212,32 @@ def _stop(near: Floats, x: float, y: float, opening: float, margin: float, searc
 
 @kernel
 def _contact(heights: Floats, cells: tuple[int, int, int, int], tips: float, search: Search) -> tuple:
-    """The engagement, the patch, the slope and the purity of the material in a rectangle of cells."""
+    """The columns of `Holds` from `engagement` on, for a rectangle of cells."""
     (top, bottom, first, last), cell = cells, search.cell
     skin, middle = max(round(search.skin / cell), 1), (top + bottom - 1) / 2
     ends = np.array([[last, -1], [last, -1]])  # the material's first and last column, under each half of the pads
     patches = np.array([[EMPTY, -EMPTY, EMPTY, -EMPTY]] * 2)  # on each pad: the least and most x, and z
-    material = own = 0
+    material = own = area = 0.0
+    summit = EMPTY
     for row in range(top, bottom):
         for column in range(first, last):
-            if heights[NEAR, row, column] >= tips:
+            material += heights[NEAR, row, column] < tips
+            start, end = heights[OWN_NEAR, row, column], min(heights[OWN_FAR, row, column], tips)
+            if start >= tips:
                 continue
-            material += 1
-            own += heights[OWN_NEAR, row, column] < tips
+            own += 1
+            area += cell * (cell + end - start)
+            summit = min(summit, start)
             for side in range(2):
                 if row <= middle if side == 0 else row >= middle:
                     ends[side, 0], ends[side, 1] = min(ends[side, 0], column), max(ends[side, 1], column)
                 if column < first + skin if side == 0 else column >= last - skin:
-                    patch, start = patches[side], heights[NEAR, row, column]
-                    end = min(max(heights[OWN_FAR, row, column], start), tips)
+                    patch = patches[side]
                     patch[0], patch[1] = min(patch[0], row * cell), max(patch[1], (row + 1) * cell)
                     patch[2], patch[3] = min(patch[2], start), max(patch[3], end)
     if min(ends[0, 1], ends[1, 1]) < 0:
-        return 0.0, 0.0, 0.0, 0.0, 0.0
+        return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
     slope = max(abs(ends[0, 0] - ends[1, 0]), abs(ends[0, 1] - ends[1, 1])) / ((bottom - top) / 2)
     along_x = (patches[0, 1] - patches[0, 0] + patches[1, 1] - patches[1, 0]) / 2
     along_z = (patches[0, 3] - patches[0, 2] + patches[1, 3] - patches[1, 2]) / 2
-    return tips - max(patches[0, 2], patches[1, 2]), along_x, along_z, slope, own / material
+    return tips - max(patches[0, 2], patches[1, 2]), along_x, along_z, slope, own / material, tips - summit, area

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Bools, Floats
+from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.mapping.depth import FAR, edge_window
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception.workers import each_at_once
@@ -59,6 +59,7 @@ class FreeSpace:
             np.reshape([each.position for each in cameras], (-1, 3)),
             np.reshape([each.accuracy.gate for each in newest_first], (-1, 3)),
         )
+        self._detailed = np.flatnonzero([each in fine for each in newest_first])
         self._limits = config.farthest, config.thickness
 
     @classmethod
@@ -74,6 +75,10 @@ class FreeSpace:
     def holds(self, points: Floats) -> Bools:
         """(G,) whether all of each group of (G, S, 3) points are free."""
         return _holds(np.ascontiguousarray(points, float), self._views, self._limits)
+
+    def doubts(self, points: Floats) -> Bools:
+        """(N,) which of (N, 3) mapped points more of the detailed keyframes see past than measure."""
+        return _votes(np.ascontiguousarray(points, float), self._views, self._detailed) < 0
 
 
 def is_free(points: Floats, keyframes: Sequence[Keyframe], config: FreeSpaceConfig = DEFAULT_SPACE) -> Bools:
@@ -169,3 +174,16 @@ def _holds(groups: Floats, views: tuple, limits: tuple[float, float]) -> Bools:
                 holds[group] = False
                 break
     return holds
+
+
+@kernel
+def _votes(points: Floats, views: tuple, voters: Ints) -> Ints:
+    """(N,) the views that measure each point, less those that see past it."""
+    votes = np.zeros(len(points), np.int64)
+    for view in voters:
+        for index in range(len(points)):
+            at, depth = _pixel(views, view, (points[index, 0], points[index, 1], points[index, 2]))
+            if at >= 0 and views[0][at, SURFACE] > 0:
+                past = (views[0][at, SURFACE] - depth) / _tolerance(views[4], view, depth)
+                votes[index] += -1 if past > 1 else int(past > -1)
+    return votes

@@ -5,19 +5,21 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from splatscout_ros.geometry.arrays import Floats, Ints, sample
+from splatscout_ros.geometry.arrays import Bools, Floats, Ints, sample
 from splatscout_ros.manipulation import ranking
 from splatscout_ros.manipulation.antipodal import Search, find_holds
 from splatscout_ros.manipulation.approaches import orientations, spread_seeds
 from splatscout_ros.manipulation.free_space import FreeSpace
 from splatscout_ros.manipulation.hand import swept_points
 from splatscout_ros.manipulation.ranking import RankingConfig
+from splatscout_ros.perception.lifting.surfaces import pieces
 from splatscout_ros.perception.part import Grasp, Part
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.settings.gripper import GripperSettings
-from splatscout_ros.splats.cloud import cell_keys
+from splatscout_ros.splats.cloud import Cloud, cell_keys
 
 BATCH = 48  # holds that are checked for unseen space at once
+SEEDED_FROM = 2000  # points
 
 _log = logging.getLogger(__name__)
 
@@ -43,7 +45,12 @@ class GraspConfig:
     """That it should keep to its sides."""
     skin: float = 0.004
     """The depth of material that a pad is taken to touch."""
-    least_score: float = 0.05
+    least_measured: float = 0.5
+    """The share of a part that the depth must bear out, or the camera is taken to be blind to it."""
+    link: float = 0.008
+    least_piece: float = 0.03
+    """The share of a part below which a piece that is more than `link` from the rest is a flake."""
+    least_score: float = 0.03
     most_checks: int = 1000
     """Holds that are checked for unseen space, best first."""
     apart: tuple[float, float] = 0.015, 0.94
@@ -66,30 +73,40 @@ def with_grasps(part: Part, scene: Scene, gripper: GripperSettings, config: Gras
 def find_grasps(part: Part, scene: Scene, gripper: GripperSettings, config: GraspConfig) -> tuple[Grasp, ...]:
     """Holds on the part that are clear of the map, and whose approach a camera has seen through. Best first."""
     centre, cloud = part.pose[:3, 3], part.cloud
-    cloud = cloud[np.linalg.norm(cloud.points - centre, axis=1) < config.reach]
-    if not len(cloud):
+    distances = np.linalg.norm(cloud.points - centre, axis=1)
+    if distances.min(initial=np.inf) >= config.reach or part.position_error > gripper.stroke / 2:
         return ()
-    seeds = spread_seeds(cloud[sample(len(cloud), 2000)], centre, config.seeds)
-    places = np.vstack([centre, seeds.points]) - centre
-    radius = float(np.linalg.norm(places, axis=1).max())
+    radius = float(distances[distances < config.reach].max())
     length = gripper.finger_length + gripper.palm_length + gripper.approach
     reach = float(np.hypot(length, np.hypot(gripper.palm_width + gripper.stroke, gripper.palm_thickness) / 2))
+    space = FreeSpace.about(centre, radius + reach, scene.keyframes)
+    is_material = _is_material(cloud, space, config)
+    if not len(rows := np.flatnonzero(is_material & (distances < config.reach))):
+        return ()
+    seeds = spread_seeds(cloud[rows[sample(len(rows), SEEDED_FROM)]], centre, config.seeds)
+    places, points = np.vstack([centre, seeds.points]) - centre, cloud.points - centre
     sizes = gripper.model_dump() | vars(config) | {"cell": max(config.cell, 2 * radius / config.most_cells)}
     search = Search(*(float(sizes[name]) for name in Search._fields))
     rotations = orientations(part.pose[:3, :3], seeds.normals, ranking.is_on_panel(part))
-    own = _thinned(part.cloud.points - centre, search.cell)
-    holds = find_holds(own, _obstacles(part, scene, places, reach, search), rotations, places, search)
+    obstacles = np.vstack([points[~is_material], _obstacles(part, scene, places, reach, search)])
+    holds = find_holds(_thinned(points[is_material], search.cell), obstacles, rotations, places, search)
 
     poses = np.tile(np.eye(4), (len(holds.x), 1, 1))
     poses[:, :3, :3] = rotations[holds.rotation.astype(int)]
     poses[:, :3, 3] = centre + np.einsum("nij,nj->ni", poses[:, :3, :3], np.column_stack([holds.x, holds.y, holds.z]))
     scores = ranking.scores(holds, poses, part, gripper, config.scoring)
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= config.least_score)]
-    if not len(order):
-        return ()
-    space = FreeSpace.about(centre, radius + reach, scene.keyframes)
     chosen = _clear_and_distinct(order, poses, holds.width, space, gripper, config)
     return tuple(Grasp(poses[row].copy(), float(holds.width[row]), float(scores[row])) for row in chosen)
+
+
+def _is_material(cloud: Cloud, space: FreeSpace, config: GraspConfig) -> Bools:
+    """(N,) which of a part's points can be held. The flakes that poor frames leave about it are only to be avoided."""
+    is_material = ~space.doubts(cloud.points)
+    if is_material.mean() < config.least_measured:
+        is_material[:] = True
+    labels = pieces(cloud.points, config.link)
+    return is_material & (np.bincount(labels)[labels] >= config.least_piece * len(cloud))
 
 
 def _obstacles(part: Part, scene: Scene, places: Floats, reach: float, search: Search) -> Floats:
@@ -124,7 +141,7 @@ def _clear_and_distinct(
     return chosen
 
 
-def _is_like(poses: Floats, other: Floats, config: GraspConfig) -> Floats:
+def _is_like(poses: Floats, other: Floats, config: GraspConfig) -> Bools:
     cosines = np.einsum("nij,ij->nj", poses[:, :3, :3], other[:3, :3])
     is_near = np.linalg.norm(poses[:, :3, 3] - other[:3, 3], axis=1) < config.apart[0]
     return is_near & (np.minimum(np.abs(cosines[:, 1]), cosines[:, 2]) > config.apart[1])

@@ -19,21 +19,29 @@ class RankingConfig:
 
     engagement: tuple[float, float] = 0.004, 0.016
     """Metres by which the fingertips pass the first contact."""
+    depth: tuple[float, float] = 0.006, 0.022
+    """Metres by which they pass a loose thing's surface, beyond half its `position_error`. Less may be a mere bump."""
     ahead: tuple[float, float] = 0.0, 0.014
     """Metres between the gripper and what is before it."""
-    gap: tuple[float, float] = 0.0, 0.012
+    gap: tuple[float, float] = 0.0, 0.018
     """Metres between each open finger and the material."""
     slope: tuple[float, float] = 0.8, 0.2
     """Of the material along the pads."""
-    purity: tuple[float, float] = 0.5, 0.85
+    purity: tuple[float, float] = 0.3, 0.7
     """The part's share of what is between the fingers."""
+    area: tuple[float, float] = 4e-5, 2.5e-4
+    """Square metres of its surface there. Less is a flake of the map."""
     tipping: tuple[float, float] = 1.0, 0.0
     """The torque of a loose thing's weight, as a share of what the pads can resist."""
+    skirt: tuple[float, float] = 0.012, 0.4
+    """The height in metres of a skirt beside the part that costs the most, and the factor for it."""
+    draped: float = 0.4
+    """The share of their depth by which fingers are taken to hold a handle, however its mapped sides slope."""
     cramped: float = 0.6
     """The factor for a gripper that passes close beside something."""
     friction: float = 0.6
     """Between a pad and the material."""
-    off_centre: float = 0.15
+    off_centre: float = 0.1
     """Metres from the middle of a part at which a hold's score is halved."""
 
 
@@ -59,8 +67,11 @@ def centre_of_mass(part: Part) -> Floats:
 def scores(holds: Holds, poses: Floats, part: Part, gripper: GripperSettings, config: RankingConfig) -> Floats:
     """(N,) from 0, unusable, to 1, for holds at (N, 4, 4) poses."""
     gaps = np.minimum(gripper.finger_gap, (gripper.stroke - holds.width) / 2)
+    engagement = holds.engagement if is_loose(part) else np.maximum(holds.engagement, config.draped * holds.depth)
     score = (
-        _ramp(holds.engagement, config.engagement)
+        _ramp(engagement, config.engagement)
+        * _ramp(holds.area, config.area)
+        * np.interp(holds.skirt, (0, config.skirt[0]), (1, config.skirt[1]))
         * _ramp(holds.ahead, config.ahead)
         * _ramp(gaps, config.gap)
         * _ramp(holds.slope, config.slope)
@@ -70,12 +81,15 @@ def scores(holds: Holds, poses: Floats, part: Part, gripper: GripperSettings, co
     approaches, contacts = poses[:, :3, 2], poses[:, :3, 3] - poses[:, :3, 2] * holds.engagement[:, None] / 2
     if is_loose(part):
         tipping = _tipping(holds, poses, centre_of_mass(part) - contacts, gripper, config.friction)
+        score *= _ramp(holds.depth - part.position_error / 2, config.depth)
         # From above, the arm stays clear of the surface, and of whatever stands about the place where it is put down.
         return score * _ramp(tipping, config.tipping) * (0.85 - 0.15 * approaches[:, 2])
     aside = np.cross(contacts - part.pose[:3, 3], approaches)
     score /= 1 + np.linalg.norm(aside, axis=1) / config.off_centre
     if part.approach_valid:
         score *= np.interp(approaches @ part.pose[:3, 2], (0, 0.85, 1), (0.4, 0.7, 1))
+    if part.long_axis_valid:
+        score *= np.interp(np.abs(poses[:, :3, 1] @ part.pose[:3, 0]), (0, 0.5), (1, 0.3))
     return score * _against_the_pull(poses, contacts, part) if part.joint.moves else score
 
 

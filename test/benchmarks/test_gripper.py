@@ -1,47 +1,79 @@
-"""The gripper benchmark's judge: it must pass a true pose and fail a wrong one."""
+"""The gripper benchmark's judge: it must pass a true result and fail a wrong one. The results here are oracles."""
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 pytest.importorskip("mujoco")
 pytest.importorskip("trimesh")
 
-from benchmarks.gripper import world
+from support.handle import found_handle
+
 from benchmarks.gripper.attempt import attempt
-from benchmarks.gripper.trials import choose
+from benchmarks.gripper.trials import Result, Trial, choose
+from benchmarks.sites import Target
 from scripts.scenes import materials
 from scripts.scenes.prop import named
-from scripts.scenes.props import pulls, tableware
+from scripts.scenes.props import pulls
 from scripts.scenes.props.cabinets import Cabinet
+from scripts.scenes.shapes import box
 from splatscout_ros.geometry import pose
+from splatscout_ros.geometry.joint import Joint
+from splatscout_ros.perception.part import Grasp
+from splatscout_ros.settings.gripper import GripperSettings
+from splatscout_ros.splats.cloud import Cloud
 
-DRAWERS = Cabinet(materials.WHITE, 0.4, 0.6, 0.5).with_drawers([pulls.bar_handle(materials.CHROME)] * 3)
-ROOMS = {"room": named(chest=DRAWERS, mug=tableware.mug(materials.BLUE).at(1, 0, 0.7, yaw=30))}
-STRAIGHT, QUARTER_TURN = (0, 0, 0, 1), (0, 0, 1, 1)
+CABINET, BAR = Cabinet(materials.WHITE, 0.4, 0.6, 0.5), pulls.bar_handle(materials.CHROME)
+ROOM = named(
+    chest=CABINET.with_drawers([BAR]),
+    cupboard=CABINET.with_doors([BAR], 0.3).at(1),
+    table=box(materials.PINE, (2, 0, 0.66), (3, 1, 0.7)),
+    packet=box(materials.RED, (2.1, 0.48, 0.7), (2.4, 0.52, 0.8)),
+    crate=box(materials.GREY, (2.6, 0.1, 0.7), (2.8, 0.3, 0.75)),
+)
+DRAWER, DOOR, PACKET, TABLE = TARGETS = [
+    Target(ROOM, path, "") for path in ("chest/drawer1/handle", "cupboard/door1/handle", "packet", "table")
+]
 
 
-@pytest.fixture(scope="module", params=[0, 1], ids=["drawer", "mug"])
-def trial(request):
-    return choose(ROOMS, 2)[request.param]
+def verdict(target, axes, tips, width, shift=(0, 0, 0), place=None, **changes):
+    points = target.prop.vertices
+    grasp = pose.from_rotation(np.transpose(axes), tips) @ pose.from_rotation(np.eye(3), shift)
+    true = {"pose": np.eye(4), "size": np.ptp(points, axis=0), "parent": None, "joint": target.joint}
+    true |= {"scene_cloud": Cloud(points, points, 0 * points), "target_indices": np.arange(len(points))}
+    part = replace(found_handle(), **true | {"grasps": (Grasp(grasp, width, 1.0),)} | changes)
+    if place is None:
+        return attempt(Trial(target), Result(part), GripperSettings())
+    return attempt(Trial(target, TABLE), Result(part, pose.from_rotation(np.eye(3), place)), GripperSettings())
 
 
-def test_each_object_gives_a_handle_before_any_gives_two():
-    assert [(each.handle.split("/")[0], bool(each.joint)) for each in choose(ROOMS, 2)] == [
-        ("chest", True),
-        ("mug", False),
-    ]
+def test_a_room_gives_its_drawers_doors_and_things():
+    assert [(each.target, each.surface) for each in choose(TARGETS)] == [(DRAWER, None), (DOOR, None), (PACKET, TABLE)]
 
 
-def test_only_a_pose_on_the_handle_succeeds(trial):
-    model, box = world.build(trial), trial.true_box
+def test_a_drawer_opens_only_by_a_hold_on_its_handle():
+    held = DRAWER, [(1, 0, 0), (0, 0, -1), (0, 1, 0)], (0, -0.515, 0.3), 0.012
+    assert verdict(*held) == "ok"
+    assert verdict(*held, shift=(0, 0, -0.04)) == "missed"
+    assert verdict(*held, shift=(0, 0, 0.02)) == "collided on the approach"
+    assert verdict(*held, shift=(0, 0.035, 0)) == "collided on the approach"
+    assert verdict(*held, grasps=()) == "no grasp"
+    assert verdict(*held, joint=Joint()) == "joint unknown"
+    assert verdict(*held, joint=replace(DRAWER.joint, limits=(0, 0.1))) == "opened too little"
 
-    def verdict(turn, shift):
-        return attempt(model, replace(box, pose=box.pose @ pose.from_quaternion(turn, shift)), trial.joint is None)
 
-    assert verdict(STRAIGHT, (0, 0, 0)) == "ok"
-    assert verdict(STRAIGHT, (0, 0, -0.05)) == "missed"
-    assert verdict(STRAIGHT, (0, 0, 0.04)) != "ok"
-    assert verdict(STRAIGHT, (0, 0.06, 0)) != "ok"
-    assert verdict(QUARTER_TURN, (0, 0, 0)) != "ok"
-    assert attempt(model, replace(box, approach_valid=False), False) == "no approach"
+def test_a_door_opens_only_about_its_hinge():
+    held = DOOR, [(0, 0, 1), (1, 0, 0), (0, 1, 0)], (DOOR.prop.vertices[:, 0].mean(), -0.515, 0.3), 0.012
+    assert verdict(*held) == "ok"
+    assert verdict(*held, joint=DRAWER.joint) == "wrong joint"
+    assert verdict(*held, joint=replace(DOOR.joint, origin=DOOR.joint.origin + np.array([0.15, 0, 0]))) != "ok"
+
+
+def test_a_thing_must_stay_level_and_come_to_rest_on_the_surface():
+    held = PACKET, [(1, 0, 0), (0, -1, 0), (0, 0, -1)], (2.25, 0.5, 0.775), 0.04
+    assert verdict(*held, place=(2.7, 0.7, 0.7)) == "ok"
+    assert verdict(*held, place=(2.7, 0.2, 0.7)) == "put on something"
+    assert verdict(*held, place=(2.7, 0.7, 0.66)) == "pressed down"
+    assert verdict(*held, place=(3.1, 0.7, 0.7)) == "fell"
+    assert verdict(*held, place=(2.7, 0.7, 0.7), shift=(0.145, 0, -0.021)) in ("tipped", "slipped")
