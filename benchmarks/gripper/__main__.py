@@ -11,7 +11,9 @@ from splatscout_ros.grounding.toolkit import Toolkit
 from splatscout_ros.settings import Settings
 
 from .attempt import SUCCESS, attempt
-from .trials import ask, choose
+from .trials import ask, choose, from_the_camera
+
+FRAMES = "in the map", "from the true camera"
 
 
 def main(
@@ -30,10 +32,14 @@ def main(
         if not box:
             room.index()
         for trial in choose(site.targets):
-            verdict = attempt(trial, ask(room.scout, site, trial, box), settings.gripper)
-            print(f"{name}/{trial.target.path:<40}{trial.target.kind:<8}{verdict}", flush=True)
-            tallies[trial.target.kind][verdict] += 1
-    for kind, tally in (*tallies.items(), ("all", sum(tallies.values(), Counter()))):
+            result = ask(room.scout, site, trial, box)
+            results = result, from_the_camera(result, site, room.scene.keyframes)
+            verdicts = [attempt(trial, each, settings.gripper) for each in results]
+            print(f"{name}/{trial.target.path:<36}{trial.target.kind:<8}{verdicts[0]:<28}{verdicts[1]}", flush=True)
+            for frame, verdict in zip(FRAMES, verdicts, strict=True):
+                for kind in (trial.target.kind, "all"):
+                    tallies[f"{frame}, {kind}"][verdict] += 1
+    for kind, tally in sorted(tallies.items()):
         failures = ", ".join(f"{count} {verdict}" for verdict, count in tally.most_common() if verdict != SUCCESS)
         print(f"{kind}: {tally[SUCCESS]} of {tally.total()}; failures: {failures or 'none'}")
 

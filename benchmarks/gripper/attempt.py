@@ -6,6 +6,7 @@ import numpy as np
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.joint import Joint
 from splatscout_ros.manipulation.opening import opening_path
 from splatscout_ros.perception.part import Part
 from splatscout_ros.planners import grasp_pose, release_pose
@@ -15,7 +16,10 @@ from . import world
 from .hand import BUMP, Failure, Hand
 from .trials import Result, Trial
 
-SUCCESS = "ok"
+SUCCESS, AFTER_A_TOUCH = "ok", "done after a touch"
+"""The second is a failure too: the approach stopped on contact and backed off, and all else went well."""
+BACK_OFF = 0.005
+"""Metres."""
 TRAVEL = {"prismatic": 0.15, "revolute": math.radians(60)}
 """By which a panel must truly open."""
 OVERSHOOT = 1.07
@@ -37,47 +41,65 @@ def attempt(trial: Trial, result: Result, gripper: GripperSettings) -> str:
     part, vertices = result.part, trial.target.prop.vertices
     if part is None:
         return result.refusal
-    middle = np.median(part.cloud.points, axis=0)
+    middle, short = np.median(part.cloud.points, axis=0), 0.0
     is_wrong = np.linalg.norm(middle - middle.clip(vertices.min(axis=0), vertices.max(axis=0))) > WRONG
     try:
         if not part.grasps:
             raise Failure("no grasp")
         if result.refusal:
             raise Failure(result.refusal)
+        later = _carrying(part, result.place, gripper) if trial.surface else _opening(part)
+        approach = np.array([grasp_pose(part) @ _shift(-gripper.approach), grasp_pose(part)])
+        opening = gripper.opening(part.grasps[0].width)
+        hand = Hand(world.build(trial, gripper, np.concatenate([approach, later]), opening), gripper.force)
+        short = _approach(hand, trial, approach)
+        later = later @ _shift(-short)
+        _close(hand, trial, later[0])
         if trial.surface:
-            _pick_and_place(trial, part, result.place, gripper)
+            _pick_and_place(hand, trial, later)
         else:
-            _open(trial, part, gripper)
+            _open(hand, trial, part.joint, later)
     except Failure as failure:
-        return "wrong part" if is_wrong else str(failure)
-    return SUCCESS
+        return "wrong part" if is_wrong else "collided on the approach" if short else str(failure)
+    return AFTER_A_TOUCH if short else SUCCESS
 
 
-def _grasp(trial: Trial, part: Part, later: Floats, gripper: GripperSettings) -> Hand:
-    """Approach the best grasp and close, in a world that is solid along the `later` poses too."""
-    grasp = grasp_pose(part)
-    approach = np.array([grasp @ _shift(-gripper.approach), grasp])
-    hand = Hand(world.build(trial, gripper, np.concatenate([approach, later]), gripper.opening(part.grasps[0].width)))
-    room = _room(trial)
-    hand.squeeze(-gripper.force)
-    hand.follow(approach, 0.6, {"collided on the approach": (GRIPPER, (*room, *MOVING), BUMP)})
-    hand.squeeze(gripper.force)
-    hand.follow(grasp[None], 0.5, {"collided on closing": (GRIPPER, room, BUMP)})
-    if not hand.holds():
-        raise Failure("missed")
-    return hand
-
-
-def _open(trial: Trial, part: Part, gripper: GripperSettings) -> None:
-    joint, true = part.joint, trial.target.joint
-    if not joint.moves:
+def _opening(part: Part) -> Floats:
+    if not (joint := part.joint).moves:
         raise Failure(f"joint {joint.type}")
-    path = opening_path(grasp_pose(part), joint, min(joint.position + OVERSHOOT * TRAVEL[joint.type], joint.limits[1]))
-    hand = _grasp(trial, part, path, gripper)
+    return opening_path(grasp_pose(part), joint, min(joint.position + OVERSHOOT * TRAVEL[joint.type], joint.limits[1]))
+
+
+def _carrying(part: Part, place: Floats, gripper: GripperSettings) -> Floats:
+    """(5, 4, 4): at the grasp, lifted, above the place, at it, and drawn back."""
+    grasp = grasp_pose(part)
+    release = release_pose(part, grasp, place)
+    return np.array([grasp, _shift(LIFT) @ grasp, _shift(LIFT) @ release, release, release @ _shift(-gripper.approach)])
+
+
+def _approach(hand: Hand, trial: Trial, path: Floats) -> float:
+    """Gives the metres by which a contact leaves the hand short of the grasp."""
+    try:
+        hand.follow(path, 0.8, {"touch": (GRIPPER, (*_room(trial), *MOVING), BUMP)})
+    except Failure:
+        return BACK_OFF + abs(float((path[-1, :3, 3] - hand.data.qpos[:3]) @ path[-1, :3, 2]))
+    return 0.0
+
+
+def _close(hand: Hand, trial: Trial, grasp: Floats) -> None:
+    hand.follow(grasp[None], 0.01, {})
+    hand.close()
+    hand.follow(grasp[None], 0.5, {"collided on closing": (GRIPPER, _room(trial), BUMP)})
+    if not hand.is_holding:
+        raise Failure("missed")
+
+
+def _open(hand: Hand, trial: Trial, joint: Joint, path: Floats) -> None:
+    true = trial.target.joint
     try:
         bumps = {"collided on the pull": (GRIPPER, _room(trial), BUMP), "hit the panel": (("hand",), MOVING, BUMP)}
         hand.follow(path, 2.0, bumps)
-        if not hand.holds():
+        if not hand.is_holding:
             raise Failure("slipped")
         if hand.data.joint("joint").qpos[0] < TRAVEL[true.type]:
             raise Failure("opened too little")
@@ -87,17 +109,14 @@ def _open(trial: Trial, part: Part, gripper: GripperSettings) -> None:
         raise
 
 
-def _pick_and_place(trial: Trial, part: Part, place: Floats, gripper: GripperSettings) -> None:
+def _pick_and_place(hand: Hand, trial: Trial, path: Floats) -> None:
     """The way between the two is a motion planner's business, so the room is not solid there."""
-    grasp = grasp_pose(part)
-    release = release_pose(part, grasp, place)
-    lifted, above, away = _shift(LIFT) @ grasp, _shift(LIFT) @ release, release @ _shift(-gripper.approach)
-    hand, room = _grasp(trial, part, np.array([lifted, above, release, away]), gripper), _room(trial)
+    (grasp, lifted, above, release, away), room = path, _room(trial)
     thing = hand.data.body("carrier")
     start = hand.model.body("carrier").ipos
 
     def check_held() -> None:
-        if not hand.holds():
+        if not hand.is_holding:
             raise Failure("slipped")
         if thing.xmat[8] < math.cos(MOST_TILT):
             raise Failure("tipped")
@@ -113,7 +132,7 @@ def _pick_and_place(trial: Trial, part: Part, place: Floats, gripper: GripperSet
     check_held()
     bumps = {"collided on putting down": (GRIPPER, room, BUMP), "put on something": (MOVING, ("world",), BUMP)}
     hand.follow(np.array([above, release]), 1.2, bumps | {"pressed down": (MOVING, ("surface",), PRESS)})
-    hand.squeeze(-gripper.force)
+    hand.open()
     hand.follow(release[None], 0.4, bumps)
     hand.follow(np.array([release, away]), 0.6, bumps)
     meant = pose.apply(release @ pose.invert(grasp), start)

@@ -1,14 +1,18 @@
 """Which targets are tried, and what the product answers for each."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from benchmarks.sites import Site, Target
+from splatscout_ros.captures.folders.text_files import Matrix, as_array, read_json
 from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.evaluation.benchmarks.partref import TRUE_POSES
+from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.grounding.goal import Goal
+from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.perception.part import Part
 from splatscout_ros.scout import Scout
 
@@ -30,6 +34,7 @@ class Result:
     part: Part | None = None
     place: Floats | None = None
     refusal: str = ""
+    surface: Part | None = None
 
 
 def choose(targets: list[Target]) -> Iterator[Trial]:
@@ -57,7 +62,26 @@ def ask(scout: Scout, site: Site, trial: Trial, given_box: bool) -> Result:
         part = find(trial.target)
     except GoalError as error:
         return Result(refusal=f"refused: {error.code.name}")
+    if not trial.surface:
+        return Result(part)
     try:
-        return Result(part, trial.surface and scout.find_placement(find(trial.surface).id, part.id)[0])
+        surface = find(trial.surface)
+        return Result(part, scout.find_placement(surface.id, part.id)[0], surface=surface)
     except GoalError as error:
         return Result(part, refusal=f"no place: {error.code.name}")
+
+
+def from_the_camera(result: Result, site: Site, keyframes: Sequence[Keyframe]) -> Result:
+    """An oracle: the result as it lies from the true pose of the nearest camera that supports it.
+
+    This takes out the error that the map shares with its poses, and leaves that of its depth.
+    """
+    true_poses = read_json(site.case.folder / TRUE_POSES, dict[str, Matrix])
+
+    def correction(part: Part) -> Floats:
+        view = min(part.viewpoints, key=lambda each: np.linalg.norm(each[:3, 3] - part.pose[:3, 3]))
+        name = min(keyframes, key=lambda each: sum(pose.separation(each.camera.world_from_camera, view))).name
+        return as_array(true_poses[name]) @ pose.invert(view)
+
+    place = result.surface and correction(result.surface) @ result.place
+    return replace(result, part=result.part and result.part.transformed(correction(result.part)), place=place)

@@ -31,13 +31,13 @@ HAND, HULL = 1, 2
 MODEL = """
 <mujoco>
   <compiler angle="radian"/>
-  <option timestep="0.002" integrator="implicitfast" cone="elliptic" impratio="10"/>
+  <option timestep="0.002" integrator="implicitfast" cone="elliptic" impratio="10" noslip_iterations="2"/>
   <default>
     <mesh inertia="shell"/>
     <geom contype="0" conaffinity="1" friction="0.8" solref="0.005 1" solimp="0.99 0.999 0.001"/>
     <default class="hand">
-      <geom type="box" contype="1" conaffinity="0" mass="0.3"/>
-      <joint type="slide" armature="1" damping="1000"/>
+      <geom type="box" contype="1" conaffinity="0" mass="0.3" condim="4" friction="0.8 0.004" priority="1"/>
+      <joint type="slide" armature="10" damping="1000"/>
     </default>
   </default>
   <worldbody>

@@ -51,6 +51,8 @@ class Holds(NamedTuple):
     """The same for a gripper that is wider by `room`."""
     skirt: Floats
     """How far the fingertips are below other mapped surface that leans on the part, and that they close through."""
+    overhang: Floats
+    """How far the part goes on from the middle of the pads along X, the shorter way."""
     engagement: Floats
     """How far the fingertips pass the first place where both pads touch."""
     contact_x: Floats
@@ -127,7 +129,7 @@ def _holds_at(heights: Floats, row: int, column: int, search: Search, holds: Flo
     first, last, passage = column, column, int(search.finger_gap / cell) + 1
     most = int((search.stroke - 2 * search.clearance) / cell)
     for depth in range(len(holds)):
-        tips = top + (depth + 1.5) * search.step
+        tips = top + (depth + 2) * search.step
         first, last = _run_end(own, first, -1, tips, passage, most), _run_end(own, last, 1, tips, passage, most)
         if last - first + 1 > most:
             break
@@ -145,8 +147,9 @@ def _holds_at(heights: Floats, row: int, column: int, search: Search, holds: Flo
         contact = _contact(heights, (row - half, row + half + 1, first, last + 1), tips, search)
         if contact[0] > 0 and max(left, right) < EMPTY:
             roomy = _stop(near, row + 0.5, middle, opening, search.room, search) - tips
-            holds[count, 3:9] = middle, tips, width, ahead, roomy, max(left, right)
-            holds[count, 9:] = contact
+            overhang = _overhang(heights[OWN_NEAR, :, first : last + 1], row, tips, search)
+            holds[count, 3:10] = middle, tips, width, ahead, roomy, max(left, right), overhang
+            holds[count, 10:] = contact
             count += 1
     return count
 
@@ -176,6 +179,16 @@ def _sweep(profile: Floats, edge: int, way: int, gap: int, tips: float, search: 
             return EMPTY
         skirt, valley = max(skirt, tips - height), max(valley, height)
     return skirt
+
+
+@kernel
+def _overhang(band: Floats, row: int, tips: float, search: Search) -> float:
+    """Up to a pad's width, in the (X, Y) cells between the fingers."""
+    most = min(int(search.finger_width / search.cell) + 1, row, len(band) - row - 1)
+    profile = np.array([band[other].min() for other in range(row - most, row + most + 1)])
+    passage = int(search.room / search.cell)
+    low, high = _run_end(profile, most, -1, tips, passage, most), _run_end(profile, most, 1, tips, passage, most)
+    return (min(most - low, high - most) + 0.5) * search.cell
 
 
 @inline

@@ -18,7 +18,7 @@ UNSEEN_FOOT = 0.06  # metres by which that may lie from the bottom of its box
 LEVEL = 0.9  # the least Z of that surface's normal
 LAYER = 0.006  # metres: its thickness in the map
 LEAST_SUPPORT = 30  # points
-DROP = 0.005  # metres
+DROP = 0.01  # metres
 
 
 @dataclass(frozen=True, eq=False)

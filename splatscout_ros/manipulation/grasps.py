@@ -37,7 +37,7 @@ class GraspConfig:
     """Of the height maps."""
     most_cells: int = 130
     """Across the seeds. Beyond that the cells grow."""
-    step: float = 0.005
+    step: float = 0.004
     """Between the depths that are tried."""
     clearance: float = 0.003
     """That the gripper must keep from the map."""
@@ -50,7 +50,7 @@ class GraspConfig:
     link: float = 0.008
     least_piece: float = 0.03
     """The share of a part below which a piece that is more than `link` from the rest is a flake."""
-    least_score: float = 0.03
+    least_score: float = 0.02
     most_checks: int = 1000
     """Holds that are checked for unseen space, best first."""
     apart: tuple[float, float] = 0.015, 0.94

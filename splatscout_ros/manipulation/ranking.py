@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import erf
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
@@ -17,19 +18,17 @@ GRAVITY = 9.81
 class RankingConfig:
     """A pair is the value at which a hold is left out, and that from which it loses nothing."""
 
-    engagement: tuple[float, float] = 0.004, 0.016
-    """Metres by which the fingertips pass the first contact."""
+    least_engagement: float = 0.005
+    """Metres by which the fingertips must pass the first contact."""
+    least_error: float = 0.005
+    """Metres along each axis by which the gripper may miss, however exact the part is."""
     depth: tuple[float, float] = 0.006, 0.022
     """Metres by which they pass a loose thing's surface, beyond half its `position_error`. Less may be a mere bump."""
-    ahead: tuple[float, float] = 0.0, 0.014
-    """Metres between the gripper and what is before it."""
-    gap: tuple[float, float] = 0.0, 0.018
-    """Metres between each open finger and the material."""
-    slope: tuple[float, float] = 0.8, 0.2
+    slope: tuple[float, float] = 0.9, 0.35
     """Of the material along the pads."""
     purity: tuple[float, float] = 0.3, 0.7
     """The part's share of what is between the fingers."""
-    area: tuple[float, float] = 4e-5, 2.5e-4
+    area: tuple[float, float] = 4e-5, 1.5e-4
     """Square metres of its surface there. Less is a flake of the map."""
     tipping: tuple[float, float] = 1.0, 0.0
     """The torque of a loose thing's weight, as a share of what the pads can resist."""
@@ -68,15 +67,17 @@ def scores(holds: Holds, poses: Floats, part: Part, gripper: GripperSettings, co
     """(N,) from 0, unusable, to 1, for holds at (N, 4, 4) poses."""
     gaps = np.minimum(gripper.finger_gap, (gripper.stroke - holds.width) / 2)
     engagement = holds.engagement if is_loose(part) else np.maximum(holds.engagement, config.draped * holds.depth)
+    error = np.sqrt(2) * max(part.position_error / np.sqrt(3), config.least_error)  # the chance of a margin is its erf
     score = (
-        _ramp(engagement, config.engagement)
+        erf(np.maximum(engagement - config.least_engagement, 0) / error)
+        * erf(holds.ahead / error)
+        * erf(gaps / error)
+        * erf(holds.overhang / error)
         * _ramp(holds.area, config.area)
         * np.interp(holds.skirt, (0, config.skirt[0]), (1, config.skirt[1]))
-        * _ramp(holds.ahead, config.ahead)
-        * _ramp(gaps, config.gap)
         * _ramp(holds.slope, config.slope)
         * _ramp(holds.purity, config.purity)
-        * np.interp(holds.roomy, config.ahead, (config.cramped, 1))
+        * np.interp(holds.roomy / holds.ahead, (0, 1), (config.cramped, 1))
     )
     approaches, contacts = poses[:, :3, 2], poses[:, :3, 3] - poses[:, :3, 2] * holds.engagement[:, None] / 2
     if is_loose(part):

@@ -20,7 +20,7 @@ class GripperSettings(Section):
     """Of that box along Y, in metres."""
     palm_thickness: float = Field(default=0.075, gt=0, le=0.5)
     """Of that box along X, in metres."""
-    finger_gap: float = Field(default=0.025, gt=0, le=0.5)
+    finger_gap: float = Field(default=0.03, gt=0, le=0.5)
     """Metres between each open finger and the material, as far as the stroke allows."""
     approach: float = Field(default=0.1, ge=0, le=0.5)
     """Metres of straight approach that must be clear."""

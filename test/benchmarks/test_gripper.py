@@ -56,8 +56,8 @@ def test_a_drawer_opens_only_by_a_hold_on_its_handle():
     held = DRAWER, [(1, 0, 0), (0, 0, -1), (0, 1, 0)], (0, -0.515, 0.3), 0.012
     assert verdict(*held) == "ok"
     assert verdict(*held, shift=(0, 0, -0.04)) == "missed"
-    assert verdict(*held, shift=(0, 0, 0.02)) == "collided on the approach"
-    assert verdict(*held, shift=(0, 0.035, 0)) == "collided on the approach"
+    assert verdict(*held, shift=(0, 0, 0.02)) == "done after a touch"
+    assert verdict(*held, shift=(0, 0.04, 0)) == "collided on the approach"
     assert verdict(*held, grasps=()) == "no grasp"
     assert verdict(*held, joint=Joint()) == "joint unknown"
     assert verdict(*held, joint=replace(DRAWER.joint, limits=(0, 0.1))) == "opened too little"

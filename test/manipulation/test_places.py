@@ -52,7 +52,7 @@ def test_a_known_thing_is_released_just_above_its_place(scout, surface, thing):
     place, grasp = scout.find_placement(surface, thing.id)[0], grasp_pose(thing)
     assert_fits(place, footprint(thing).size, [table.THING, table.CLUTTER])
     base = pose.apply(release_pose(thing, grasp, place) @ pose.invert(grasp), np.array([-0.2, 0, table.HEIGHT]))
-    assert base == pytest.approx(place[:3, 3] + (0, 0, 0.005), abs=0.004)
+    assert base == pytest.approx(place[:3, 3] + (0, 0, 0.01), abs=0.004)
 
 
 @given(st.floats(-180, 180), st.floats(-5, 5))
