@@ -22,7 +22,7 @@ BACK_OFF = 0.005
 """Metres."""
 TRAVEL = {"prismatic": 0.15, "revolute": math.radians(60)}
 """By which a panel must truly open."""
-OVERSHOOT = 1.07
+OVERSHOOT = 1.1
 """The travel is commanded so much larger, since the spring lags."""
 LIFT, LEAST_LIFT = 0.1, 0.05
 """Metres."""
@@ -129,9 +129,13 @@ def _pick_and_place(hand: Hand, trial: Trial, path: Floats) -> None:
     hand.model.geom_conaffinity[is_room] = 0
     hand.follow(np.array([lifted, above]), 1.5 + float(np.linalg.norm(above[:3, 3] - lifted[:3, 3])), {})
     hand.model.geom_conaffinity[is_room] = world.HAND | world.HULL
+    hand.model.geom("support").conaffinity = 0
+    hand.model.body_conaffinity[:] = hand.model.body_conaffinity | world.HULL
     check_held()
     bumps = {"collided on putting down": (GRIPPER, room, BUMP), "put on something": (MOVING, ("world",), BUMP)}
-    hand.follow(np.array([above, release]), 1.2, bumps | {"pressed down": (MOVING, ("surface",), PRESS)})
+    hand.follow(np.array([above, release]), 1.2, bumps)
+    if hand.force(MOVING, ("surface",)) > PRESS:
+        raise Failure("pressed down")
     hand.open()
     hand.follow(release[None], 0.4, bumps)
     hand.follow(np.array([release, away]), 0.6, bumps)

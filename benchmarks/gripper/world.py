@@ -32,11 +32,12 @@ MODEL = """
 <mujoco>
   <compiler angle="radian"/>
   <option timestep="0.002" integrator="implicitfast" cone="elliptic" impratio="10" noslip_iterations="2"/>
+  <size memory="200M"/>
   <default>
     <mesh inertia="shell"/>
     <geom contype="0" conaffinity="1" friction="0.8" solref="0.005 1" solimp="0.99 0.999 0.001"/>
     <default class="hand">
-      <geom type="box" contype="1" conaffinity="0" mass="0.3" condim="4" friction="0.8 0.004" priority="1"/>
+      <geom type="box" contype="1" conaffinity="0" mass="0.3" condim="4" friction="0.8 0.002" priority="1"/>
       <joint type="slide" armature="10" damping="1000"/>
     </default>
   </default>
@@ -60,6 +61,7 @@ def build(trial: Trial, gripper: GripperSettings, path: Floats, opening: float) 
     """The hand's origin is between its fingertips, and passes along (N, 4, 4) `path`, from the first pose on.
 
     The body `carrier` is what moves, and holds the body `target`. The body `surface` is where it is put down.
+    A loose thing starts on the plane `support`, and touches the room only once that is given the bit `HULL`.
     """
     spec, target = mujoco.MjSpec.from_string(MODEL), trial.target
     spec.body("hand").pos, spec.body("hand").quat = path[0, :3, 3], np.roll(pose.quaternion(path[0]), 1)
@@ -72,15 +74,15 @@ def build(trial: Trial, gripper: GripperSettings, path: Floats, opening: float) 
     carrier = _add_carrier(spec, trial, moving)
     reach = float(np.linalg.norm(boxes[2, 0])) + 0.05
     if trial.surface:
-        reach = max(reach, float(np.linalg.norm(np.ptp(moving.vertices, axis=0))))
+        reach = max(reach, float(np.linalg.norm(moving.vertices - path[1, :3, 3], axis=1).max()) + 0.03)
     near = path[:, :3, 3], reach
-    _add_surface(spec, carrier.add_body(name="target"), target.prop, near, HAND)
+    _add_surface(spec, carrier.add_body(name="target"), target.prop, near)
     if target.path != target.panel:
-        _add_surface(spec, carrier, moving.without(target.path), near, HAND)
+        _add_surface(spec, carrier, moving.without(target.path), near)
     if trial.surface:
-        _add_surface(spec, spec.worldbody.add_body(name="surface"), trial.surface.prop, near, HAND | HULL)
+        _add_surface(spec, spec.worldbody.add_body(name="surface"), trial.surface.prop, near)
         rest = rest.without(trial.surface.path)
-    _add_surface(spec, spec.worldbody, rest, near, HAND | HULL)
+    _add_surface(spec, spec.worldbody, rest, near)
     return spec.compile()
 
 
@@ -99,6 +101,8 @@ def _add_carrier(spec: mujoco.MjSpec, trial: Trial, moving: Prop) -> mujoco.MjsB
     if not joint.moves:
         carrier.add_freejoint()
         _add_convex(spec, carrier, moving.vertices, contype=HULL, conaffinity=0)
+        plane = {"type": mujoco.mjtGeom.mjGEOM_PLANE, "size": (1, 1, 1), "pos": (0, 0, moving.vertices[:, 2].min())}
+        spec.worldbody.add_geom(name="support", conaffinity=HULL, **plane)
         return carrier
     travel = {"name": "joint", "axis": joint.axis, "range": np.subtract(joint.limits, joint.position)}
     if joint.type == "prismatic":
@@ -115,10 +119,10 @@ def _triangles(mesh: Prop | Piece) -> tuple[Floats, Floats]:
     return corners, np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
 
 
-def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, prop: Prop, near: tuple[Floats, float], bits: int) -> None:
+def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, prop: Prop, near: tuple[Floats, float]) -> None:
     for piece in prop.pieces:
         for points in _convex_shapes(piece, *near):
-            _add_convex(spec, body, points, conaffinity=bits)
+            _add_convex(spec, body, points)
 
 
 def _convex_shapes(piece: Piece, places: Floats, reach: float) -> Iterator[Floats]:

@@ -76,4 +76,4 @@ def test_a_thing_must_stay_level_and_come_to_rest_on_the_surface():
     assert verdict(*held, place=(2.7, 0.2, 0.7)) == "put on something"
     assert verdict(*held, place=(2.7, 0.7, 0.66)) == "pressed down"
     assert verdict(*held, place=(3.1, 0.7, 0.7)) == "fell"
-    assert verdict(*held, place=(2.7, 0.7, 0.7), shift=(0.145, 0, -0.021)) in ("tipped", "slipped")
+    assert verdict(*held, place=(2.7, 0.7, 0.7), shift=(0.145, 0, -0.023)) in ("tipped", "slipped")
