@@ -7,7 +7,7 @@ import traceback
 
 import typer
 
-from splatscout_ros.cli import bags, doctor, evaluate, ground, maps, robot, view
+from splatscout_ros.cli import bags, doctor, evaluate, ground, maps, objects, robot, view
 from splatscout_ros.cli.common import EXIT_BAD_INPUT, EXIT_UNEXPECTED, exit_status, stderr, stdout
 from splatscout_ros.errors import Code, GoalError, SplatScoutError, one_line
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (maps, ground, view, evaluate, bags, robot, doctor):
+for module in (maps, ground, objects, view, evaluate, bags, robot, doctor):
     app.add_typer(module.app)
 
 

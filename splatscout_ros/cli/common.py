@@ -14,7 +14,7 @@ from rich.progress import track
 from splatscout_ros.errors import BadInputError, Code, printable
 
 if TYPE_CHECKING:
-    from splatscout_ros.grounding.goal import Progress
+    from splatscout_ros.grounding.goal import Progress, Volume
     from splatscout_ros.settings import Settings
 
 
@@ -23,6 +23,13 @@ SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="One setting, such as map.max_range=3.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+QueryArgument = Annotated[str, typer.Argument(help='Such as "the handle of the top drawer".')]
+ObjectOption = Annotated[
+    str, typer.Option("--object", metavar="ID", help="A known object: the answer, or what the query is sought on.")
+]
+RegionOption = Annotated[
+    str, typer.Option("--region", metavar="X,Y,Z[,DX,DY,DZ]", help="A point, or a box about it, to look in. Metres.")
+]
 
 EXIT_NO_PART = 1
 EXIT_BAD_INPUT = 2
@@ -47,6 +54,21 @@ def load_settings(
         values[name] = value
     values |= {name: value for name, value in (flags or {}).items() if value is not None}
     return (Settings.from_file(config) if config else Settings()).updated(values)
+
+
+def parse_region(text: str) -> "Volume | None":
+    import numpy as np
+
+    from splatscout_ros.geometry import pose
+    from splatscout_ros.grounding.goal import Volume
+
+    if not text:
+        return None
+    try:
+        centre, *size = np.array(text.strip("[]() ").split(","), float).reshape(-1, 3)
+        return Volume(pose.from_rotation(np.eye(3), centre), *size)
+    except (TypeError, ValueError):
+        raise BadInputError("--region takes a point, X,Y,Z, or a box's centre and sides, X,Y,Z,DX,DY,DZ") from None
 
 
 def progress_bar[T](items: Iterable[T], description: str, total: int | None) -> Iterator[T]:
@@ -81,7 +103,10 @@ def emit(result: Mapping[str, Any], text: str, as_json: bool) -> None:
 
 def finish_goal(result: Mapping[str, Any], as_json: bool) -> None:
     """Print a goal's `result.json` values, with the path under "report" if there is one, and exit accordingly."""
-    lines = [_describe(part) for part in result["parts"]] or [f"{result['error']}: {result['message']}"]
+    lines = [line for part in result["parts"] for line in _describe(part)]
+    lines = lines or [f"{result['error']}: {result['message']}"]
+    lines += [f"Candidate {_placed(each)}" for each in result["candidates"]]
+    lines += [f"Look from ({_metres(view['position'])}) m" for view in result["suggested_views"][:1]]
     lines.append(f"{result['steps']} steps, {result['tokens']} tokens, {result['seconds']:.1f} s")
     if "report" in result:
         lines.append(f"Report: {result['report']}")
@@ -94,7 +119,25 @@ def exit_status(failure: Code) -> int:
     return {Code.INVALID_GOAL: EXIT_BAD_INPUT, Code.UNKNOWN: EXIT_UNEXPECTED}.get(failure, EXIT_NO_PART)
 
 
-def _describe(part: Mapping[str, Any]) -> str:
-    position = ", ".join(f"{value:.3f}" for value in part["position"])
+def describe_object(known: Mapping[str, Any]) -> str:
+    return f"{_placed(known)}{_belonging(known)}: {'; '.join(known['names'])}".removesuffix(": ")
+
+
+def _describe(part: Mapping[str, Any]) -> list[str]:
     size = " x ".join(f"{value * 1000:.0f}" for value in part["size"])
-    return f"Found {part['label']} at ({position}) m, {size} mm, from {part['supporting_views']} views"
+    return [
+        f"Found {part['label']} at ({_metres(part['position'])}) m, {size} mm, from {part['supporting_views']} views",
+        f"  {part['id']}{_belonging(part)}; grasps: {len(part['grasps'])}",
+    ]
+
+
+def _placed(thing: Mapping[str, Any]) -> str:
+    return f"{thing['id']} at ({_metres(thing['position'])}) m"
+
+
+def _belonging(thing: Mapping[str, Any]) -> str:
+    return f" on {thing['parent_id']}, joint {thing['joint']['type']}" if thing["parent_id"] else ""
+
+
+def _metres(position: Iterable[float]) -> str:
+    return ", ".join(f"{value:.3f}" for value in position)

@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from splatscout_ros.cli.common import ConfigOption, JsonOption, SetOption, finish_goal, load_settings, showing_progress
+from splatscout_ros.cli.common import (
+    ConfigOption,
+    JsonOption,
+    ObjectOption,
+    QueryArgument,
+    RegionOption,
+    SetOption,
+    finish_goal,
+    load_settings,
+    parse_region,
+    showing_progress,
+)
 from splatscout_ros.errors import BadInputError
 
 if TYPE_CHECKING:
@@ -19,7 +30,7 @@ app = typer.Typer()
 @app.command()
 def ground(
     map_file: Annotated[Path, typer.Argument(metavar="MAP")],
-    query: Annotated[str, typer.Argument(help='Such as "the handle of the top drawer".')],
+    query: QueryArgument = "",
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where the results go.")] = Path("out"),
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Use the chat policy with this model.")] = None,
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="Its OpenAI-compatible server.")] = None,
@@ -28,6 +39,9 @@ def ground(
     box: Annotated[
         list[str] | None, typer.Option(metavar="X0,Y0,X1,Y1", help="That box, in pixels. Repeat for several things.")
     ] = None,
+    object_id: ObjectOption = "",
+    region: RegionOption = "",
+    remember: Annotated[bool, typer.Option("--remember", help="Save what is found in MAP, as known objects.")] = False,
     config: ConfigOption = None,
     assignments: SetOption = None,
     as_json: JsonOption = False,
@@ -39,12 +53,14 @@ def ground(
     from splatscout_ros.viz.results import check_folder, write_results
 
     flags = {"vlm.model": model, "vlm.base_url": base_url, "goal.timeout": timeout}
-    goal = Goal(query, hints=_hints(frame or [], box or []))
+    goal = Goal(query, hints=_hints(frame or [], box or []), object_id=object_id, region=parse_region(region))
     scout = Scout.open(map_file, load_settings(config, assignments, flags))
     check_folder(output)
     scout.tools.renderer  # noqa: B018 (a GPU's kernels compile on first use, which is not the goal's time)
     with showing_progress() as show:
         outcome = scout.ground(goal, show)
+    if remember:
+        scout.save(map_file)
     scene = Cloud.from_gaussians((snapshot := scout.snapshot()).sample(PLAN_POINTS))
     finish_goal(write_results(output, query, outcome, snapshot.frame_id, scene), as_json)
 

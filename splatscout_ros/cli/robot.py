@@ -2,6 +2,7 @@
 
 import math
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,10 +12,14 @@ from typer.core import TyperCommand
 from splatscout_ros.cli.common import (
     ConfigOption,
     JsonOption,
+    ObjectOption,
+    QueryArgument,
+    RegionOption,
     SetOption,
     emit,
     finish_goal,
     load_settings,
+    parse_region,
     progress_bar,
     showing_progress,
     stderr,
@@ -58,10 +63,13 @@ def node(context: typer.Context, config: ConfigOption = None, assignments: SetOp
 
 @app.command()
 def send(
-    query: Annotated[str, typer.Argument(help='Such as "the handle of the kettle".')],
+    query: QueryArgument = "",
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write a report here.")] = None,
     target_frame: Annotated[str, typer.Option(help="The TF frame of the answer. The default is the map's.")] = "",
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="Time allowed for the goal.")] = None,
+    object_id: ObjectOption = "",
+    region: RegionOption = "",
+    afresh: Annotated[bool, typer.Option("--afresh", help="Search even if the answer is remembered.")] = False,
     node_name: Annotated[str, typer.Option("--node", help="The node's full name.")] = NODE,
     wait: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="Time for the node to appear.")] = WAIT,
     config: ConfigOption = None,
@@ -75,8 +83,9 @@ def send(
 
     if output:
         check_folder(output)
+    goal = replace(_goal(query, settings), object_id=object_id, region=parse_region(region), afresh=afresh)
     with Client(node_name, wait) as client:
-        result = _ask(client, node_name, _goal(query, settings), target_frame, output)
+        result = _ask(client, node_name, goal, target_frame, output)
     finish_goal(result, as_json)
 
 

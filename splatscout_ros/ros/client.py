@@ -9,6 +9,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from geometry_msgs.msg import Vector3
+from numpy.typing import ArrayLike
 from rclpy.action import ActionClient
 from rclpy.action.client import ClientGoalHandle
 from rclpy.exceptions import InvalidTopicNameException
@@ -17,11 +20,15 @@ from rclpy.validate_full_topic_name import validate_full_topic_name
 from sensor_msgs.msg import Image, PointCloud2
 
 from splatscout_msgs.action import GroundPart
+from splatscout_msgs.srv import FindPlacement, ForgetObject, ListObjects, RefreshPart
 from splatscout_ros.errors import BadInputError, Code, GoalError, SplatScoutError
-from splatscout_ros.geometry.arrays import Bytes
+from splatscout_ros.geometry.arrays import Bytes, Floats
 from splatscout_ros.grounding.goal import Goal, Outcome, Progress, State, check_text
+from splatscout_ros.objects.store import KnownObject
 from splatscout_ros.perception.part import Part
 from splatscout_ros.ros import conversions, topics
+from splatscout_ros.ros.map_frame import map_frame_of
+from splatscout_ros.ros.requests import goal_outcome, goal_request, refresh_outcome
 from splatscout_ros.ros.session import Session
 from splatscout_ros.settings import NODE_NAME
 from splatscout_ros.splats.cloud import Cloud
@@ -67,8 +74,10 @@ class Client(Session):
     def ground(
         self, goal: Goal | str, target_frame: str = "", on_progress: Callable[[Progress], None] | None = None
     ) -> Outcome:
-        """The whole result, failed or not, with its steps. Ctrl-C cancels the goal."""
-        request = _request(Goal(goal) if isinstance(goal, str) else goal, target_frame)
+        """The whole result, failed or not, with its steps. A `region` is in `target_frame`. Ctrl-C cancels the goal."""
+        goal = Goal(goal) if isinstance(goal, str) else goal
+        region_frame = (target_frame or map_frame_of(self, self._peer, self._wait)) if goal.region else ""
+        request = goal_request(goal, target_frame, region_frame)
         self._images, self._steps = {}, []
         handle = self._send(request, on_progress)
         try:
@@ -78,7 +87,27 @@ class Client(Session):
             raise
         self.spin_until(lambda: all(stamp in self._images for _, stamp in self._steps if stamp), BRIEFLY)
         trace = tuple(replace(step, image=self._images.get(stamp)) for step, stamp in self._steps)
-        return _outcome(result, trace)
+        return goal_outcome(result, trace)
+
+    def refresh(self, object_id: str, target_frame: str = "") -> Outcome:
+        """Check a known object against the newest frames, and follow it if it has moved."""
+        return refresh_outcome(self._call(RefreshPart, "refresh_part", part_id=object_id, target_frame=target_frame))
+
+    def objects(self, target_frame: str = "") -> tuple[KnownObject, ...]:
+        """The things that the node remembers. This and the next two raise GoalError."""
+        response = _checked(self._call(ListObjects, "list_objects", target_frame=target_frame))
+        return tuple(map(conversions.object_from, response.objects))
+
+    def forget(self, object_id: str) -> None:
+        _checked(self._call(ForgetObject, "forget_object", object_id=object_id))
+
+    def find_placement(
+        self, surface: str, object_id: str = "", size: ArrayLike | None = None, target_frame: str = ""
+    ) -> tuple[Floats, ...]:
+        """As `Scout.find_placement`."""
+        sides = Vector3() if size is None else Vector3(**conversions.xyz(np.asarray(size)))
+        fields = {"surface": surface, "object_id": object_id, "size": sides, "target_frame": target_frame}
+        return tuple(map(conversions.pose_from, _checked(self._call(FindPlacement, "find_placement", **fields)).poses))
 
     def map_cloud(self) -> Cloud | None:
         """The cloud that the node shows of its map, in the map's frame."""
@@ -102,6 +131,19 @@ class Client(Session):
         if not handle.accepted:
             raise NodeUnavailableError(f"{self._peer} rejected the goal, since it is not active")
         return handle
+
+    def _call(self, kind: Any, name: str, **fields: object) -> Any:
+        check_text(*(each for each in fields.values() if isinstance(each, str)))
+        service = self.node.create_client(kind, f"{self._peer}/{name}")
+        try:
+            self.await_startup(lambda: self.node_is_active and service.service_is_ready(), self._wait)
+            response = service.call_async(kind.Request(**fields))
+            while service.service_is_ready():
+                if self.spin_until(response.done, BRIEFLY):
+                    return response.result()
+            raise NodeUnavailableError(f"no node serves {service.srv_name}; is `splatscout node` running?")
+        finally:
+            self.node.destroy_client(service)
 
     def _await(self, future: Future) -> Any:
         self._last_heard = time.monotonic()
@@ -130,41 +172,11 @@ class Client(Session):
         return private_name.replace("~", self._peer)
 
 
+def _checked(response: Any) -> Any:
+    if response.error_code != Code.NONE:
+        raise GoalError(Code(response.error_code), response.error_msg)
+    return response
+
+
 def _gist(step: Progress, stamp: int) -> tuple[object, ...]:
     return step.state, step.step, step.note, stamp
-
-
-def _request(goal: Goal, target_frame: str) -> GroundPart.Goal:
-    if goal.hints:
-        raise GoalError(Code.INVALID_GOAL, "the action takes no hints; give it an image_box")
-    check_text(goal.query, target_frame, goal.image_box.frame_id if goal.image_box else "")
-    try:
-        goal.query.encode()
-        return GroundPart.Goal(
-            query=goal.query,
-            target_frame=target_frame,
-            timeout=conversions.duration_message(goal.timeout),
-            max_steps=goal.max_steps,
-            max_age=conversions.duration_message(goal.max_age),
-            context_radius=float(goal.context_radius),
-            image_box=conversions.image_box_message(goal.image_box),
-            check_fields=True,
-        )
-    except (AssertionError, OverflowError, ValueError) as error:
-        raise GoalError(Code.INVALID_GOAL, f"the goal does not fit its message: {error}") from None
-
-
-def _outcome(result: GroundPart.Result, trace: tuple[Progress, ...]) -> Outcome:
-    return Outcome(
-        Code(result.error_code),
-        result.error_msg,
-        parts=tuple(map(conversions.part_from, result.parts)),
-        candidates=tuple(map(conversions.part_from, result.candidates)),
-        map_id=result.map_id,
-        map_revision=result.map_revision,
-        seconds=conversions.seconds(result.elapsed),
-        steps=result.steps,
-        tokens=result.tokens,
-        trace_id=result.trace_id,
-        trace=trace,
-    )

@@ -13,12 +13,15 @@ from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from splatscout_msgs import msg
+from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bytes, Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.frame import NANOSECONDS
-from splatscout_ros.grounding.goal import ImageBox
-from splatscout_ros.perception.part import Part
+from splatscout_ros.geometry.joint import Joint
+from splatscout_ros.grounding.goal import ImageBox, Volume
+from splatscout_ros.objects.store import KnownObject
+from splatscout_ros.perception.part import Grasp, Parent, Part
 from splatscout_ros.sensors.tf import frame_name
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
@@ -55,6 +58,10 @@ def header_message(frame_id: str, stamp: int) -> Header:
 def xyz(values: Floats) -> dict[str, float]:
     """The fields of a Point or a Vector3, from (3,) values."""
     return dict(zip("xyz", map(float, values), strict=True))
+
+
+def xyz_from(message: Point | Vector3) -> Floats:
+    return np.array([message.x, message.y, message.z])
 
 
 def pose_message(transform: Floats) -> Pose:
@@ -113,8 +120,23 @@ def gaussians_message(gaussians: Gaussians) -> msg.GaussianSubset:
 def gaussians_from(message: msg.GaussianSubset) -> Gaussians:
     shapes = {name: (-1, *empty.shape[1:]) for name, empty in Gaussians.empty().arrays().items()}
     arrays = {name: np.asarray(getattr(message, name)).reshape(shape) for name, shape in shapes.items()}
-    origin = np.array([message.origin.x, message.origin.y, message.origin.z])
-    return Gaussians(**arrays | {"means": arrays["means"] + origin})
+    return Gaussians(**arrays | {"means": arrays["means"] + xyz_from(message.origin)})
+
+
+def joint_message(joint: Joint) -> msg.Joint:
+    return msg.Joint(
+        type=joint.type,
+        axis=Vector3(**xyz(joint.axis)),
+        origin=Point(**xyz(joint.origin)),
+        position=float(joint.position),
+        limits=np.array(joint.limits, float),
+        source=joint.source,
+    )
+
+
+def joint_from(message: msg.Joint) -> Joint:
+    axis, origin, (low, high) = xyz_from(message.axis), xyz_from(message.origin), message.limits.tolist()
+    return Joint(message.type, axis, origin, message.position, (low, high), message.source)
 
 
 def part_message(part: Part, header: Header) -> msg.Part:
@@ -136,15 +158,24 @@ def part_message(part: Part, header: Header) -> msg.Part:
         mask_agreement=float(part.mask_agreement),
         depth_support=float(part.depth_support),
         position_error=float(part.position_error),
+        parent_id=part.parent_id,
+        parent_pose=pose_message(part.parent.pose) if part.parent else Pose(),
+        parent_size=Vector3(**xyz(part.parent.size)) if part.parent else Vector3(),
+        joint=joint_message(part.joint),
+        grasps=[
+            msg.Grasp(pose=pose_message(each.pose), width=float(each.width), score=float(each.score))
+            for each in part.grasps
+        ],
     )
 
 
 def part_from(message: msg.Part) -> Part:
+    parent = Parent(message.parent_id, pose_from(message.parent_pose), xyz_from(message.parent_size))
     return Part(
         id=message.id,
         label=message.label,
         pose=pose_from(message.pose),
-        size=np.array([message.size.x, message.size.y, message.size.z]),
+        size=xyz_from(message.size),
         approach_valid=message.approach_valid,
         long_axis_valid=message.long_axis_valid,
         scene_cloud=cloud_from(message.scene_cloud),
@@ -155,7 +186,53 @@ def part_from(message: msg.Part) -> Part:
         mask_agreement=message.mask_agreement,
         depth_support=message.depth_support,
         position_error=message.position_error,
+        parent=parent if parent.id else None,
+        joint=joint_from(message.joint),
+        grasps=tuple(Grasp(pose_from(each.pose), each.width, each.score) for each in message.grasps),
     )
+
+
+def object_message(known: KnownObject, frame_from_map: Floats) -> msg.KnownObject:
+    return msg.KnownObject(
+        id=known.id,
+        parent_id=known.parent_id,
+        names=list(known.names),
+        pose=pose_message(frame_from_map @ known.pose),
+        size=Vector3(**xyz(known.size)),
+        joint=joint_message(known.joint.transformed(frame_from_map)),
+        last_seen=time_message(known.last_seen),
+    )
+
+
+def object_from(message: msg.KnownObject) -> KnownObject:
+    return KnownObject(
+        id=message.id,
+        parent_id=message.parent_id,
+        names=tuple(message.names),
+        pose=pose_from(message.pose),
+        size=xyz_from(message.size),
+        joint=joint_from(message.joint),
+        last_seen=nanoseconds(message.last_seen),
+    )
+
+
+def region_message(volume: Volume | None, frame_id: str) -> msg.Region:
+    if volume is None:
+        return msg.Region()
+    size = Vector3(**xyz(volume.size))
+    return msg.Region(header=Header(frame_id=frame_id), pose=pose_message(volume.pose), size=size)
+
+
+def volume_from(message: msg.Region) -> Volume | None:
+    """In the message's own frame. None if the goal left it unset."""
+    if message == msg.Region():
+        return None
+    if not message.header.frame_id:
+        raise GoalError(Code.INVALID_GOAL, "the region needs a frame_id")
+    try:
+        return Volume(pose_from(message.pose), xyz_from(message.size))
+    except ValueError:
+        raise GoalError(Code.INVALID_GOAL, "the region's orientation is no quaternion; w = 1 is no turn") from None
 
 
 def image_box_message(image_box: ImageBox | None) -> msg.ImageBox:

@@ -1,4 +1,4 @@
-"""Keyframes and parts as RViz markers."""
+"""Keyframes, objects and answers as RViz markers."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -11,7 +11,9 @@ from visualization_msgs.msg import Marker
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.geometry.camera import Camera
+from splatscout_ros.geometry.camera import Camera, Intrinsics
+from splatscout_ros.grounding.goal import Outcome
+from splatscout_ros.objects.store import KnownObject
 from splatscout_ros.perception.part import Part
 from splatscout_ros.ros.conversions import xyz
 from splatscout_ros.viz import outline
@@ -25,7 +27,13 @@ BOX_MARGIN = 0.006
 LINE_SCALE, ARROW_SCALE = (LINE_WIDTH, 0, 0), (ARROW_WIDTH, 2 * ARROW_WIDTH, 3 * ARROW_WIDTH)
 TEXT_SCALE = (TEXT_HEIGHT / 2, 0, TEXT_HEIGHT)
 """The first is the width of a space."""
-KEYFRAME_COLOR = (100, 180, 255)
+KEYFRAME_COLOR, OBJECT_COLOR, CANDIDATE_COLOR, VIEW_COLOR = (
+    (100, 180, 255),
+    (170, 170, 170),
+    (255, 140, 0),
+    (255, 0, 200),
+)
+VIEW_LENS = Intrinsics(4, 3, 3.0, 3.0, 2.0, 1.5)
 
 
 def keyframe_markers(cameras: Sequence[Camera], header: Header) -> Iterator[Marker]:
@@ -35,17 +43,41 @@ def keyframe_markers(cameras: Sequence[Camera], header: Header) -> Iterator[Mark
         yield _marker(header, "keyframes", 0, Marker.LINE_LIST, LINE_SCALE, KEYFRAME_COLOR, edges)
 
 
+def object_markers(objects: Sequence[KnownObject], header: Header) -> Iterator[Marker]:
+    return _named_boxes(objects, header, "objects", OBJECT_COLOR)
+
+
+def outcome_markers(outcome: Outcome, header: Header) -> Iterator[Marker]:
+    """The answer or, after a failure, the candidates and the suggested views."""
+    yield from part_markers(outcome.parts, header)
+    yield from _named_boxes(outcome.candidates, header, "candidates", CANDIDATE_COLOR)
+    for index, view in enumerate(outcome.suggested_views):
+        edges = _frustum(Camera(VIEW_LENS, view))
+        yield _marker(header, "suggested_views", index, Marker.LINE_LIST, LINE_SCALE, VIEW_COLOR, edges)
+
+
 def part_markers(parts: Sequence[Part], header: Header) -> Iterator[Marker]:
-    """Each part's box and label, with an arrow for each axis that its shape defines."""
+    """Each part's outline and label."""
     for index, part in enumerate(parts):
-        edges = outline.box_edges(part, BOX_MARGIN)
-        yield _marker(header, "box", index, Marker.LINE_LIST, LINE_SCALE, outline.BOX_COLOR, edges)
-        label = _marker(header, "label", index, Marker.TEXT_VIEW_FACING, TEXT_SCALE, outline.BOX_COLOR)
-        label.pose.position = Point(**xyz(_label_place(part)))
-        label.text = part.label
-        yield label
+        for lines in outline.lines(part, BOX_MARGIN):
+            yield _marker(header, lines.name, index, Marker.LINE_LIST, LINE_SCALE, lines.color, lines.segments)
+        yield _text(header, "label", index, outline.BOX_COLOR, part.label, _label_place(part))
         for arrow in outline.arrows(part):
             yield _marker(header, arrow.name, index, Marker.ARROW, ARROW_SCALE, arrow.color, arrow.ends)
+
+
+def _named_boxes(things: Sequence[KnownObject | Part], header: Header, group: str, color: Color) -> Iterator[Marker]:
+    for index, thing in enumerate(things):
+        edges = outline.box_edges(thing, BOX_MARGIN / 2)
+        yield _marker(header, group, 2 * index, Marker.LINE_LIST, LINE_SCALE, color, edges)
+        before = pose.apply(thing.pose, np.array([0, 0, -thing.size[2] / 2 - TEXT_HEIGHT]))
+        yield _text(header, group, 2 * index + 1, color, thing.id, before)
+
+
+def _text(header: Header, group: str, index: int, color: Color, text: str, place: Floats) -> Marker:
+    marker = _marker(header, group, index, Marker.TEXT_VIEW_FACING, TEXT_SCALE, color)
+    marker.pose.position, marker.text = Point(**xyz(place)), text
+    return marker
 
 
 def _label_place(part: Part) -> Floats:

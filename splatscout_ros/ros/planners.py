@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from geometry_msgs.msg import Pose
 from sensor_msgs.msg import PointCloud2
 from shape_msgs.msg import SolidPrimitive
 from std_msgs.msg import Header
@@ -17,18 +16,19 @@ GRASP_SUBFRAME = "grasp"
 
 
 def collision_object(part: Part, frame_id: str) -> Any:
-    """A `moveit_msgs/CollisionObject` that adds the part's box. If it has a grasp, it has `<id>/grasp`."""
+    """A `moveit_msgs/CollisionObject` of the part's box and its parent's. The best grasp is `<id>/grasp`."""
     try:
         from moveit_msgs.msg import CollisionObject
     except ImportError:
         raise SplatScoutError("moveit_msgs is missing; run: sudo apt install ros-$ROS_DISTRO-moveit-msgs") from None
-    subframes = {GRASP_SUBFRAME: pose.invert(part.pose) @ grasp_pose(part)} if part.grasps else {}
+    boxes, part_from_frame = [each for each in (part, part.parent) if each], pose.invert(part.pose)
+    subframes = {GRASP_SUBFRAME: part_from_frame @ grasp_pose(part)} if part.grasps else {}
     return CollisionObject(
         header=Header(frame_id=frame_id),
         id=part.id,
         pose=pose_message(part.pose),
-        primitives=[SolidPrimitive(type=SolidPrimitive.BOX, dimensions=part.size.tolist())],
-        primitive_poses=[Pose()],
+        primitives=[SolidPrimitive(type=SolidPrimitive.BOX, dimensions=each.size.tolist()) for each in boxes],
+        primitive_poses=[pose_message(part_from_frame @ each.pose) for each in boxes],
         subframe_names=list(subframes),
         subframe_poses=[pose_message(each) for each in subframes.values()],
         operation=CollisionObject.ADD,

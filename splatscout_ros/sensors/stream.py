@@ -124,11 +124,11 @@ class SensorStream:
         """The latest (4, 4) `target_from_map`, and its stamp."""
         return self.tf.lookup(target_frame, self._settings.map_frame, None)
 
-    def from_odom(self, target_frame: str) -> tuple[Floats, int] | None:
-        """The latest (4, 4) `target_from_odom` and its stamp, if that frame goes with the robot."""
+    def from_odom(self, target_frame: str, stamp: int | None = None) -> tuple[Floats, int] | None:
+        """The (4, 4) `target_from_odom` and its stamp, as `TfBuffer.lookup`, if that frame goes with the robot."""
         odom = self._anchor.odom
         if odom and odom in (frame_name(target_frame), *self.tf.between(self._settings.map_frame, target_frame)):
-            return self.tf.lookup(target_frame, odom, None)
+            return self.tf.lookup(target_frame, odom, stamp)
         return None
 
     def undistorted(self, sensor: str, box: Box) -> Box:

@@ -24,6 +24,8 @@ class NodeSettings(Section):
     """The most points in `~/map_cloud`."""
     display_period: float = Field(default=2.0, ge=0.1, le=3600)
     """How often `~/map_cloud` follows a changing map, in seconds."""
+    object_frames: bool = False
+    """Publish each known object on /tf, as `splatscout/ID`."""
 
     @model_validator(mode="after")
     def _autosave_has_a_name(self) -> "NodeSettings":

@@ -18,17 +18,19 @@ BACKGROUND = 32
 
 
 def part_image(part: Part) -> Bytes:
-    """The part in its surroundings, from its best viewpoint's side, with its box and axes."""
-    centre, distance = part.pose[:3, 3], 2.2 * max(float(np.linalg.norm(part.size)), 0.2)
+    """The part in its surroundings, from its best viewpoint's side, with its outline."""
+    whole = part.parent or part
+    centre, distance = whole.pose[:3, 3], 2 * max(float(np.linalg.norm(whole.size)), 0.22)
     camera = _camera(pose.look_at(centre + distance * pose.unit(part.viewpoints[0][:3, 3] - centre), centre), 620)
     colors = part.scene_cloud.colors.copy()
     colors[part.target_indices] = colors[part.target_indices] // 2 + np.array(HIGHLIGHT, np.uint8) // 2
     image = _scatter(Cloud(part.scene_cloud.points, colors, part.scene_cloud.normals), camera)
-    for edge in outline.box_edges(part):
-        cv2.line(image, *_pixels(camera, edge), outline.BOX_COLOR, 1, cv2.LINE_AA)
+    for lines in outline.lines(part):
+        for segment in lines.segments:
+            cv2.line(image, *_pixels(camera, segment), lines.color, 1 + (lines.name == "grasp"), cv2.LINE_AA)
     for arrow in outline.arrows(part):
         cv2.arrowedLine(image, *_pixels(camera, arrow.ends), arrow.color, 2, cv2.LINE_AA)
-    return captioned(image, "red: long side   blue: approach")
+    return captioned(image, "red: long side  blue: approach  green: grasp  yellow: joint")
 
 
 def plan_image(scene: Cloud, parts: Sequence[Part]) -> Bytes:

@@ -8,14 +8,15 @@ import numpy as np
 
 from splatscout_ros.errors import BadInputError
 from splatscout_ros.geometry import pose
-from splatscout_ros.grounding.goal import Outcome, Progress
+from splatscout_ros.grounding.goal import Goal, Outcome, Progress, Volume
 from splatscout_ros.perception.part import Part
 from splatscout_ros.scout import Scout
+from splatscout_ros.viz.picking import surface_along
 from splatscout_ros.viz.report import templates
 from splatscout_ros.viz.viewer_scene import draw_map, draw_parts
 from splatscout_ros.viz.viewer_server import HOST, LoopbackServer
 
-WELCOME = "Name a thing or a part, such as “the handle of the top drawer”. The first query also loads the models."
+WELCOME = "Click a thing, or name it, as in “the handle of the top drawer”. The first query also loads the models."
 SHOWN_STEPS = 6
 NEAREST_VIEW = 0.5
 """Metres from which an answer is shown, at the least."""
@@ -26,12 +27,14 @@ PANEL = templates.from_string("""
 <div style="padding: .3em .9em; font-size: 13px; overflow-wrap: anywhere">
   <p><b>{{ headline | truncate(600) }}</b></p>
   {% for part in parts %}
-  <p><b>{{ part.label }}</b><br>
+  <p><b>{{ part.label }}</b> ({{ part.id }})<br>
     Position: {{ "%.3f, %.3f, %.3f" | format(*part.position) }} m<br>
     Orientation: {{ "%.3f, %.3f, %.3f, %.3f" | format(*part.orientation_xyzw) }} (x y z w)<br>
     Size: {{ "%.3f x %.3f x %.3f" | format(*part.size) }} m, from {{ part.supporting_views }} views<br>
     {{ "Blue is the approach." if part.approach_valid else "Its shape defines no approach." }}
-    {{ "Red is the long side." if part.long_axis_valid else "It has no long side." }}</p>
+    {{ "Red is the long side." if part.long_axis_valid else "It has no long side." }}
+    {{ "Green is the best grasp." if part.grasps else "It has no grasp." }}
+    {{ "Yellow is its %s joint." % part.joint.type if part.joint.limits[1] else "" }}</p>
   {% endfor %}
   {% for step in steps | reverse %}
   <div><span style="opacity: .6">{{ "%.1f" | format(step.elapsed) }} s, {{ step.state.name | lower }}</span>
@@ -51,7 +54,8 @@ class Viewer:
         self._scout, self._server = scout, LoopbackServer(port)
         self.url = f"http://{HOST}:{self._server.get_port()}"
         self._running, self._cancel = threading.Lock(), threading.Event()
-        draw_map(self._server.scene, snapshot.gaussians, max_gaussians)
+        self._gaussians = snapshot.gaussians
+        draw_map(self._server.scene, self._gaussians, max_gaussians)
         start = snapshot.keyframes[len(snapshot.keyframes) // 2].camera.world_from_camera
         self._server.initial_camera.position = start[:3, 3]
         self._server.initial_camera.look_at = start[:3, 3] + start[:3, 2]
@@ -74,25 +78,31 @@ class Viewer:
         self._stop = gui.add_button("Cancel", visible=False)
         self._panel = gui.add_html("")
         self._image = gui.add_image(np.zeros((1, 1, 3), np.uint8), format="jpeg", visible=False)
-        form.on_submit(self._ask)
-        self._find.on_click(self._ask)
+        form.on_submit(lambda _: self._ask(Goal(self._query.value)))
+        self._find.on_click(lambda _: self._ask(Goal(self._query.value)))
+        self._server.scene.on_click()(self._point)
         self._stop.on_click(lambda _: self._cancel.set())
 
-    def _ask(self, _: Any) -> None:
+    def _point(self, click: Any) -> None:
+        snapshot, ray = self._scout.snapshot(), np.array([click.ray_origin, click.ray_direction])
+        if (point := surface_along(ray[0], ray[1], self._gaussians, self._scout.tools.renderer)) is not None:
+            self._ask(Goal(region=Volume(snapshot.frame_from_world @ pose.from_rotation(np.eye(3), point))))
+
+    def _ask(self, goal: Goal) -> None:
         """Runs on one of viser's threads. A query sent while another runs is ignored."""
         if not self._running.acquire(blocking=False):
             return
         try:
             self._cancel.clear()
             self._find.disabled = self._stop.visible = True
-            query = self._query.value
-            self._conclude(query, self._ground(query))
+            wanted = "what was clicked" if goal.region else f"“{goal.query}”"
+            self._conclude(wanted, self._ground(goal, wanted))
         finally:
             self._running.release()
             self._find.disabled = self._stop.visible = False
 
-    def _ground(self, query: str) -> Outcome:
-        headline, steps = f"Looking for “{query}”", []
+    def _ground(self, goal: Goal, wanted: str) -> Outcome:
+        headline, steps = f"Looking for {wanted}", []
 
         def follow(step: Progress) -> None:
             steps.append(step)
@@ -103,16 +113,16 @@ class Viewer:
         draw_parts(self._server.scene, ())
         self._image.visible = False
         self._show(headline)
-        return self._scout.ground(query, follow, self._cancel)
+        return self._scout.ground(goal, follow, self._cancel)
 
-    def _conclude(self, query: str, outcome: Outcome) -> None:
+    def _conclude(self, wanted: str, outcome: Outcome) -> None:
         if not outcome.parts:
             self._show(f"{outcome.code.name}: {outcome.message}", outcome.trace)
             return
         drawn = [each.transformed(pose.invert(self._scout.snapshot().frame_from_world)) for each in outcome.parts]
         draw_parts(self._server.scene, drawn)
         self._face(drawn)
-        self._show(f"Found “{query}” in {outcome.seconds:.1f} s", outcome.trace, outcome.parts)
+        self._show(f"Found {wanted} in {outcome.seconds:.1f} s", outcome.trace, outcome.parts)
 
     def _face(self, parts: Sequence[Part]) -> None:
         """Move every page's camera to the side from which the first part is seen best."""

@@ -37,13 +37,14 @@ def draw_map(scene: "SceneApi", gaussians: Gaussians, most: int) -> None:
 
 
 def draw_parts(scene: "SceneApi", parts: Sequence[Part]) -> None:
-    """Each part's cloud, box and label, and the axes that its shape defines, in place of the last answer."""
+    """Each part's cloud, outline and label, in place of the last answer."""
     scene.remove_by_name(ANSWER)
     scene.add_frame(ANSWER, show_axes=False)
     for index, part in enumerate(parts):
         name, above = f"{ANSWER}/{index}", part.pose[:3, 3] + np.array([0, 0, part.size.max() / 2])
         scene.add_point_cloud(f"{name}_cloud", part.cloud.points, HIGHLIGHT, point_size=POINT_SIZE, precision="float32")
-        scene.add_line_segments(f"{name}_box", outline.box_edges(part), outline.BOX_COLOR, thickness=AXIS_RADIUS / 2)
+        for lines in outline.lines(part):
+            scene.add_line_segments(f"{name}_{lines.name}", lines.segments, lines.color, thickness=AXIS_RADIUS / 2)
         scene.add_label(f"{name}_label", part.label, position=above, anchor="bottom-center")
         for arrow in outline.arrows(part):
             scene.add_arrows(

@@ -10,11 +10,12 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from splatscout_ros.geometry.arrays import Bytes
+from splatscout_ros.grounding.goal import Outcome
 from splatscout_ros.mapping.snapshot import MapSnapshot
-from splatscout_ros.perception.part import Part
+from splatscout_ros.objects.store import KnownObject
 from splatscout_ros.ros import topics
 from splatscout_ros.ros.conversions import cloud_message, header_message, image_message
-from splatscout_ros.ros.markers import keyframe_markers, part_markers
+from splatscout_ros.ros.markers import keyframe_markers, object_markers, outcome_markers
 from splatscout_ros.splats.cloud import Cloud
 from splatscout_ros.splats.gaussians import Gaussians
 
@@ -34,6 +35,7 @@ class Display:
         self._lock = threading.RLock()
         self._keyframe_markers: list[Marker] = []
         self._part_markers: list[Marker] = []
+        self._object_markers: list[Marker] = []
         self._parts_map_id = ""
         self._shown = self._offered = ("", -1)
         self._observation_stamp = 0
@@ -56,14 +58,23 @@ class Display:
             if snapshot.map_id == self._parts_map_id:
                 self._publish_markers(header)
             else:
-                self.show_parts((), snapshot)
+                self.show_outcome(None, snapshot)
 
-    def show_parts(self, parts: Sequence[Part], snapshot: MapSnapshot) -> None:
-        """Show these in place of the last answer."""
+    def show_objects(self, objects: Sequence[KnownObject], snapshot: MapSnapshot) -> None:
         header = Header(frame_id=snapshot.frame_id)
+        markers = list(object_markers(objects, header))
+        with self._lock:
+            if markers != self._object_markers:
+                self._object_markers = markers
+                self._publish_markers(header)
+
+    def show_outcome(self, outcome: Outcome | None, snapshot: MapSnapshot) -> None:
+        """Show this, or nothing, in place of the last one."""
+        header, parts = Header(frame_id=snapshot.frame_id), outcome.parts if outcome else ()
+        markers = list(outcome_markers(outcome, header)) if outcome else []
         cloud = Cloud.concatenate([Cloud.from_gaussians(Gaussians.empty()), *(part.cloud for part in parts)])
         with self._lock:
-            self._part_markers, self._parts_map_id = list(part_markers(parts, header)), snapshot.map_id
+            self._part_markers, self._parts_map_id = markers, snapshot.map_id
             self._part_cloud.publish(cloud_message(cloud, header))
             self._publish_markers(header)
 
@@ -76,4 +87,5 @@ class Display:
 
     def _publish_markers(self, header: Header) -> None:
         clear = Marker(header=header, action=Marker.DELETEALL)
-        self._markers.publish(MarkerArray(markers=[clear, *self._keyframe_markers, *self._part_markers]))
+        markers = [clear, *self._keyframe_markers, *self._object_markers, *self._part_markers]
+        self._markers.publish(MarkerArray(markers=markers))

@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from splatscout_msgs.action import GroundPart
-from splatscout_ros.errors import Code, GoalError
+from splatscout_ros.errors import GoalError
 from splatscout_ros.grounding.goal import Goal, Outcome, Progress
 from splatscout_ros.grounding.run import with_defaults
 from splatscout_ros.ros.conversions import duration_message, image_box_from, seconds
@@ -37,6 +37,8 @@ class Job:
             context_radius=request.context_radius,
             now=node.get_clock().now().nanoseconds,
             image_box=image_box_from(request.image_box),
+            object_id=request.object_id,
+            afresh=request.afresh,
         )
         self.goal = with_defaults(asked, defaults)
         self.ended = Future(executor=node.executor)
@@ -81,20 +83,23 @@ class Job:
 
     def _ground(self) -> GroundPart.Result:
         pipeline, target_frame = self._pipeline, self.handle.request.target_frame
-        pipeline.locate(target_frame)  # A wrong frame fails now, and not after the search.
-        pipeline.display.show_parts((), pipeline.scout.snapshot())
+        pipeline.frames.locate(target_frame)  # A wrong frame fails now, and not after the search.
+        pipeline.display.show_outcome(None, pipeline.scout.snapshot())
         pipeline.feed.catch_up()
-        goal = replace(self.goal, robot=pipeline.robot())
+        goal = replace(
+            self.goal, robot=pipeline.frames.robot(), region=pipeline.frames.volume(self.handle.request.region)
+        )
         if boxed := goal.image_box:
             goal = replace(
                 goal, image_box=replace(boxed, box=pipeline.feed.stream.undistorted(boxed.frame_id, boxed.box))
             )
         outcome = pipeline.scout.ground(goal, self._report, self._unwanted)
         result = _result(outcome)
-        messages = pipeline.messages([*outcome.parts, *outcome.candidates], target_frame)
+        messages = pipeline.frames.parts([*outcome.parts, *outcome.candidates], target_frame)
         result.parts, result.candidates = messages[: len(outcome.parts)], messages[len(outcome.parts) :]
-        if outcome.code == Code.NONE and not self._unwanted.is_set():
-            pipeline.display.show_parts(outcome.parts, pipeline.scout.snapshot())
+        result.suggested_views = pipeline.frames.views(outcome.suggested_views, target_frame)
+        if not self._unwanted.is_set():
+            pipeline.display.show_outcome(outcome, pipeline.scout.snapshot())
         return result
 
     def _report(self, progress: Progress) -> None:
@@ -106,7 +111,7 @@ class Job:
             note=progress.note,
         )
         if progress.image is not None and not self._unwanted.is_set():
-            frame_id = self._pipeline.map_frame
+            frame_id = self._pipeline.frames.map_frame
             feedback.observation_stamp = self._pipeline.display.show_observation(progress.image, frame_id)
         self._send(feedback)
 

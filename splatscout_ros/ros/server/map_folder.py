@@ -17,8 +17,8 @@ class MapFolder:
         self._folder = Path(settings.map_folder).expanduser().resolve()
         self._lock = threading.RLock()
         self._own = self._path(settings.map_name) if settings.autosave_period else None
-        self._autosaved: tuple[str, int] | None = None
-        """The id and revision of the live map, when `_own` last held just that."""
+        self._autosaved: tuple[str, int, int] | None = None
+        """The `version` of the live map, when `_own` last held just that."""
         with ExitStack() as stack:
             if self._own:
                 stack.enter_context(owning(self._own))
@@ -29,21 +29,20 @@ class MapFolder:
     def save(self, name: str) -> tuple[Path, Path | None]:
         """Returns the file, and the new name of what it held if that was set aside."""
         with self._lock:
-            path, snapshot = self._path(name), self._scout.snapshot()
-            if not snapshot.size:
+            path, version = self._path(name), self._scout.version()
+            if not self._scout.snapshot().size:
                 raise BadInputError("the map is empty, so it was not saved")
             with nullcontext() if path == self._own else owning(path):
                 aside = self._scout.save(path)
             if path == self._own:
-                self._autosaved = snapshot.map_id, snapshot.revision
+                self._autosaved = version
         return path, aside
 
     def load(self, name: str) -> Path:
         with self._lock:
             path = self._path(name)
             self._scout.load(path)
-            snapshot = self._scout.snapshot()
-            self._autosaved = (snapshot.map_id, snapshot.revision) if path == self._own else None
+            self._autosaved = self._scout.version() if path == self._own else None
         return path
 
     def reset(self) -> None:
@@ -53,8 +52,7 @@ class MapFolder:
     def autosave(self) -> Path | None:
         """Save a changed map. Returns the new name of an earlier one, if that was set aside."""
         with self._lock:
-            snapshot = self._scout.snapshot()
-            if not self._own or not snapshot.size or self._autosaved == (snapshot.map_id, snapshot.revision):
+            if not self._own or not self._scout.snapshot().size or self._autosaved == self._scout.version():
                 return None
             return self.save(str(self._own))[1]
 

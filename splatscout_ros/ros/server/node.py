@@ -8,6 +8,7 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from splatscout_ros.errors import Code
 from splatscout_ros.ros.server import diagnostics
 from splatscout_ros.ros.server.action_server import GoalServer
+from splatscout_ros.ros.server.clicks import Clicks
 from splatscout_ros.ros.server.display import Display
 from splatscout_ros.ros.server.failures import explain
 from splatscout_ros.ros.server.parameters import Parameters
@@ -33,6 +34,7 @@ class SplatScoutNode(LifecycleNode):
         self._display = Display(self)
         self._goals = GoalServer(self, lambda: self._values.settings.goal)
         create_services(self, lambda: self._pipeline, lambda: self._values.settings.goal)
+        Clicks(self, lambda: self._goals.pipeline)
         status = diagnostics.Diagnostics(self)
         steady_timer(self, diagnostics.PERIOD, lambda: status.publish(self.state, self._pipeline))
         steady_timer(self, MATCH_PERIOD, self._follow_publishers)

@@ -1,26 +1,19 @@
 """Everything that exists between configuring the node and cleaning it up."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 from rclpy.node import Node
 
-from splatscout_msgs import msg
 from splatscout_ros.errors import Code, GoalError
-from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.geometry.frame import NANOSECONDS
-from splatscout_ros.perception.part import Part
-from splatscout_ros.ros.conversions import header_message, part_message
-from splatscout_ros.ros.limits import thinned
 from splatscout_ros.ros.server.display import Display
 from splatscout_ros.ros.server.failures import explain
 from splatscout_ros.ros.server.feed import Feed
+from splatscout_ros.ros.server.frames import Frames
 from splatscout_ros.ros.server.map_folder import MapFolder
+from splatscout_ros.ros.server.object_frames import ObjectFrames
 from splatscout_ros.ros.server.threads import Repeater
 from splatscout_ros.scout import Scout
-from splatscout_ros.sensors.tf import frame_name
 from splatscout_ros.settings import Settings
 
 POLL_PAUSE = 0.02
@@ -44,8 +37,8 @@ class Pipeline:
         """Slow: loads the saved map and the models."""
         self.scout, self.display = scout, display
         self._node, self._settings = node, settings.node
-        self.map_frame = settings.sensor.map_frame
         self.feed = Feed(node, scout, settings.sensor)
+        self.frames = Frames(scout, self.feed, settings)
         scout.synchronize = self.feed.synchronize
         self.maps = MapFolder(scout, settings.node)
         try:
@@ -64,6 +57,9 @@ class Pipeline:
             repeat(self._gather_facts, FACTS_PERIOD),
             repeat(self._show_map, settings.node.display_period),
         ]
+        self._object_frames = ObjectFrames(node, scout) if settings.node.object_frames else None
+        if self._object_frames:
+            self._threads.append(repeat(self._object_frames.publish, FACTS_PERIOD))
         if settings.node.autosave_period:
             self._threads.append(repeat(self._autosave, settings.node.autosave_period))
 
@@ -71,45 +67,10 @@ class Pipeline:
         self.feed.unsubscribe()
         for thread in self._threads:
             thread.stop(STOP_PATIENCE)
+        if self._object_frames:
+            self._object_frames.close()
         self._autosave()
         self.maps.close()
-
-    def locate(self, target_frame: str) -> tuple[Floats, int]:
-        """The latest (4, 4) `target_from_map` and its stamp. Raises TF_ERROR if there is none, or it is old."""
-        map_frame = self.map_frame
-        target_from_map, stamp = self.feed.stream.locate(target_frame or map_frame)
-        now, heard = self.feed.now(), self.feed.stream.tf.last_news(target_frame or map_frame, map_frame)
-        # Stamps are compared only with stamps, since a bag may be played on the wall clock.
-        age = 0 if heard is None else max(self.feed.newest_stamp - stamp, now - heard) / NANOSECONDS
-        if age > self._settings.max_tf_age:
-            cause = f"the transform from '{map_frame}' to '{target_frame}' is {age:.1f} s old"
-            raise GoalError(Code.TF_ERROR, f"{cause}, which is more than node.max_tf_age")
-        return target_from_map, stamp or now
-
-    def robot(self) -> Floats | None:
-        """Its (4, 4) pose in the map, if TF has a current one."""
-        try:
-            return pose.invert(self.locate(self._settings.robot_frame)[0])
-        except GoalError:
-            return None
-
-    def messages(self, parts: Sequence[Part], target_frame: str) -> list[msg.Part]:
-        """Parts of the map as messages in `target_frame`, as it lies now, thinned to fit one result."""
-        if not parts:
-            return []
-        target_frame = target_frame or self.map_frame
-        target_from_map, stamp = self.locate(target_frame)
-        motions = [target_from_map] * len(parts)
-        if frame_name(target_frame) != frame_name(self.map_frame) and (robot := self.scout.localization()).is_lost:
-            raise GoalError(Code.TF_ERROR, f"the part is known only in '{self.map_frame}': {robot.fault}")
-        by_odometry = [part.odom_from_frame for part in parts if part.odom_from_frame is not None]
-        if len(by_odometry) == len(parts) and (found := self.feed.stream.from_odom(target_frame)):
-            motions, stamp = [found[0] @ each for each in by_odometry], found[1] or stamp
-        header, limit = header_message(target_frame, stamp), self._settings.max_result_points // len(parts)
-        return [
-            part_message(thinned(part, limit).transformed(each), header)
-            for part, each in zip(parts, motions, strict=True)
-        ]
 
     def _gather_facts(self) -> None:
         """For the executor, which must not take a snapshot: that waits for the frame being fused."""
@@ -118,7 +79,9 @@ class Pipeline:
         self.registration, self.localization_fault = self.scout.registration(), self.scout.localization().fault
 
     def _show_map(self) -> None:
-        self.display.show_map(self.scout.snapshot(), self._settings.max_display_points)
+        snapshot = self.scout.snapshot()
+        self.display.show_map(snapshot, self._settings.max_display_points)
+        self.display.show_objects(self.scout.objects(), snapshot)
 
     def _autosave(self) -> None:
         if not self._settings.autosave_period:

@@ -1,4 +1,4 @@
-"""The node's five services."""
+"""The node's services."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,9 +8,10 @@ from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 from std_srvs.srv import SetBool, Trigger
 
-from splatscout_msgs.srv import LoadMap, RefreshPart, SaveMap
+from splatscout_msgs.srv import FindPlacement, ForgetObject, ListObjects, LoadMap, RefreshPart, SaveMap
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.ros import topics
+from splatscout_ros.ros.conversions import object_message, pose_message, xyz_from
 from splatscout_ros.ros.server.failures import explain
 from splatscout_ros.ros.server.pipeline import Pipeline
 from splatscout_ros.ros.server.threads import in_thread
@@ -32,9 +33,9 @@ def create_services(node: Node, current: Callable[[], Pipeline | None], defaults
             response.message = str(explain(node, error))
         return response
 
-    def refresh(request: RefreshPart.Request, response: RefreshPart.Response) -> RefreshPart.Response:
+    def coded(work: Callable[[Pipeline, Any], Any], request: Any, response: Any) -> Any:
         try:
-            return _refresh(pipeline(), request, defaults().max_age)
+            return work(pipeline(), request)
         except Exception as error:
             failure = explain(node, error)
             response.error_code, response.error_msg = int(failure.code), str(failure)
@@ -44,7 +45,10 @@ def create_services(node: Node, current: Callable[[], Pipeline | None], defaults
     _serve(node, LoadMap, "~/load_map", partial(command, _load))
     _serve(node, Trigger, "~/reset_map", partial(command, _reset))
     _serve(node, SetBool, "~/pause_mapping", partial(command, _pause))
-    _serve(node, RefreshPart, "~/refresh_part", refresh)
+    _serve(node, RefreshPart, "~/refresh_part", partial(coded, lambda *given: _refresh(*given, defaults().max_age)))
+    _serve(node, ListObjects, "~/list_objects", partial(coded, _list))
+    _serve(node, ForgetObject, "~/forget_object", partial(coded, _forget))
+    _serve(node, FindPlacement, "~/find_placement", partial(coded, _place))
 
 
 def _serve(node: Node, service_type: Any, name: str, answer: Callable[[Any, Any], Any]) -> None:
@@ -83,8 +87,30 @@ def _refresh(pipeline: Pipeline, request: RefreshPart.Request, max_age: float) -
         error_msg=outcome.message,
         map_id=outcome.map_id,
         map_revision=outcome.map_revision,
+        suggested_views=pipeline.frames.views(outcome.suggested_views, request.target_frame),
     )
     if outcome.parts:
-        (response.part,) = pipeline.messages(outcome.parts, request.target_frame)
-        pipeline.display.show_parts(outcome.parts, pipeline.scout.snapshot())
+        (response.part,) = pipeline.frames.parts(outcome.parts, request.target_frame)
+    pipeline.display.show_outcome(outcome, pipeline.scout.snapshot())
     return response
+
+
+def _list(pipeline: Pipeline, request: ListObjects.Request) -> ListObjects.Response:
+    target_from_map, header = pipeline.frames.from_map(request.target_frame)
+    objects = [object_message(each, target_from_map) for each in pipeline.scout.objects()]
+    return ListObjects.Response(error_code=int(Code.NONE), header=header, objects=objects)
+
+
+def _forget(pipeline: Pipeline, request: ForgetObject.Request) -> ForgetObject.Response:
+    pipeline.scout.forget(request.object_id)
+    return ForgetObject.Response(error_code=int(Code.NONE))
+
+
+def _place(pipeline: Pipeline, request: FindPlacement.Request) -> FindPlacement.Response:
+    pipeline.frames.locate(request.target_frame)  # A wrong frame fails now, and not after the search.
+    pipeline.feed.catch_up()
+    size = xyz_from(request.size)
+    spots = pipeline.scout.find_placement(request.surface, request.object_id, size if size.any() else None)
+    target_from_map, header = pipeline.frames.from_map(request.target_frame)
+    poses = [pose_message(target_from_map @ spot) for spot in spots]
+    return FindPlacement.Response(error_code=int(Code.NONE), header=header, poses=poses)
