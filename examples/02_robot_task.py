@@ -29,10 +29,12 @@ def locate(client: Client, sentence: str, frame: str, move_camera: Callable[[str
         match outcome.code:
             case Code.NONE if len(outcome.parts) > 1:
                 raise TaskError(f"the sentence names {len(outcome.parts)} things, and this task takes one")
-            case Code.NONE if outcome.parts[0].approach_valid:
+            case Code.NONE if outcome.parts[0].grasps:
                 return outcome.parts[0]
             case Code.NONE:
-                raise TaskError("its shape gives no approach; hand its cloud to a grasp network")
+                raise TaskError(
+                    "the gripper can hold it nowhere that is seen to be clear; hand its cloud to a grasp network"
+                )
             case Code.NOT_FOUND | Code.MAP_NOT_READY:
                 move_camera("elsewhere")
             case Code.STALE:

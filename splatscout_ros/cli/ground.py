@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from splatscout_ros.atomic import owning
 from splatscout_ros.cli.common import (
     ConfigOption,
     JsonOption,
@@ -29,6 +30,7 @@ app = typer.Typer()
 
 @app.command()
 def ground(
+    context: typer.Context,
     map_file: Annotated[Path, typer.Argument(metavar="MAP")],
     query: QueryArgument = "",
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where the results go.")] = Path("out"),
@@ -54,6 +56,8 @@ def ground(
 
     flags = {"vlm.model": model, "vlm.base_url": base_url, "goal.timeout": timeout}
     goal = Goal(query, hints=_hints(frame or [], box or []), object_id=object_id, region=parse_region(region))
+    if remember:
+        context.with_resource(owning(map_file))
     scout = Scout.open(map_file, load_settings(config, assignments, flags))
     check_folder(output)
     scout.tools.renderer  # noqa: B018 (a GPU's kernels compile on first use, which is not the goal's time)

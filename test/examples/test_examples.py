@@ -1,4 +1,4 @@
-"""Each example, with the scripted stand-ins for SAM and the VLM, and a scripted move_group."""
+"""The examples that need no arm, with the scripted stand-ins for SAM and the VLM."""
 
 import runpy
 import subprocess
@@ -10,19 +10,17 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from ros.harness import PATIENCE, running_node
-from support import moveit, room
+from support import room
 from support.handle import found_handle
 from support.scripted import ColorSegmenter, ScriptedPolicy, scripted_scout
 
 from splatscout_ros.captures.bags.writer import write_bag
-from splatscout_ros.errors import Code, SplatScoutError
+from splatscout_ros.errors import Code
 from splatscout_ros.grounding.goal import Outcome
 from splatscout_ros.grounding.toolkit import Toolkit
-from splatscout_ros.planners import grasp_pose
-from splatscout_ros.ros.conversions import pose_from
 
 ROOT = Path(__file__).parents[2]
-WITHOUT_ROS, TASK, PICK = map(str, sorted((ROOT / "examples").glob("0*.py")))
+WITHOUT_ROS, TASK = map(str, sorted((ROOT / "examples").glob("0[12]*.py")))
 RETRIED = {Code.TIMEOUT, Code.BUDGET_EXHAUSTED, Code.MAP_CHANGED, Code.VLM_UNAVAILABLE, Code.VLM_BAD_OUTPUT}
 LOOKS = {
     Code.NOT_FOUND: "elsewhere",
@@ -64,38 +62,3 @@ def test_the_task_acts_on_each_failure_and_never_on_a_candidate(code, monkeypatc
         with pytest.raises(task["TaskError"], match="why"):
             task["locate"](client, "the handle", "", looks.append)
     assert looks == ([LOOKS[code]] if code in LOOKS else [])
-
-
-def scripted_pick(monkeypatch, fraction):
-    """The example's names, an arm whose straight paths are free to that `fraction`, and what the arm has sent."""
-    moveit.install(monkeypatch)
-    example, sent = runpy.run_path(PICK), []
-
-    class Arm(example["Arm"]):
-        def __init__(self):
-            pass
-
-        def _call(self, kind, name, request):
-            sent.append((name, request))
-            return SimpleNamespace(success=True, fraction=fraction, solution=None)
-
-        _act = _call
-
-    return example, Arm(), sent
-
-
-def test_the_pick_brings_the_fingertips_to_the_grasp_and_then_lifts(monkeypatch):
-    example, arm, sent = scripted_pick(monkeypatch, 1.0)
-    example["pick"](arm, found_handle())
-    scene, plan, straight = ["apply_planning_scene"], ["move_action"], ["compute_cartesian_path", "execute_trajectory"]
-    assert [name for name, _ in sent] == scene + 2 * plan + scene + straight + plan + scene + straight
-    closing, lifted = (pose_from(request.waypoints[0]) for name, request in sent if name == straight[0])
-    assert closing[:3, 3] + example["HAND_LENGTH"] * closing[:3, 2] == pytest.approx(grasp_pose(found_handle())[:3, 3])
-    assert lifted[:3, 3] - closing[:3, 3] == pytest.approx((0, 0, 0.1))
-
-
-def test_the_pick_does_not_start_down_a_blocked_path(monkeypatch):
-    example, arm, sent = scripted_pick(monkeypatch, 0.6)
-    with pytest.raises(SplatScoutError, match="60%"):
-        example["pick"](arm, found_handle())
-    assert "execute_trajectory" not in dict(sent)

@@ -20,7 +20,15 @@ def test_a_collision_object_places_its_box_and_subframe_by_its_own_pose(monkeypa
     assert list(thing.primitives[0].dimensions) == pytest.approx(part.size)
     assert np.allclose(pose_from(thing.pose) @ pose_from(thing.primitive_poses[0]), part.pose)
     assert np.allclose(pose_from(thing.pose) @ pose_from(thing.subframe_poses[0]), grasp_pose(part))
-    assert not collision_object(replace(part, approach_valid=False), "base_link").subframe_names
+    assert not collision_object(replace(part, grasps=()), "base_link").subframe_names
+
+
+def test_a_collision_object_holds_the_whole_parent(monkeypatch):
+    moveit.install(monkeypatch)
+    part = found_handle()
+    thing = collision_object(part, "base_link")
+    assert list(thing.primitives[1].dimensions) == pytest.approx(part.parent.size)
+    assert np.allclose(pose_from(thing.pose) @ pose_from(thing.primitive_poses[1]), part.parent.pose)
 
 
 def test_missing_moveit_messages_are_named(monkeypatch):
