@@ -32,9 +32,7 @@ def locate(client: Client, sentence: str, frame: str, move_camera: Callable[[str
             case Code.NONE if outcome.parts[0].grasps:
                 return outcome.parts[0]
             case Code.NONE:
-                raise TaskError(
-                    "the gripper can hold it nowhere that is seen to be clear; hand its cloud to a grasp network"
-                )
+                raise TaskError("it has no clear grasp; look closer, or hand its cloud to a grasp network")
             case Code.NOT_FOUND | Code.MAP_NOT_READY:
                 move_camera("elsewhere")
             case Code.STALE:

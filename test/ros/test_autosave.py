@@ -16,6 +16,7 @@ from support.scripted import scripted_scout
 from splatscout_ros.errors import BadInputError, Code
 from splatscout_ros.mapping.store import load_map
 from splatscout_ros.ros.server.map_folder import MapFolder
+from splatscout_ros.scout import Scout
 from splatscout_ros.settings.node import NodeSettings
 
 KILLS = int(os.environ.get("SPLATSCOUT_TEST_KILLS", 3))
@@ -40,6 +41,13 @@ def test_loading_an_earlier_save_keeps_the_fuller_map(saved):
         fuller = saved.read_bytes()
         maps.load("early.map")
         assert maps.autosave().read_bytes() == fuller
+
+
+def test_an_object_found_in_an_unchanged_map_is_autosaved(saved):
+    with closing(folder_of(scout := scripted_scout(), saved)) as maps:
+        (cube,) = scout.ground("the cube").parts
+        assert maps.autosave() is None
+    assert [each.id for each in Scout.open(saved).objects()] == [cube.id]
 
 
 def test_saving_a_new_map_under_the_autosave_name_keeps_the_old(saved, room_map):
