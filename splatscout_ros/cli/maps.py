@@ -184,6 +184,8 @@ def export(
         raise BadInputError(f"{output}: the export is a PLY file, so its name should end in .ply")
     if output.exists() and not force:
         raise BadInputError(f"{output} exists; --force replaces it")
-    gaussians = (snapshot := load_map(map_file)).gaussians.transformed(snapshot.frame_from_world)
+    gaussians = (snapshot := load_map(map_file)).gaussians
+    if any(snapshot.origin):
+        gaussians = gaussians.transformed(snapshot.frame_from_world)
     write_splat(gaussians, output)
     emit({"file": str(output), "gaussians": len(gaussians)}, f"Wrote {output}: {len(gaussians):,} Gaussians", as_json)

@@ -18,8 +18,20 @@ def from_rotation(rotation: ArrayLike, position: ArrayLike) -> Floats:
 
 
 def from_quaternion(xyzw: ArrayLike, position: ArrayLike) -> Floats:
-    """The transform with a (4,) quaternion, of any length but zero, and a (3,) position."""
-    return from_rotation(Rotation.from_quat(xyzw).as_matrix(), position)
+    """The transform with a (4,) quaternion, of any length but zero, and a (3,) position.
+
+    It is written out, since SciPy takes many times as long and a robot has dozens of joints.
+    """
+    x, y, z, w = np.asarray(xyzw, float).tolist()
+    if not 0 < (squared := x * x + y * y + z * z + w * w) < np.inf:
+        raise ValueError("a quaternion must be finite and not zero")
+    s = 2 / squared
+    rotation = [
+        (1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w)),
+        (s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w)),
+        (s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y)),
+    ]
+    return from_rotation(rotation, position)
 
 
 def quaternion(pose: Floats) -> Floats:

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
 
-import numpy as np
-
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
@@ -51,17 +49,7 @@ class Sample(NamedTuple):
 
     @property
     def matrix(self) -> Floats:
-        """(4, 4). It is written out, since SciPy takes many times as long and a robot has dozens of joints."""
-        (x, y, z, w), (tx, ty, tz) = self.xyzw, self.position
-        s = 2 / (x * x + y * y + z * z + w * w)
-        return np.array(
-            [
-                (1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), tx),
-                (s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), ty),
-                (s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), tz),
-                (0, 0, 0, 1),
-            ]
-        )
+        return pose.from_quaternion(self.xyzw, self.position)
 
     def towards(self, later: "Sample", stamp: int) -> "Sample":
         """The pose at a time between two samples, at a steady speed and by the shorter turn."""

@@ -55,7 +55,7 @@ def _write_frames(writer: Writer, frames: Iterable[Frame | Correction], raw: boo
         if frame.map_from_odom is not None:
             corrections.add(frame.map_from_odom.tobytes())
         if isinstance(frame, Correction) or len(corrections) > 1:
-            raise BadInputError("this capture has a loop closure, which only its own TF tree can hold; use it as it is")
+            raise BadInputError("this capture has corrections, which only its own TF tree can hold; use it as it is")
         # TF holds one pose for each instant, so frames of two cameras or two laps must not share a stamp.
         bag_time = max(frame.stamp, bag_time + 1)
         frame = replace(frame, stamp=bag_time)
