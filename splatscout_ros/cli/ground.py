@@ -17,11 +17,13 @@ from splatscout_ros.cli.common import (
     load_settings,
     parse_region,
     showing_progress,
+    stderr,
 )
-from splatscout_ros.errors import BadInputError
+from splatscout_ros.errors import BadInputError, printable
 
 if TYPE_CHECKING:
     from splatscout_ros.grounding.goal import Hint
+    from splatscout_ros.scout import Scout
 
 PLAN_POINTS = 150_000
 
@@ -30,7 +32,6 @@ app = typer.Typer()
 
 @app.command()
 def ground(
-    context: typer.Context,
     map_file: Annotated[Path, typer.Argument(metavar="MAP")],
     query: QueryArgument = "",
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where the results go.")] = Path("out"),
@@ -43,7 +44,7 @@ def ground(
     ] = None,
     object_id: ObjectOption = "",
     region: RegionOption = "",
-    remember: Annotated[bool, typer.Option("--remember", help="Save what is found in MAP, as known objects.")] = False,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Do not save what is found in MAP.")] = False,
     config: ConfigOption = None,
     assignments: SetOption = None,
     as_json: JsonOption = False,
@@ -56,17 +57,30 @@ def ground(
 
     flags = {"vlm.model": model, "vlm.base_url": base_url, "goal.timeout": timeout}
     goal = Goal(query, hints=_hints(frame or [], box or []), object_id=object_id, region=parse_region(region))
-    if remember:
-        context.with_resource(owning(map_file))
     scout = Scout.open(map_file, load_settings(config, assignments, flags))
     check_folder(output)
     scout.tools.renderer  # noqa: B018 (a GPU's kernels compile on first use, which is not the goal's time)
+    version = scout.version()
     with showing_progress() as show:
         outcome = scout.ground(goal, show)
-    if remember:
-        scout.save(map_file)
+    if not read_only and scout.version() != version:
+        _remember(scout, map_file)
     scene = Cloud.from_gaussians((snapshot := scout.snapshot()).sample(PLAN_POINTS))
     finish_goal(write_results(output, query, outcome, snapshot.frame_id, scene), as_json)
+
+
+def _remember(scout: "Scout", map_file: Path) -> None:
+    from splatscout_ros.mapping.store import is_unchanged
+
+    try:
+        with owning(map_file):
+            if not is_unchanged(scout.snapshot(), map_file):
+                raise BadInputError(f"{map_file} is in an older format, or has been saved again meanwhile")
+            scout.save(map_file)
+    except (BadInputError, OSError) as error:
+        stderr.print(
+            f"note: later commands will not know these ids, since the map was not saved: {printable(str(error))}"
+        )
 
 
 def _hints(frames: list[str], boxes: list[str]) -> tuple["Hint", ...]:

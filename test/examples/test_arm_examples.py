@@ -23,6 +23,13 @@ from splatscout_ros.ros.conversions import pose_from
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 STRAIGHT = "compute_cartesian_path"
+CUBE_CENTRE, ON_THE_CABINET = np.array([0.15, 0.9, 0.725]), (-0.15, 0.95, 0.7)
+WITH_SMALL_CUBE = [*room.furniture(cube=False), room.block(CUBE_CENTRE, (0.05, 0.05, 0.05), room.GREEN)]
+DOOR = [
+    room.block((-0.05, 0.81, 0.38), (0.4, 0.02, 0.6), (70, 100, 220)),
+    room.block((0.1, 0.765, 0.55), (0.016, 0.016, 0.16), room.RED),
+    *(room.block((0.1, 0.785, z), (0.012, 0.03, 0.012), room.RED) for z in (0.48, 0.62)),
+]
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +85,7 @@ def example(number, name):
 
 
 def test_a_pick_closes_on_the_best_grasp_and_then_lifts(client, show, arm):
-    show(room.frames())
+    show(room.frames(blocks=WITH_SMALL_CUBE))
     example(3, "pick")(client, arm, "the cube")
     scene, plan, straight = ["apply_planning_scene"], ["move_action"], [STRAIGHT, "execute_trajectory"]
     assert arm.sent == scene + 2 * plan + scene + straight + plan + scene + straight
@@ -107,9 +114,9 @@ def test_a_drawer_is_pulled_straight_out_and_never_swung_or_lifted(client, show,
 def test_a_door_is_swung_about_its_hinge(client, show, arm):
     def follow_the_hand(name, request):
         if name == STRAIGHT and len(arm.paths) == 3:  # It has let go of the door, which is now ajar.
-            show(room.door_frames(20, first=8, handle=room.UPRIGHT_HANDLE))
+            show(room.door_frames(20, first=8, door=DOOR))
 
-    show(room.door_frames(0, handle=room.UPRIGHT_HANDLE))
+    show(room.door_frames(0, door=DOOR))
     arm.on_request = follow_the_hand
     example(5, "open_door")(client, arm, "the handle")
     for swing, (start, end) in zip(arm.paths[1::3], [(0, 20), (20, 60)], strict=True):
@@ -118,27 +125,28 @@ def test_a_door_is_swung_about_its_hinge(client, show, arm):
 
 
 def test_a_thing_is_put_down_on_a_free_spot(client, show, arm):
-    show(room.frames())
-    (top,) = client.find(Goal("top", region=Volume(pose.from_rotation(np.eye(3), (-0.15, 0.95, 0.7)))))
+    show(room.frames(blocks=WITH_SMALL_CUBE))
+    (top,) = client.find(Goal(region=Volume(pose.from_rotation(np.eye(3), ON_THE_CABINET))))
     example(6, "pick_and_place")(client, arm, "the cube", top.id)
     (taken,), _, (released,), _ = arm.paths
-    cube = pose.apply(released @ pose.invert(taken), room.CUBE_CENTRE)
-    assert cube[2] == pytest.approx(room.CUBE_CENTRE[2] + 0.005, abs=0.005)
+    cube = pose.apply(released @ pose.invert(taken), CUBE_CENTRE)
+    assert cube[2] == pytest.approx(CUBE_CENTRE[2] + 0.005, abs=0.005)
     assert abs(cube[0]) < 0.31
     assert 0.86 < cube[1] < 1.26
 
 
 def test_a_hidden_handle_is_looked_at_until_it_is_found(client, show, arm, capsys):
-    post = room.block((0, 0.55, 0.6), (0.7, 0.02, 0.3), (90, 90, 90))
-    blocks, looks = [*room.furniture(), post], []
+    passer_by, looks = room.block((0, 0.55, 0.6), (0.7, 0.02, 0.3), (90, 90, 90)), []
 
     def take_a_frame(name, request):
         target = request.request.goal_constraints[0].position_constraints[0].constraint_region.primitive_poses[0]
         looks.append(Camera(room.INTRINSICS, pose_from(target)))
         number = 16 + len(looks)
-        show([Frame(f"{number:05}", 10**9 + number * room.FRAME_NS, looks[-1], *room.shoot(looks[-1], blocks))])
+        show(
+            [Frame(f"{number:05}", 10**9 + number * room.FRAME_NS, looks[-1], *room.shoot(looks[-1], room.furniture()))]
+        )
 
-    show(room.frames() + room.frames(blocks=blocks, first=8))
+    show(room.frames() + room.frames(blocks=[*room.furniture(), passer_by], first=8))
     assert client.ground("the handle").code == Code.STALE
     arm.on_request = take_a_frame
     example(7, "look_until_sure")(client, arm, "the handle")

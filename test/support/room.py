@@ -80,10 +80,10 @@ def door_swing(degrees):
     return hinge @ turn @ pose.invert(hinge)
 
 
-def door_frames(degrees, first=0):
-    """Like `frames`, with an open door in place of the drawer."""
+def door_frames(degrees, first=0, door=None):
+    """Like `frames`, with an open door in place of the drawer. `door` is its blocks when it is shut."""
     floor, wall, cabinet, _, *handle = furniture(cube=False)
-    door = [block((0, 0.81, 0.5), (0.5, 0.02, 0.24), (70, 100, 220)), *handle]
+    door = door or [block((0, 0.81, 0.5), (0.5, 0.02, 0.24), (70, 100, 220)), *handle]
     sweep = frames(blocks=[floor, wall, cabinet], first=first)
     for frame in sweep:
         color, depth = shoot(frame.camera.moved(pose.invert(door_swing(degrees))), door)

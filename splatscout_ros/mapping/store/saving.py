@@ -35,6 +35,13 @@ def check_target(path: Path) -> None:
     check_replaceable(path)
 
 
+def is_unchanged(snapshot: MapSnapshot, path: Path) -> bool:
+    """Whether `path` is in today's format, and holds just what this map last read from it or wrote to it."""
+    layout = snapshot.lineage.layouts.get(path.resolve())
+    with path.open("rb") as file:
+        return bool(layout and file.read(SECTOR) == layout.header.encode())
+
+
 def save_map(snapshot: MapSnapshot, path: Path, force: bool = False) -> Path | None:
     """Write a map. Whatever happens, `path` afterwards holds the whole old map or the whole new one.
 
