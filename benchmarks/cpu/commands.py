@@ -41,7 +41,7 @@ class Commands:
         _show("splatscout map BAG", _seconds("map", bag, *again))
         _show("splatscout export MAP", _seconds("export", self.map, "-o", ply))
         _show("splatscout map LOUNGE --splat PLY", _seconds("map", self._lounge, "--splat", ply, *again))
-        _show("splatscout ground MAP --box", _seconds("ground", self.map, goal.query, *hint, "-o", out))
+        _show("splatscout ground MAP --box", _seconds("ground", self.map, goal.query, *hint, "--read-only", "-o", out))
 
 
 def _python(*arguments: object) -> None:

@@ -78,9 +78,7 @@ def _remember(scout: "Scout", map_file: Path) -> None:
                 raise BadInputError(f"{map_file} is in an older format, or has been saved again meanwhile")
             scout.save(map_file)
     except (BadInputError, OSError) as error:
-        stderr.print(
-            f"note: later commands will not know these ids, since the map was not saved: {printable(str(error))}"
-        )
+        stderr.print(f"note: these ids will not last, since the map was not saved: {printable(str(error))}")
 
 
 def _hints(frames: list[str], boxes: list[str]) -> tuple["Hint", ...]:

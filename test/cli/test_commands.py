@@ -15,6 +15,7 @@ from support.folders import ROOM_CAMERA, transforms
 from support.scripted import ColorSegmenter, painted, scripted_scout
 
 from splatscout_ros import cli
+from splatscout_ros.atomic import owning
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.toolkit import Toolkit
@@ -39,6 +40,12 @@ def run(monkeypatch, capsys, tmp_path):
     return command
 
 
+@pytest.fixture
+def room_map(room_map, tmp_path_factory):
+    """A copy, since `ground` adds to it."""
+    return shutil.copy(room_map, tmp_path_factory.mktemp("map") / room_map.name)
+
+
 HANDLE_BOX = "--frame", "00003", "--box", ",".join(map(str, Box.around_mask(painted(room.frames()[3].color, room.RED))))
 
 
@@ -50,6 +57,27 @@ def test_a_map_in_utm_gives_files_that_keep_their_millimetres(run, tmp_path):
         rows = read_tables((tmp_path / name).read_bytes())["vertex"]
         points = np.column_stack([rows[axis] for axis in "xyz"]) - utm[:3, 3]
         assert np.linalg.norm(points - room.HANDLE_CENTRE, axis=1).min() < 0.01
+
+
+def test_ids_last_from_one_command_to_the_next(run, room_map):
+    (handle,) = run("ground", room_map, "handle", *HANDLE_BOX)[1]["parts"]
+    (cube,) = run("ground", room_map, "--region", "0.15,0.95,0.78")[1]["parts"]
+    for words in ("the bar", *HANDLE_BOX), ("--object", handle["id"]):
+        assert run("ground", room_map, *words)[1]["parts"][0]["id"] == handle["id"]
+    listed = {each["id"]: each["parent_id"] for each in run("objects", room_map)[1]["objects"]}
+    assert listed == {handle["id"]: handle["parent_id"], handle["parent_id"]: "", cube["id"]: ""}
+    for region in "1,2", "1,2,3,4", "a,b,c", "1,2,3,4,5,6,7,8,9":
+        assert "--region takes" in run("ground", room_map, "--region", region)[1]["message"]
+
+
+def test_ground_leaves_alone_a_map_that_is_not_its_to_write(run, room_map):
+    before = room_map.read_bytes()
+    assert run("ground", room_map, "handle", *HANDLE_BOX, "--read-only")[0] == 0
+    with owning(room_map):
+        assert run("ground", room_map, "handle", *HANDLE_BOX)[0] == 0
+    room_map.chmod(0o444)
+    assert run("ground", room_map, "handle", *HANDLE_BOX)[0] == 0
+    assert room_map.read_bytes() == before
 
 
 def test_a_bag_becomes_a_map_whose_export_can_be_adopted(run, room_bag, tmp_path):
