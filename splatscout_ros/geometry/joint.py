@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
@@ -26,13 +25,11 @@ class Joint:
     def moves(self) -> bool:
         return self.type in ("prismatic", "revolute")
 
-    def motion(self, position: float) -> Floats:
-        """(4, 4) carries the panel from where it is to `position`."""
-        step = (position - self.position) * self.axis
-        if self.type == "prismatic":
-            return pose.from_rotation(np.eye(3), step)
-        turn = Rotation.from_rotvec(step).as_matrix()
-        return pose.from_rotation(turn, self.origin - turn @ self.origin)
+    def motion(self, position: float | Floats) -> Floats:
+        """(..., 4, 4) carries the panel from where it is to each of (...) `position`."""
+        step = np.multiply.outer(np.subtract(position, self.position), self.axis)
+        twists = [np.zeros_like(step), step] if self.type == "prismatic" else [step, np.zeros_like(step)]
+        return pose.from_twist_at(np.concatenate(twists, axis=-1), self.origin)
 
     def transformed(self, new_from_old: Floats) -> "Joint":
         if not self.moves:

@@ -32,7 +32,7 @@ def opening_path(grasp_pose: Floats, joint: Joint, position: float, step: float 
     else:
         steps = travel / step
     stops = np.linspace(joint.position, position, math.ceil(steps) + 1)
-    return np.array([joint.motion(stop) @ grasp_pose for stop in stops])
+    return joint.motion(stops) @ grasp_pose
 
 
 def _check_joint(joint: Joint, position: float) -> None:

@@ -1,7 +1,8 @@
-"""Checks an earlier part against newer depth, and finds where it has gone if it has moved a little."""
+"""Checks an earlier part against newer depth, and finds where it has gone if it has moved a little, or on a joint."""
 
 from collections.abc import Sequence
 from itertools import compress
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,6 +13,9 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.mapping.accuracy import Accuracy
+from splatscout_ros.objects.joints.sighting import Sighting
+from splatscout_ros.objects.joints.trials import trial_motions
+from splatscout_ros.perception.lifting.surfaces import tree_of
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.perception.shape.axes import STANDOFF
@@ -23,10 +27,17 @@ MAX_PULL = 0.35  # metres against the approach
 MAX_SLIDE = 0.12  # metres in any other direction
 IN_THE_WAY = 0.25  # metres before a part, which the default `scene_cloud` covers
 STEP = 0.02  # metres between trial positions
+MAX_SETTLING = 0.06  # metres from a trial position, beyond which it has settled on something else
+LEAST_NEW = 30  # Gaussians that a moved part makes
 ON_SURFACE = 0.006  # metres
 LEAST_MATCH = 0.6  # share of the part, and of its parent, that lies on the new surface
 COLOR_WEIGHT = 0.01 / 120  # metres of distance that one level of colour is worth
 RESTART = 1_000_000_000  # nanoseconds by which stamps must run backwards, more than two cameras differ
+
+
+class _Target(NamedTuple):
+    cloud: Cloud
+    tree: KDTree
 
 
 def is_later(stamps: Ints, part: Part, newest: int) -> Bools:
@@ -46,23 +57,35 @@ def is_contradicted(part: Part, frames: Sequence[Frame], accuracy: Accuracy) -> 
 
 
 def find_motion(part: Part, scene: Scene) -> Floats | None:
-    """The (4, 4) transform that lays a part, and what carries it, on the map as it is now. None if there is none."""
-    around, pieces = _surroundings(part), _pieces(part)
-    scene.include(part.cloud.points, MAX_PULL + STANDOFF)
-    rows = scene.near(part.cloud.points, MAX_PULL + STANDOFF)
-    mapped = Cloud.from_gaussians(scene.gaussians[rows])
-    fresh = mapped[is_later(scene.records["seen"][rows], part, scene.snapshot.newest_stamp)]
+    """The (4, 4) transform that lays a part, and what carries it, on the map as it is now. None if there is none.
+
+    It may have been shifted a little, or have gone with a drawer or a door.
+    """
+    sighting = None if part.joint.type == "none" else Sighting.of(part)
+    around, pieces, centre = _surroundings(part), _pieces(part, sighting), part.pose[:3, 3]
+    on_joints = trial_motions(sighting, STEP / 2) if sighting else np.zeros((0, 4, 4))
+    reach = part.size.max() / 2 + STANDOFF
+    places = np.vstack([on_joints[:, :3, :3] @ centre + on_joints[:, :3, 3], centre - MAX_PULL, centre + MAX_PULL])
+    scene.include(places, reach)
+    rows = scene.near(places, reach)
+    rows = rows[is_later(scene.records["seen"][rows], part, scene.snapshot.newest_stamp)]
+    fresh = Cloud.from_gaussians(scene.gaussians[rows])
 
     # Only surfaces that were not there before can be the moved part: its twin on the next drawer stayed where it was.
-    new = fresh[KDTree(around.points).query(fresh.points)[0] > 2 * ON_SURFACE]
-    elsewhere = new[KDTree(part.cloud.points).query(new.points)[0] > 2 * ON_SURFACE]
-    if len(elsewhere) >= SAMPLES:
-        tree = KDTree(new.points)
-        motions = [_settle(pieces, start, new, tree) for start in _starts(part, pieces, KDTree(elsewhere.points))]
-        best = max(motions, key=lambda motion: _match(pieces, motion, new, tree))
-        if _match(pieces, best, new, tree) > LEAST_MATCH:
-            return best
-    in_place = len(mapped) and _match(pieces[:1], np.eye(4), mapped, KDTree(mapped.points)) > LEAST_MATCH
+    # What carries it need not be new, since a sliding door stays in its own plane.
+    new = fresh[_is_off(fresh, around)]
+    elsewhere = new[_is_off(new, part.cloud)]
+    if len(elsewhere) >= LEAST_NEW:
+        targets, tree = [_Target(each, tree_of(each.points)) for each in (new, fresh)], tree_of(elsewhere.points)
+        tries = [_Target(elsewhere, tree), targets[1]]
+        starts = [each for trials in (_shifts(part), on_joints) for each in _likeliest(trials, pieces, tries)]
+        motions = [(start, _settle(pieces, start, targets)) for start in starts]
+        near = [end for start, end in motions if np.linalg.norm(pose.apply(end - start, centre)) < MAX_SETTLING]
+        matches = [_match(pieces, motion, targets) for motion in near]
+        if max(matches, default=0) > LEAST_MATCH:
+            return near[int(np.argmax(matches))]
+    mapped = Cloud.from_gaussians(scene.gaussians[scene.near(part.cloud.points, STEP)])
+    in_place = len(mapped) and _match(pieces[:1], np.eye(4), [_Target(mapped, tree_of(mapped.points))]) > LEAST_MATCH
     return np.eye(4) if in_place else None
 
 
@@ -78,9 +101,11 @@ def _surroundings(part: Part) -> Cloud:
     return part.scene_cloud[np.setdiff1d(np.arange(len(part.scene_cloud)), part.target_indices)]
 
 
-def _pieces(part: Part) -> list[Cloud]:
-    """A sample of the part and, if anything carries it, a sample of that."""
+def _pieces(part: Part, sighting: Sighting | None = None) -> list[Cloud]:
+    """A sample of the part and, if anything carries it, a sample of that. The fronts beside its panel do not."""
     around = _surroundings(part)
+    if sighting and len(sighting.corners):
+        around = around[sighting.carries(around.points)]
     gaps = KDTree(part.cloud.points).query(around.points, distance_upper_bound=STANDOFF)[0]
     clouds = filter(len, (part.cloud, around[np.isfinite(gaps)]))
     return [cloud[np.random.default_rng(0).permutation(len(cloud))[:SAMPLES]] for cloud in clouds]
@@ -107,37 +132,52 @@ def _has_left(points: Floats, known: KDTree, frame: Frame, accuracy: Accuracy, s
     )
 
 
-def _starts(part: Part, pieces: list[Cloud], tree: KDTree, count: int = 12) -> list[Floats]:
-    """The shifts, on a grid in the part's own axes, that bring it nearest to the new surfaces."""
+def _is_off(cloud: Cloud, other: Cloud) -> Bools:
+    return np.isinf(tree_of(other.points).query(cloud.points, distance_upper_bound=2 * ON_SURFACE)[0])
+
+
+def _shifts(part: Part) -> Floats:
+    """(N, 4, 4) on a grid in the part's own axes."""
     slide = np.arange(-MAX_SLIDE, MAX_SLIDE + STEP / 2, STEP)
     grid = np.stack(np.meshgrid(slide, slide, np.arange(-MAX_PULL, MAX_PULL, STEP / 2)), axis=-1).reshape(-1, 3)
-    shifts = pose.rotate(part.pose, grid)
-    shifts = shifts[np.isfinite(tree.query(part.pose[:3, 3] + shifts, distance_upper_bound=part.size.max())[0])]
-    cost = np.zeros(len(shifts))
-    for piece in pieces:
-        distances = tree.query(piece.points[:25] + shifts[:, None], distance_upper_bound=2 * STEP)[0]
-        cost += np.minimum(distances, 2 * STEP).mean(axis=1)
-    return [pose.from_rotation(np.eye(3), shift) for shift in shifts[np.argsort(cost)[:count]]] or [np.eye(4)]
+    return pose.from_twist(np.hstack([np.zeros_like(grid), pose.rotate(part.pose, grid)]))
 
 
-def _settle(pieces: list[Cloud], motion: Floats, target: Cloud, tree: KDTree) -> Floats:
-    """Iterative closest points."""
+def _likeliest(motions: Floats, pieces: list[Cloud], targets: list[_Target], count: int = 8) -> Floats:
+    """Those of (N, 4, 4) `motions` that bring the pieces nearest to their targets."""
+
+    def gaps(points: Floats, target: _Target, most: float) -> Floats:
+        moved = points @ motions[:, :3, :3].mT + motions[:, None, :3, 3]
+        return target.tree.query(moved, distance_upper_bound=most)[0]
+
+    motions = motions[np.isfinite(gaps(pieces[0].points[:3], targets[0], 2 * STEP)).any(axis=1)]
+    costs = [gaps(piece.points[:25], target, 2 * STEP) for piece, target in zip(pieces, targets, strict=False)]
+    return motions[np.argsort(np.minimum(np.hstack(costs), 2 * STEP).mean(axis=1))[:count]]
+
+
+def _settle(pieces: list[Cloud], motion: Floats, targets: list[_Target]) -> Floats:
+    """Iterative closest points, of each piece on its target."""
     source = Cloud.concatenate(pieces).points.astype(float)
     for _ in range(25):
-        distances, nearest = tree.query(pose.apply(motion, source))
+        found = [
+            target.cloud.points[target.tree.query(pose.apply(motion, piece.points))[1]]
+            for piece, target in zip(pieces, targets, strict=False)
+        ]
+        nearest = np.vstack(found).astype(float)
+        distances = np.linalg.norm(pose.apply(motion, source) - nearest, axis=1)
         near = distances <= max(np.percentile(distances, 80), ON_SURFACE)
-        if len(np.unique(nearest[near])) < 3:  # too few to turn by
+        before, after = source[near], nearest[near]
+        if len(np.unique(after[:, 0] + after[:, 1] + after[:, 2])) < 3:  # too few to turn by
             break
-        before, after = source[near], target.points[nearest[near]].astype(float)
         turn = Rotation.align_vectors(after - after.mean(axis=0), before - before.mean(axis=0))[0]
         motion = pose.from_rotation(turn.as_matrix(), after.mean(axis=0) - turn.apply(before.mean(axis=0)))
     return motion
 
 
-def _match(pieces: list[Cloud], motion: Floats, target: Cloud, tree: KDTree) -> float:
-    """The least share, among the pieces, of points that land on the target in about their own colour."""
+def _match(pieces: list[Cloud], motion: Floats, targets: list[_Target]) -> float:
+    """The least share, among the pieces, of points that land on their target in about their own colour."""
     shares = []
-    for piece in pieces:
+    for piece, (target, tree) in zip(pieces, targets, strict=False):
         distances, nearest = tree.query(pose.apply(motion, piece.points))
         unlike = np.abs(piece.colors.astype(float) - target.colors[nearest]).mean(axis=1)
         shares.append(np.mean(np.maximum(distances, COLOR_WEIGHT * unlike) < ON_SURFACE))

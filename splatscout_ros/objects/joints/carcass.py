@@ -16,6 +16,8 @@ class CarcassConfig:
 
     parallel: float = 0.85
     """The cosine between normals that count as one."""
+    aligned: float = 0.94
+    """The same where the angle itself is sought."""
     ring: tuple[float, float] = 0.005, 0.08
     """Outside a panel, between which its neighbours and its carcass are looked for."""
     least_area: float = 0.004
@@ -26,11 +28,13 @@ class CarcassConfig:
     """Of furniture."""
     shallowest: float = 0.2
     """Of a drawer."""
+    blocked: float = 0.35
+    """Behind a front, within which nothing can be seen if it is a shut drawer's."""
     least_angle: float = np.radians(5)
     """Radians from which a door counts as ajar."""
-    track: tuple[float, float] = 0.012, 0.045
+    track: tuple[float, float] = 0.015, 0.045
     """Between which the two leaves of a sliding door lie apart."""
-    beside: tuple[float, float] = 0.03, 0.15
+    beside: tuple[float, float] = 0.02, 0.12
     """From an edge, between which the surfaces on its two sides are compared."""
     same_color: float = 0.25
     """By how much of their brightness the colours of two such leaves differ."""
@@ -67,14 +71,15 @@ class Carcass:
         """Whether something was seen where a shut drawer would be, as a sink is behind a false front."""
         box, z = self.panel.box, self._points[:, 2]
         is_in = inside(self._points, box.padded(-min(box.width, box.height) / 4))
-        is_in &= (z > 2 * self.config.shut + self.panel.roughness) & (z < self.config.shallowest)
+        is_in &= (z > 2 * self.config.shut + self.panel.roughness) & (z < self.config.blocked)
         return self.panel.area(is_in) > self.config.least_area / 2
 
     def depth(self, pulled: float) -> float | None:
         """Metres from a shut front to the wall behind, if that was seen."""
         low, high = pulled + self.config.shallowest, pulled + self.config.deepest
         levels, areas = self._levels(self._points[self._facing, 2], low, high)
-        return float(levels[areas.argmax()] - pulled) if areas.max() > 10 * self.config.least_area else None
+        walls = levels[areas > max(10 * self.config.least_area, areas.max() / 4)]
+        return float(walls[-1] - pulled) if len(walls) else None
 
     def swung(self, way: int) -> float:
         """Radians by which a door with its hinge on that side has turned out of the fronts around it."""
@@ -89,7 +94,7 @@ class Carcass:
         def support(angle: float) -> float:
             along, inwards = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
             reach, behind = offsets @ along, offsets @ inwards
-            is_on = (normals @ inwards < -self.config.parallel) & (
+            is_on = (normals @ inwards < -self.config.aligned) & (
                 np.abs(behind) < panel.roughness + self.config.shut / 2
             )
             is_bay = is_level & (reach > 0) & (reach < box.width)
@@ -109,27 +114,28 @@ class Carcass:
         )
         return float(angles[best]) if is_ajar else 0.0
 
-    def step(self, way: int) -> float | None:
-        """Metres by which the surface beside that side lies behind the panel, if both were seen."""
-        own, other = (self._beside(way, sign) for sign in (-1, 1))
-        if min(map(self.panel.area, (own, other))) < self.config.least_area:
-            return None
-        return float(np.median(self._points[other, 2]) - np.median(self._points[own, 2]))
-
     def reveal(self) -> float:
         """Metres by which the panel lies behind what is on both its sides, as a door does where it is pushed."""
-        return max(min(-(self.step(way) or 0.0) for way in (-1, 1)), 0.0)
+        return max(min(-(self._step(way) or 0.0) for way in (-1, 1)), 0.0)
 
     def runs_past(self, way: int) -> bool:
         """Whether a like panel on that side lies one thickness before or behind it, as with sliding doors."""
-        step, (least, most) = self.step(way), self.config.track
-        if step is None or not max(least, self.panel.roughness) < abs(step) < most:
+        panel, step, (least, most) = self.panel, self._step(way), self.config.track
+        if step is None or not max(least, panel.roughness) < abs(step) < most:
             return False
         own, other = (self._beside(way, sign) for sign in (-1, 1))
-        offsets = self._points[other, 2]
-        is_flat = np.subtract(*np.percentile(offsets, [80, 20])) < abs(step) / 2 + self.panel.roughness / 2
-        first, second = (np.median(self.panel.around.colors[rows], axis=0) + 20 for rows in (own, other))
-        return bool(is_flat and np.abs(np.log(first / second)).max() < self.config.same_color)
+        first, second = (np.median(panel.around.colors[rows], axis=0) + 20 for rows in (own, other))
+        if np.abs(np.log(first / second)).max() > self.config.same_color:
+            return False
+        x, y, z = self._points.T
+        near, far = self.config.beside
+        beyond, is_in_step = way * (x - self._edge(way)), self._facing & (np.abs(z - step) < abs(step) / 2)
+        outside = np.abs(y - panel.box.centre[1]) - panel.box.height / 2
+        if step < 0:  # the leaf behind lies as deep in the carcass
+            rim = (z < step / 2) & (beyond < -near) & (beyond > -panel.box.width) & (np.abs(outside) < far / 3)
+            return panel.area(rim) > self.config.least_area / 2
+        overshoot = is_in_step & (beyond > near) & (beyond < far) & (outside > near) & (outside < far)
+        return panel.area(overshoot) < self.config.least_area
 
     def slid(self, way: int) -> float:
         """Metres of open bay between a sliding door and the carcass, on the side that it slides away from."""
@@ -139,7 +145,10 @@ class Carcass:
         gaps = np.sort(beyond[is_front & (beyond > 2 * self.config.ring[0]) & (beyond < box.width)])
         enough = round(self.config.least_area / 2 / self.panel.config.spacing**2)
         gap = float(gaps[enough]) if len(gaps) > enough else 0.0
-        return gap if gap > self.config.beside[0] + self.panel.roughness else 0.0
+        is_floor = (
+            (beyond > 0) & (beyond < gap) & (np.abs(y - box.y1) < self.config.track[1]) & (z < self.config.blocked)
+        )
+        return gap if gap > self.config.shut and self.panel.area(is_floor) > gap * self.config.track[1] else 0.0
 
     @property
     def _points(self) -> Floats:
@@ -151,6 +160,13 @@ class Carcass:
 
     def _edge(self, way: int) -> float:
         return self.panel.box.x1 if way > 0 else self.panel.box.x0
+
+    def _step(self, way: int) -> float | None:
+        """Metres by which the surface beside that side lies behind the panel, if both were seen. Frames count."""
+        own, other = (self._beside(way, sign) for sign in (-1, 1))
+        if min(map(self.panel.area, (own, other))) < self.config.least_area:
+            return None
+        return float(np.percentile(self._points[other, 2], 25) - np.percentile(self._points[own, 2], 25))
 
     def _beside(self, way: int, sign: int) -> Bools:
         """The parallel surface in an upright strip outside that side or, with a `sign` of -1, inside it."""

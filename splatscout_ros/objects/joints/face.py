@@ -31,6 +31,8 @@ class FaceConfig:
     """A face that leans less is taken to be upright."""
     standoff: float = 0.1
     """Metres: the farthest that most of a pull stands from its face."""
+    posts: float = 0.045
+    """Metres: the same for the nearest of it, on posts that may be too thin to be mapped."""
     under: float = 0.05
     """Metres across the face from the pull, within which some of the face must have been seen."""
     near: float = 0.08
@@ -53,10 +55,10 @@ def face_behind(
 
     def worth(plane: Plane) -> float:
         facing, on = plane.normal @ pose.unit(eye - centre), around.points[_lie_on(plane, around, tolerance)]
-        low, high = np.percentile(plane.heights(pull), [30, 80])
+        gap, low, high = np.percentile(plane.heights(pull), [3, 30, 80])
         if facing < config.least_facing or abs(plane.normal[2]) > config.steepest or not len(on):
             return 0.0
-        if low < -tolerance or high > config.standoff + tolerance:
+        if low < -tolerance or high > config.standoff + tolerance or gap > config.posts + tolerance:
             return 0.0
         beside = KDTree(pull - plane.heights(pull)[:, None] * plane.normal).query(on)[0]
         is_under = beside.min() < config.under + tolerance

@@ -75,6 +75,7 @@ def orthophoto(
         total[:, *window] += values * weights
         weight[:, *window] += weights
     merged = np.divide(total, weight, out=np.full_like(total, np.nan), where=weight > 0)
+    merged[..., :3] = merged[..., -3:] = merged[:, :3] = merged[:, -3:] = np.nan  # its own border is no line
     noise = min(each.accuracy.roughness(float(np.linalg.norm(each.camera.position - face[:3, 3]))) for each in views)
     return Orthophoto(config.cell, merged[:2], merged[2:4], merged[4], noise)
 

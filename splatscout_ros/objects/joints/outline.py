@@ -1,16 +1,18 @@
 """The rectangle about a pull that lines close on every side, and that no line crosses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import find_peaks
-from scipy.special import log_expit
+from scipy.special import expit, log_expit
 
 from splatscout_ros.geometry.arrays import Bools, Floats, Ints
 from splatscout_ros.geometry.box import Box
+from splatscout_ros.objects.joints.lines import Lines, LinesConfig, lines_of
 from splatscout_ros.objects.joints.orthophoto import Orthophoto
 
 
@@ -21,12 +23,6 @@ class OutlineConfig:
     least_size: tuple[float, float] = 0.16, 0.07
     """Metres of a panel's width and height."""
     most_size: tuple[float, float] = 1.35, 2.5
-    step: float = 0.008
-    """Metres between two surfaces, or the depth's noise if that is more, from which they count as a step."""
-    step_worth: float = 0.45
-    """The strength of a step in depth that the images do not show."""
-    edge_worth: float = 0.8
-    """Of a change in brightness, against a seam's."""
     bands: tuple[float, ...] = 0.04, 0.25
     """Metres beyond the pull, along which lines are looked for."""
     smear: float = 0.03
@@ -35,7 +31,7 @@ class OutlineConfig:
     """Metres of unseen face, beyond which no line is taken for the panel's."""
     lines: int = 9
     """The most that are tried on each side."""
-    clear: float = 0.13
+    clear: float = 0.14
     """The strength, above that of the face's own texture, at which a line is as likely as not."""
     doubt: float = 0.04
     """The strength that makes it e times likelier."""
@@ -43,7 +39,7 @@ class OutlineConfig:
     """Metres from a corner, between which a line that closes it must show. A raised frame's does not."""
     least_seen: float = 0.25
     """The share of a side that must have been seen for it to be judged."""
-    unseen_cost: float = 1.2
+    unseen_cost: float = 0.8
     """Of a side that was not seen, as a log-likelihood."""
     rim: float = 0.015
     """Metres within a side that its own line covers."""
@@ -55,10 +51,28 @@ class OutlineConfig:
     """Of a panel full of lines."""
     uneven_cost: float = 12.0
     """Of one whose depth is all off the face."""
-    most_cost: float = 5.0
+    most_cost: float = 2.5
     """Of an outline that is given."""
-    strength_worth: float = 1.5
-    """What the sides' strength counts for, between outlines that are both closed."""
+    strength_worth: float = 1.0
+    """What a side's strength counts for, between outlines that are both closed."""
+    grained: float = 0.12
+    """The texture from which a face has many lines of its own, as wood has."""
+    grain: float = 0.7
+    """The strength of those, at most, over that of a seam."""
+    boldest_grain: float = 0.48
+    odd_cost: float = 1.5
+    """Of an outline in which the pull has an unusual place."""
+    frame: float = 0.11
+    """Metres from a side within which a line may be the inner edge of a frame."""
+    relief: float = 0.013
+    """Metres by which such a frame is raised, at most."""
+    tallest_framed: float = 1.7
+    """Metres: what stands about a taller panel is its doorway."""
+    relief_cost: float = 1.0
+    """Of a side that is such an edge."""
+    along_cost: float = 0.5
+    """Of a side that has another line just within it, as a carcass has about an inset door."""
+    evidence: LinesConfig = field(default_factory=LinesConfig)
 
 
 class Outline(NamedTuple):
@@ -70,33 +84,29 @@ class Outline(NamedTuple):
 
 def find_outline(photo: Orthophoto, pull: Box, config: OutlineConfig = OutlineConfig()) -> Outline | None:
     """`pull` is in metres in the face's frame."""
-    upright, level = _strengths(photo, config)
-    low, high = (np.rint(np.array(corner) / photo.cell + photo.middle).astype(int) for corner in (pull[:2], pull[2:]))
-    low, high = (each.clip(0, 2 * photo.middle).astype(int) for each in (low, high))
-    (lefts, rights), (tops, bottoms) = (
-        _candidates(lines, low[::order], high[::order], photo.cell, config)
-        for lines, order in ((upright, 1), (level.T, -1))
-    )
-    near = np.s_[max(low[1] - 30, 0) : high[1] + 30, max(low[0] - 30, 0) : high[0] + 30]
-    sides = []
-    for lines, window, (first, last), (starts, ends) in (
-        (upright, upright[near], (lefts, rights), (tops, bottoms)),
-        (level.T, level[near], (tops, bottoms), (lefts, rights)),
-    ):
-        if np.isnan(window).all():
-            return None
-        sides.append(_judge(lines, first, last, starts, ends, np.nanpercentile(window, 35), photo.cell, config))
+    upright, level = lines_of(photo, config.evidence)
+    low, high = np.rint(np.reshape(pull, (2, 2)) / photo.cell + photo.middle).clip(0, 2 * photo.middle).astype(int)
+    lefts, rights = _candidates(upright.strengths, low, high, photo.cell, config)
+    tops, bottoms = _candidates(level.strengths, low[::-1], high[::-1], photo.cell, config)
     # Axes: left, right, top, bottom.
-    cost, strength = (sides[0][each] + sides[1][each].transpose(2, 3, 0, 1) for each in (0, 1))
+    cost = _judge(upright, (lefts, rights, tops, bottoms), photo.cell, config)
+    cost += _judge(level, (tops, bottoms, lefts, rights), photo.cell, config).transpose(2, 3, 0, 1)
     width, height = (rights - lefts[:, None])[..., None, None] * photo.cell, (bottoms - tops[:, None]) * photo.cell
     for size, least, most in zip((width, height), config.least_size, config.most_size, strict=True):
         cost = np.where((size >= least) & (size <= most), cost, np.inf)
-    cost += _inside_cost(photo, np.fmax(upright, level), (lefts, rights, tops, bottoms), config)
-    left, right, top, bottom = np.unravel_index(np.argmin(cost - config.strength_worth * strength / 4), cost.shape)
+    cost += _inside_cost(photo, np.fmax(upright.strengths, level.strengths.T), (lefts, rights, tops, bottoms), config)
+    # Vents, and the rim of the pull itself, close outlines in which nobody would put it.
+    left_gap, right_gap = (
+        (low[0] - lefts[:, None, None, None]) * photo.cell,
+        (rights[:, None, None] - high[0]) * photo.cell,
+    )
+    is_cramped = (np.minimum(left_gap, right_gap) < config.smear) & (pull.width > 2 * pull.height)
+    cost += config.odd_cost * (is_cramped | (np.abs(left_gap - right_gap) > np.maximum(width / 3, 2 * height)))
+    left, right, top, bottom = np.unravel_index(cost.argmin(), cost.shape)
     if cost[left, right, top, bottom] > config.most_cost:
         return None
     x0, y0, x1, y1 = lefts[left], tops[top], rights[right], bottoms[bottom]
-    along = upright[y0:y1, x0], level[y0, x0:x1], upright[y0:y1, x1], level[y1, x0:x1]
+    along = [side for x, y in ((x0, y0), (x1, y1)) for side in (upright.strengths[y0:y1, x], level.strengths[x0:x1, y])]
     seen = np.array([np.isfinite(side).mean() >= config.least_seen for side in along])
     return Outline(Box(*((np.array([x0, y0, x1, y1]) - np.tile(photo.middle, 2)) * photo.cell).tolist()), seen)
 
@@ -119,17 +129,6 @@ def _inside_cost(photo: Orthophoto, lines: Floats, sides: tuple[Ints, ...], conf
     unseen = 1 - seen / np.maximum((right - left) * (bottom - top), 1)
     cost = config.clutter_cost * clutter + config.uneven_cost * uneven**2 + config.unseen_cost * unseen
     return np.where(flush < config.least_flush * seen, np.inf, cost)
-
-
-def _strengths(photo: Orthophoto, config: OutlineConfig) -> Floats:
-    """(2, H, W) how surely an upright line, and a level one, parts two things."""
-    known = np.isfinite(photo.heights)
-    sums, counts = (cv2.blur(each, (5, 5)) for each in (np.nan_to_num(photo.heights), known.astype(np.float32)))
-    heights = np.where(counts > 0.3, sums / np.maximum(counts, 0.3), np.nan)
-    least = max(config.step, photo.noise)
-    rises = np.array([np.abs(np.roll(heights, 3, axis) - np.roll(heights, -3, axis)) for axis in (1, 0)])
-    steps = np.nan_to_num((rises - least) / (rises + least)).clip(0)
-    return 1 - (1 - np.maximum(photo.seams, config.edge_worth * photo.edges)) * (1 - config.step_worth * steps)
 
 
 def _candidates(lines: Floats, low: Ints, high: Ints, cell: float, config: OutlineConfig) -> list[Ints]:
@@ -158,53 +157,56 @@ def _candidates(lines: Floats, low: Ints, high: Ints, cell: float, config: Outli
     return found
 
 
-def _judge(
-    lines: Floats,
-    lefts: Ints,
-    rights: Ints,
-    tops: Ints,
-    bottoms: Ints,
-    texture: float,
-    cell: float,
-    config: OutlineConfig,
-) -> tuple[Floats, Floats]:
-    """(L, R, T, B) the cost of each rectangle's upright sides and of upright lines across it; and their strength."""
+def _judge(lines: Lines, sides: tuple[Ints, ...], cell: float, config: OutlineConfig) -> Floats:
+    """(L, R, T, B) the cost of each rectangle's upright sides, and of the upright lines across it."""
+    lefts, rights, tops, bottoms = sides
     columns = np.concatenate([lefts, rights])
     # A side may stray by a pixel, since the face's plane is not exact.
-    picked = np.fmax.reduce([lines[:, (columns + each).clip(0, lines.shape[1] - 1)] for each in (-1, 0, 1)])
-    picked[np.isnan(lines[:, columns])] = np.nan
-    sums, counts = (
-        np.pad(each.cumsum(axis=0), ((1, 0), (0, 0))) for each in (np.nan_to_num(picked), ~np.isnan(picked))
-    )
+    strengths = np.fmax.reduce([lines.strengths.take(columns + each, 1, mode="clip") for each in (-1, 0, 1)])
+    strengths[np.isnan(lines.strengths[:, columns])] = np.nan
+    top, bottom = np.broadcast_arrays(tops[:, None], bottoms)
 
-    def mean(start: Ints, end: Ints) -> Floats:
-        """(T, B, C), or NaN where too little was seen."""
-        start, end = (each.clip(0, len(lines)) for each in np.broadcast_arrays(start, end))
+    def mean(values: Floats, start: Ints, end: Ints) -> Floats:
+        """(T, B, C) of (H, C) values, or NaN where too little was seen."""
+        sums, counts = (np.pad(each.cumsum(0), ((1, 0), (0, 0))) for each in (np.nan_to_num(values), ~np.isnan(values)))
+        start, end = start.clip(0, len(values)), end.clip(0, len(values))
         count = counts[end] - counts[start]
         enough = count >= np.maximum(config.least_seen * (end - start), 1)[..., None]
         return np.where(enough, (sums[end] - sums[start]) / np.maximum(count, 1), np.nan)
 
-    top, bottom = np.broadcast_arrays(tops[:, None], bottoms)
+    def odds(strength: Floats) -> Floats:
+        return (np.nan_to_num(strength) - lines.texture - config.clear) / config.doubt
+
+    whole, cuts = mean(strengths, top, bottom), [top + (bottom - top) * quarter // 4 for quarter in range(5)]
+    throughout = np.fmin.reduce([whole, *(mean(strengths, *ends) for ends in pairwise(cuts))])
     near, far = (round(each / cell) for each in config.corner)
-    whole, cuts = mean(top, bottom), [top + (bottom - top) * quarter // 4 for quarter in range(5)]
-    quarters = np.fmin.reduce([whole, *map(mean, cuts[:-1], cuts[1:])])
-    corners = np.fmin.reduce([whole, mean(top + near, top + far), mean(bottom - far, bottom - near)])
-    corners -= (whole - corners) / 2  # a bold line that stops short is still faintly there
-    closed = (whole + quarters + corners) / 3
-    odds = (closed - texture - config.clear) / config.doubt
-    is_limit = np.isin(np.arange(len(columns)), (len(lefts) - 1, len(columns) - 1))
-    side_cost = np.where(
-        np.isnan(whole), np.where(is_limit, config.unseen_cost, np.inf), -log_expit(np.nan_to_num(odds))
+    corners = np.fmin.reduce(
+        [whole, mean(strengths, top + near, top + far), mean(strengths, bottom - far, bottom - near)]
     )
-    crossing = np.nan_to_num(np.minimum(quarters, corners), nan=0.0)
-    cross_cost = -log_expit((texture + config.clear - crossing) / config.doubt)
+    corners -= (whole - corners) / 2  # a bold line that stops short is still faintly there
+    rises = mean(lines.rises[:, columns], top, bottom)
+    is_relief = (np.abs(rises) > lines.least_rise) & (np.abs(rises) < config.relief)
+    is_relief &= (bottom - top)[..., None] * cell < config.tallest_framed
 
-    apart = far // 2 + 1  # a line nearer to a side than this is that side's other rim
-    is_inside = (columns > lefts[:, None, None] + apart) & (columns < rights[None, :, None] - apart)
-    crossed = np.where(is_inside[:, :, None, None], cross_cost, 0).max(axis=-1)
+    closed, is_left = (whole + throughout + corners) / 3, np.arange(len(columns)) < len(lefts)
+    is_limit = np.isin(np.arange(len(columns)), (len(lefts) - 1, len(columns) - 1))
+    own = -log_expit(odds(closed)) - config.strength_worth * closed
+    own += config.relief_cost * (is_relief & ((rises < 0) == is_left))  # the inner edge of a raised frame
+    own = np.where(np.isnan(whole), np.where(is_limit, config.unseen_cost, np.inf), own)
 
-    def paired(values: Floats) -> Floats:
-        values = np.moveaxis(values, -1, 0)
-        return values[: len(lefts), None] + values[None, len(lefts) :]
+    # A line across the middle parts two panels. One along a side does only if it runs into the corners.
+    across = -log_expit(-odds(throughout))
+    along = -log_expit(-odds(np.minimum(throughout, corners))) * ~is_relief
+    inset = np.minimum(columns - lefts[:, None, None], rights[None, :, None] - columns)[:, :, None, None] * cell
+    along = along + config.along_cost * expit(odds(throughout)) * (inset < config.corner[1])
+    crossed = np.where(inset > config.frame, across, np.where(inset > config.rim, along, 0))
+    if lines.texture > config.grained:
+        weaker = np.fmin(*_paired(closed, len(lefts)))
+        crossed *= ~(throughout < np.minimum(config.grain * weaker[..., None], config.boldest_grain))
+    return np.add(*_paired(own, len(lefts))) + crossed.max(axis=-1)
 
-    return paired(side_cost) + crossed, paired(np.nan_to_num(closed))
+
+def _paired(values: Floats, lefts: int) -> tuple[Floats, Floats]:
+    """(T, B, L + R) values as (L, 1, T, B) and (1, R, T, B)."""
+    values = np.moveaxis(values, -1, 0)
+    return values[:lefts, None], values[None, lefts:]

@@ -98,21 +98,10 @@ def find_panel(pull: Floats, scene: Scene, view: Keyframe, config: PanelConfig =
     near = near[(measured == 0) | (distance - measured < 2 * view.accuracy.tolerance(distance))]
     if (face := face_behind(pull, near, eye, roughness, config.face)) is None:
         return None
-    box = extent(pose.apply(pose.invert(face), pull))
-    if min(box.width, box.height) > config.widest_pull + 2 * roughness:
-        return None
-    photo = orthophoto(face, pull, scene.keyframes, config.orthophoto)
-    if photo is None or (outline := find_outline(photo, box, config.outline)) is None:
-        return None
-    x0, y0, x1, y1 = outline.box
-    corners = pose.apply(face, np.array([(x, y, 0.0) for x in (x0, x1) for y in (y0, y1)]))
-    around = sampled(scene, corners, config.surroundings, config.spacing)
-
-    def panel_on(face: Floats) -> Panel:
-        local = pose.invert(face)
-        return Panel(face, *outline, pose.apply(local, pull), around.transformed(local), roughness, config)
-
-    return panel_on(_fitted_face(panel_on(face)))
+    panel = _panel_on(face, pull, scene, roughness, config)
+    if panel and pose.separation(panel.face, face)[1] > config.face.plumb / 2:  # the orthophoto was askew
+        return _panel_on(panel.face, pull, scene, roughness, config)
+    return panel
 
 
 def pulls_on(around: Cloud, box: Box, roughness: float, config: PanelConfig = PanelConfig()) -> list[Floats]:
@@ -149,6 +138,24 @@ def extent(points: Floats) -> Box:
 
 def inside(points: Floats, box: Box) -> Bools:
     return ((points[:, :2] > box[:2]) & (points[:, :2] < box[2:])).all(axis=1)
+
+
+def _panel_on(face: Floats, pull: Floats, scene: Scene, roughness: float, config: PanelConfig) -> Panel | None:
+    box = extent(pose.apply(pose.invert(face), pull))
+    if min(box.width, box.height) > config.widest_pull + 2 * roughness:
+        return None
+    photo = orthophoto(face, pull, scene.keyframes, config.orthophoto)
+    if photo is None or (outline := find_outline(photo, box, config.outline)) is None:
+        return None
+    x0, y0, x1, y1 = outline.box
+    corners = pose.apply(face, np.array([(x, y, 0.0) for x in (x0, x1) for y in (y0, y1)]))
+    around = sampled(scene, corners, config.surroundings, config.spacing)
+
+    def framed(face: Floats) -> Panel:
+        local = pose.invert(face)
+        return Panel(face, *outline, pose.apply(local, pull), around.transformed(local), roughness, config)
+
+    return framed(_fitted_face(framed(face)))
 
 
 def _fitted_face(panel: Panel) -> Floats:

@@ -24,6 +24,8 @@ class ShapeConfig:
     """The same, beyond which it is at one side."""
     in_line: float = 0.025
     """Within which two pulls are in one row, or in one stack."""
+    controls: float = 0.2
+    """Knobs in a row that are closer than this are an appliance's controls."""
     by_edge: float = 0.16
     """The farthest that a door's pull ends from its free edge."""
     end: float = 0.3
@@ -71,13 +73,15 @@ def _in_face(panel: Panel, floor: float, config: ShapeConfig) -> Joint:
         # Two knobs share a wide drawer. More are controls, or the pulls of fronts whose seams did not show.
         x = (twins[0][0] + pull.centre[0]) / 2
         is_pair = len(twins) == 1 and abs(x - box.centre[0]) < config.centred * box.width / 2
-        is_apart = config.aside < abs(aside) and box.height < min(config.drawer_heights[1], box.width / 2)
+        is_apart = abs(twins[0][0] - pull.centre[0]) > config.controls and box.height < min(
+            config.drawer_heights[1], box.width / 2
+        )
         return _drawer(carcass, config) if is_pair and is_apart and not is_upright and panel.seen.all() else Joint()
     if abs(aside) < config.centred and not is_upright:
         return _pulled_by_the_middle(carcass, floor, config)
     way = -int(np.sign(aside))
     gap = pull.x0 - box.x0 if way > 0 else box.x1 - pull.x1
-    is_door = config.narrowest_door < box.width < config.widest_door[is_upright] * box.height
+    is_door = config.narrowest_door + 4 * panel.roughness < box.width < config.widest_door[is_upright] * box.height
     if abs(aside) > config.aside and gap < config.by_edge and is_door and panel.seen[[0, 2]].all():
         return _door(carcass, way, config)
     return Joint()
@@ -87,7 +91,11 @@ def _twins(panel: Panel, config: ShapeConfig) -> list[tuple[float, float]]:
     """The centres of the other things on a panel that are like its pull, and in a row with it or in a stack."""
     own, twins = panel.pull_box, []
     is_central = abs(own.centre[0] - panel.box.centre[0]) < config.centred * panel.box.width
-    for points in pulls_on(panel.around, panel.box, panel.roughness, panel.config):
+    (x, _), box = own.centre, panel.box
+    searched = (
+        box._replace(x0=min(box.x0, x - config.controls), x1=max(box.x1, x + config.controls)) if is_central else box
+    )
+    for points in pulls_on(panel.around, searched, panel.roughness, panel.config):
         other = extent(points)
         in_stack, in_row = np.abs(np.subtract(other.centre, own.centre)) < config.in_line
         is_like = 0.5 < other.diagonal / own.diagonal < 2 and points[:, 2].min() < panel.pull[:, 2].min() / 2

@@ -1,0 +1,1 @@
+"""Joints against the truth: in generated rooms, and on real captures."""
