@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.joint import Joint
 from splatscout_ros.grounding.goal import Outcome
 
@@ -43,20 +44,25 @@ def by_type(outcome: Outcome, true_type: str) -> Verdict | None:
     return None if joint.moves else Verdict("right")
 
 
-def against(outcome: Outcome, true: Joint, tolerance: Tolerance) -> Verdict:
-    """The axis is signed, and a hinge is measured from the middle of the true one."""
+def against(outcome: Outcome, true: Joint, tolerance: Tolerance, pull: Floats | None = None) -> Verdict:
+    """The axis is signed, and a hinge is measured from the middle of the true one.
+
+    With the (3,) true centre of the `pull`, the hinge is measured relative to that, as a gripper that holds it needs.
+    An error that the whole map shares, such as the camera's mounting gives it, then does not count.
+    """
     if verdict := by_type(outcome, true.type):
         return verdict
     joint = outcome.parts[0].joint
     degrees = np.degrees(np.arccos(np.clip(joint.axis @ true.axis, -1, 1)))
-    metres = np.linalg.norm(np.cross(joint.axis, true.origin - joint.origin)) * (true.type == "revolute")
+    shared = 0 if pull is None else outcome.parts[0].pose[:3, 3] - pull
+    metres = np.linalg.norm(np.cross(joint.axis, true.origin + shared - joint.origin)) * (true.type == "revolute")
     grade, detail = Verdict.of_errors(degrees, metres, tolerance)
     return Verdict(grade, f"{detail}; at {joint.position:.2f} for {true.position:.2f}")
 
 
-def report(name: str, verdict: Verdict) -> Verdict:
-    print(f"{name:<52}{verdict.grade:<11}{verdict.detail}".rstrip(), flush=True)
-    return verdict
+def report(name: str, *verdicts: Verdict) -> tuple[Verdict, ...]:
+    print(f"{name:<48}" + "".join(f"{grade:<10}{detail:<46}" for grade, detail in verdicts).rstrip(), flush=True)
+    return verdicts
 
 
 def tally(name: str, verdicts: Iterable[Verdict]) -> str:

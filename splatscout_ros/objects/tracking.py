@@ -31,6 +31,7 @@ MAX_SETTLING = 0.06  # metres from a trial position, beyond which it has settled
 LEAST_NEW = 30  # Gaussians that a moved part makes
 ON_SURFACE = 0.006  # metres
 LEAST_MATCH = 0.6  # share of the part, and of its parent, that lies on the new surface
+LEAST_MOVED_MATCH = 0.5  # the same after a move, which turns some of it away from the camera
 COLOR_WEIGHT = 0.01 / 120  # metres of distance that one level of colour is worth
 RESTART = 1_000_000_000  # nanoseconds by which stamps must run backwards, more than two cameras differ
 
@@ -82,7 +83,7 @@ def find_motion(part: Part, scene: Scene) -> Floats | None:
         motions = [(start, _settle(pieces, start, targets)) for start in starts]
         near = [end for start, end in motions if np.linalg.norm(pose.apply(end - start, centre)) < MAX_SETTLING]
         matches = [_match(pieces, motion, targets) for motion in near]
-        if max(matches, default=0) > LEAST_MATCH:
+        if max(matches, default=0) > LEAST_MOVED_MATCH:
             return near[int(np.argmax(matches))]
     mapped = Cloud.from_gaussians(scene.gaussians[scene.near(part.cloud.points, STEP)])
     in_place = len(mapped) and _match(pieces[:1], np.eye(4), [_Target(mapped, tree_of(mapped.points))]) > LEAST_MATCH
@@ -175,10 +176,13 @@ def _settle(pieces: list[Cloud], motion: Floats, targets: list[_Target]) -> Floa
 
 
 def _match(pieces: list[Cloud], motion: Floats, targets: list[_Target]) -> float:
-    """The least share, among the pieces, of points that land on their target in about their own colour."""
+    """The least share, among the pieces, of points that land on their target.
+
+    The part's must land in about their own colour. A panel's shine changes too much as it turns.
+    """
     shares = []
     for piece, (target, tree) in zip(pieces, targets, strict=False):
         distances, nearest = tree.query(pose.apply(motion, piece.points))
-        unlike = np.abs(piece.colors.astype(float) - target.colors[nearest]).mean(axis=1)
+        unlike = np.abs(piece.colors.astype(float) - target.colors[nearest]).mean(axis=1) * (piece is pieces[0])
         shares.append(np.mean(np.maximum(distances, COLOR_WEIGHT * unlike) < ON_SURFACE))
     return float(min(shares))

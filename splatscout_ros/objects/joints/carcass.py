@@ -102,6 +102,8 @@ class Carcass:
             if angle > np.pi / 4 and panel.area(is_hollow) < 5 * self.config.least_area:
                 return 0.0  # a wall beside a shut door has no cupboard in it
             is_on &= (reach > -2 * far) & (reach < box.width + 2 * far)
+            if angle and normals[is_on & ~is_bay].sum(axis=0) @ (inwards - (0, 1)) >= 0:
+                return 0.0  # a parallel front that stands a little forward crosses this plane too
             closeness = 1 - np.abs(behind[is_on & ~is_bay]) / (panel.roughness + self.config.shut)
             filled = panel.area(is_on & is_bay & (reach > far)) if angle else 0.0
             return float(closeness.sum()) * panel.config.spacing**2 - filled / 4

@@ -41,6 +41,8 @@ class OutlineConfig:
     """The share of a side that must have been seen for it to be judged."""
     unseen_cost: float = 0.8
     """Of a side that was not seen, as a log-likelihood."""
+    gap: float = 0.003
+    """Metres by which a panel stops short of the middle of its seam."""
     rim: float = 0.015
     """Metres within a side that its own line covers."""
     flush: float = 0.025
@@ -70,7 +72,7 @@ class OutlineConfig:
     """Metres: what stands about a taller panel is its doorway."""
     relief_cost: float = 1.0
     """Of a side that is such an edge."""
-    along_cost: float = 0.5
+    along_cost: float = 0.8
     """Of a side that has another line just within it, as a carcass has about an inset door."""
     evidence: LinesConfig = field(default_factory=LinesConfig)
 
@@ -108,7 +110,9 @@ def find_outline(photo: Orthophoto, pull: Box, config: OutlineConfig = OutlineCo
     x0, y0, x1, y1 = lefts[left], tops[top], rights[right], bottoms[bottom]
     along = [side for x, y in ((x0, y0), (x1, y1)) for side in (upright.strengths[y0:y1, x], level.strengths[x0:x1, y])]
     seen = np.array([np.isfinite(side).mean() >= config.least_seen for side in along])
-    return Outline(Box(*((np.array([x0, y0, x1, y1]) - np.tile(photo.middle, 2)) * photo.cell).tolist()), seen)
+    return Outline(
+        Box(*((np.array([x0, y0, x1, y1]) - np.tile(photo.middle, 2)) * photo.cell).tolist()).padded(-config.gap), seen
+    )
 
 
 def _inside_cost(photo: Orthophoto, lines: Floats, sides: tuple[Ints, ...], config: OutlineConfig) -> Floats:

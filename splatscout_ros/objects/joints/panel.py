@@ -141,8 +141,9 @@ def inside(points: Floats, box: Box) -> Bools:
 
 
 def _panel_on(face: Floats, pull: Floats, scene: Scene, roughness: float, config: PanelConfig) -> Panel | None:
-    box = extent(pose.apply(pose.invert(face), pull))
-    if min(box.width, box.height) > config.widest_pull + 2 * roughness:
+    points = pose.apply(pose.invert(face), pull)
+    box, gap = extent(points), -np.percentile(points[:, 2], 97)
+    if min(box.width, box.height) > config.widest_pull + 2 * roughness or gap > config.face.posts + roughness:
         return None
     photo = orthophoto(face, pull, scene.keyframes, config.orthophoto)
     if photo is None or (outline := find_outline(photo, box, config.outline)) is None:
