@@ -32,7 +32,7 @@ class BodyConfig:
     clearances: tuple[float, ...] = 0.012, 0.028
     """Above a support, from which things are told apart. The second clears a hob's burners, or a tray."""
     link: float = 0.014
-    """Across which surface hangs together."""
+    """Across which surface hangs together, beyond its roughness."""
     contact: float = 0.025
     """From the part, within which its body begins."""
     resting: float = 0.025
@@ -67,7 +67,7 @@ def find_body(points: Floats, around: Cloud, roughness: float, config: BodyConfi
             above = np.flatnonzero(around.points[:, 2] > support + max(clearance, roughness))
             if not np.isfinite(gaps[above]).any():
                 break
-            labels = pieces(around.points[above], config.link)
+            labels = pieces(around.points[above], config.link + roughness)
             rows = above[np.isin(labels, labels[np.isfinite(gaps[above])])]
             is_own = gaps[rows] < config.spacing
             body = around[rows[~is_own]]

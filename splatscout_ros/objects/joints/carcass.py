@@ -91,9 +91,9 @@ class Carcass:
         normals = panel.around.normals[rows][:, [0, 2]] * (-way, 1)
         is_level = (y[rows] > box.y0 - self.config.ring[0]) & (y[rows] < box.y1 + self.config.ring[0])
 
-        def support(angle: float) -> float:
+        def support(angle: float, step: float = 0.0) -> float:
             along, inwards = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-            reach, behind = offsets @ along, offsets @ inwards
+            reach, behind = offsets @ along, offsets @ inwards - step
             is_on = (normals @ inwards < -self.config.aligned) & (
                 np.abs(behind) < panel.roughness + self.config.shut / 2
             )
@@ -102,18 +102,15 @@ class Carcass:
             if angle > np.pi / 4 and panel.area(is_hollow) < 5 * self.config.least_area:
                 return 0.0  # a wall beside a shut door has no cupboard in it
             is_on &= (reach > -2 * far) & (reach < box.width + 2 * far)
-            if angle and normals[is_on & ~is_bay].sum(axis=0) @ (inwards - (0, 1)) >= 0:
-                return 0.0  # a parallel front that stands a little forward crosses this plane too
             closeness = 1 - np.abs(behind[is_on & ~is_bay]) / (panel.roughness + self.config.shut)
             filled = panel.area(is_on & is_bay & (reach > far)) if angle else 0.0
             return float(closeness.sum()) * panel.config.spacing**2 - filled / 4
 
         angles = np.radians(np.arange(0, 101, 2))
         supports = np.array([support(angle) for angle in angles])
-        best = int(supports.argmax())
-        is_ajar = (
-            angles[best] >= self.config.least_angle and supports[best] > 1.5 * supports[0] + self.config.least_area
-        )
+        # A parallel front that stands a little before or behind it crosses the plane of a small angle too.
+        best, shut = int(supports.argmax()), max(support(0, step) for step in np.linspace(-far, far, 21))
+        is_ajar = angles[best] >= self.config.least_angle and supports[best] > 1.5 * shut + self.config.least_area
         return float(angles[best]) if is_ajar else 0.0
 
     def reveal(self) -> float:

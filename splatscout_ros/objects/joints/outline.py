@@ -1,7 +1,7 @@
 """The rectangle about a pull that lines close on every side, and that no line crosses."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import cv2
@@ -88,8 +88,8 @@ def find_outline(photo: Orthophoto, pull: Box, config: OutlineConfig = OutlineCo
     """`pull` is in metres in the face's frame."""
     upright, level = lines_of(photo, config.evidence)
     low, high = np.rint(np.reshape(pull, (2, 2)) / photo.cell + photo.middle).clip(0, 2 * photo.middle).astype(int)
-    lefts, rights = _candidates(upright.strengths, low, high, photo.cell, config)
-    tops, bottoms = _candidates(level.strengths, low[::-1], high[::-1], photo.cell, config)
+    lefts, rights = _candidates(upright.strengths, photo.seams[0], low, high, photo.cell, config)
+    tops, bottoms = _candidates(level.strengths, photo.seams[1].T, low[::-1], high[::-1], photo.cell, config)
     # Axes: left, right, top, bottom.
     cost = _judge(upright, (lefts, rights, tops, bottoms), photo.cell, config)
     cost += _judge(level, (tops, bottoms, lefts, rights), photo.cell, config).transpose(2, 3, 0, 1)
@@ -135,14 +135,14 @@ def _inside_cost(photo: Orthophoto, lines: Floats, sides: tuple[Ints, ...], conf
     return np.where(flush < config.least_flush * seen, np.inf, cost)
 
 
-def _candidates(lines: Floats, low: Ints, high: Ints, cell: float, config: OutlineConfig) -> list[Ints]:
+def _candidates(lines: Floats, seams: Floats, low: Ints, high: Ints, cell: float, config: OutlineConfig) -> list[Ints]:
     """The columns of (H, W) upright `lines` that may bound a panel, to the left and to the right of a pull.
 
     `low` and `high` are the (2,) pixels of the pull's corners. The last on each side is where the view ends.
     """
     peaks: dict[int, float] = {}
-    for band in config.bands:
-        rows = lines[max(low[1] - round(band / cell), 0) : high[1] + round(band / cell) + 1]
+    for image, band in product((seams, lines), config.bands):  # a seam is lost beside a bolder edge
+        rows = image[max(low[1] - round(band / cell), 0) : high[1] + round(band / cell) + 1]
         counts = np.isfinite(rows).sum(axis=0)
         profile = gaussian_filter1d(np.nansum(rows, axis=0) / np.maximum(counts, 4), 1)
         for column in find_peaks(profile, height=config.clear, prominence=config.doubt)[0]:
