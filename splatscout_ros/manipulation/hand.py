@@ -6,6 +6,7 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.settings.gripper import GripperSettings
 
 FINGER_STEP, PALM_STEP = 0.008, 0.025  # metres between the points that stand for each
+INNER_MARGIN = 0.005  # metres inside each finger, since an unseen side of a thing may reach to the edge of its shadow
 MOST_STEPS = 12  # along one side
 
 
@@ -25,7 +26,8 @@ def hand_boxes(gripper: GripperSettings, opening: float, approach: float = 0.0) 
 
 def swept_points(gripper: GripperSettings, poses: Floats, widths: Floats) -> Floats:
     """(G, S, 3) points all through the space that the gripper crosses on its way to (G, 4, 4) grasps, tips first."""
-    shut = hand_boxes(gripper, 0, gripper.approach)
+    shut = hand_boxes(gripper, 0)
+    shut[0, 0, 1] -= INNER_MARGIN
     finger, palm = (
         lattice(shut[0], FINGER_STEP),
         lattice(hand_boxes(gripper, gripper.stroke, gripper.approach)[2], PALM_STEP),
