@@ -6,6 +6,7 @@ from splatscout_ros.geometry.box import Box
 from splatscout_ros.geometry.camera import Camera, Intrinsics
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding.toolkit import Toolkit
+from splatscout_ros.manipulation.grasps import with_grasps
 from splatscout_ros.mapping.crop import Crop
 from splatscout_ros.mapping.mapper import Mapper
 from splatscout_ros.mapping.snapshot import MapSnapshot
@@ -14,6 +15,7 @@ from splatscout_ros.models.segmenter import Prompt
 from splatscout_ros.perception.describe import describe
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.scene import Scene
+from splatscout_ros.settings.gripper import GripperSettings
 from splatscout_ros.settings.mapping import MapSettings
 
 SIDE = 48  # pixels
@@ -29,4 +31,4 @@ def warm_up(tools: Toolkit) -> None:
     crop = Crop.whole(scene.keyframes[0])
     tools.segmenter.segment(crop, [Prompt(Box(0, 0, SIDE, SIDE))])
     masks = (Mask(crop, np.tri(*crop.size, dtype=bool)),) * 3
-    describe(Instance(scene, "", masks, tools.lifter(scene, masks)), 0.1)
+    with_grasps(describe(Instance(scene, "", masks, tools.lifter(scene, masks)), 0.1), scene, GripperSettings())

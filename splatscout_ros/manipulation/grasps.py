@@ -50,7 +50,8 @@ class GraspConfig:
     link: float = 0.008
     least_piece: float = 0.03
     """The share of a part below which a piece that is more than `link` from the rest is a flake."""
-    least_score: float = 0.02
+    least_score: float = 0.05
+    """Below this, most holds on real captures are on bumps of the map."""
     most_checks: int = 1000
     """Holds that are checked for unseen space, best first."""
     apart: tuple[float, float] = 0.015, 0.94

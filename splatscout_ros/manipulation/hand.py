@@ -28,10 +28,8 @@ def swept_points(gripper: GripperSettings, poses: Floats, widths: Floats) -> Flo
     """(G, S, 3) points all through the space that the gripper crosses on its way to (G, 4, 4) grasps, tips first."""
     shut = hand_boxes(gripper, 0)
     shut[0, 0, 1] -= INNER_MARGIN
-    finger, palm = (
-        lattice(shut[0], FINGER_STEP),
-        lattice(hand_boxes(gripper, gripper.stroke, gripper.approach)[2], PALM_STEP),
-    )
+    finger = lattice(shut[0], FINGER_STEP)
+    palm = lattice(hand_boxes(gripper, gripper.stroke, gripper.approach)[2], PALM_STEP)
     points = np.vstack([finger, finger * (1, -1, 1), palm])
     sides = np.repeat([1, -1, 0], [len(finger), len(finger), len(palm)])
     order = np.argsort(-points[:, 2], kind="stable")

@@ -30,8 +30,10 @@ class RankingConfig:
     """The part's share of what is between the fingers."""
     area: tuple[float, float] = 4e-5, 1.5e-4
     """Square metres of its surface there. Less is a flake of the map."""
-    tipping: tuple[float, float] = 1.0, 0.0
-    """The torque of a loose thing's weight, as a share of what the pads can resist."""
+    least_density: float = 100.0
+    """Kilograms in a cubic metre of a thing's box, by which a large one outweighs `gripper.load`."""
+    maybe_fixed: float = 0.2
+    """The factor for a hold in which a thing would tip, if it is not known to be loose."""
     skirt: tuple[float, float] = 0.012, 0.4
     """The height in metres of a skirt beside the part that costs the most, and the factor for it."""
     draped: float = 0.4
@@ -81,10 +83,11 @@ def scores(holds: Holds, poses: Floats, part: Part, gripper: GripperSettings, co
     )
     approaches, contacts = poses[:, :3, 2], poses[:, :3, 3] - poses[:, :3, 2] * holds.engagement[:, None] / 2
     if is_loose(part):
-        tipping = _tipping(holds, poses, centre_of_mass(part) - contacts, gripper, config.friction)
         score *= _ramp(holds.depth - part.position_error / 2, config.depth)
         # From above, the arm stays clear of the surface, and of whatever stands about the place where it is put down.
-        return score * _ramp(tipping, config.tipping) * (0.85 - 0.15 * approaches[:, 2])
+        return score * _balance(holds, poses, contacts, part, gripper, config) * (0.85 - 0.15 * approaches[:, 2])
+    if not is_on_panel(part):  # it may be loose
+        score *= np.maximum(_balance(holds, poses, contacts, part, gripper, config), config.maybe_fixed)
     aside = np.cross(contacts - part.pose[:3, 3], approaches)
     score /= 1 + np.linalg.norm(aside, axis=1) / config.off_centre
     if part.approach_valid:
@@ -98,14 +101,18 @@ def _ramp(values: Floats, ends: tuple[float, float]) -> Floats:
     return np.clip((values - ends[0]) / (ends[1] - ends[0]), 0, 1)
 
 
-def _tipping(holds: Holds, poses: Floats, levers: Floats, gripper: GripperSettings, friction: float) -> Floats:
-    """(N,) the weight's load on the pads, where 1 is all that they can bear."""
-    weight = np.array([0, 0, -gripper.load * GRAVITY])
+def _balance(
+    holds: Holds, poses: Floats, contacts: Floats, part: Part, gripper: GripperSettings, config: RankingConfig
+) -> Floats:
+    """(N,) the share of their strength that the pads have to spare, against the thing's weight and its torque."""
+    mass = max(gripper.load, config.least_density * (part.parent or part).size.prod())
+    weight, levers, friction = np.array([0, 0, -mass * GRAVITY]), centre_of_mass(part) - contacts, config.friction
     torques = np.einsum("ni,nij->nj", np.cross(levers, weight), poses[:, :3, :3])
     couple = friction * holds.width
     twist = friction * np.hypot(holds.contact_x, holds.contact_z) / 2
     arms = np.column_stack([holds.contact_z + couple, twist, holds.contact_x + couple])
-    return np.hypot(np.linalg.norm(torques / arms, axis=1), weight[2] / (2 * friction)) / gripper.force
+    needed = np.hypot(np.linalg.norm(torques / arms, axis=1), weight[2] / (2 * friction))
+    return np.maximum(1 - needed / gripper.force, 0)
 
 
 def _against_the_pull(poses: Floats, contacts: Floats, part: Part) -> Floats:

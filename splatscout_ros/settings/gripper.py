@@ -27,7 +27,7 @@ class GripperSettings(Section):
     force: float = Field(default=100, gt=0)
     """With which each finger presses, in newtons."""
     load: float = Field(default=0.5, gt=0)
-    """Kilograms that a loose thing is taken to weigh. Grasps in which that would tip are left out."""
+    """Kilograms that a loose thing is taken to weigh, at least. Grasps in which that would tip are left out."""
 
     def opening(self, width: float) -> float:
         """The gap between the fingers with which a grasp of that `width` is approached."""
