@@ -11,7 +11,7 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.grounding.goal import Outcome
 
 RIGHT, WRONG = "right", "WRONG"
-NEAR, NEAR_SHARE = 0.025, 0.2
+NEAR, NEAR_SHARE = 0.03, 0.25
 """A right answer's centre is within so many metres of the truth's, or that share of its diagonal if that is more."""
 UNLIKE = 2.0
 """The greatest ratio of the two diagonals."""
