@@ -18,6 +18,7 @@ from splatscout_ros.settings import Settings
 from . import judge, refusals
 from .camera import RoughCamera
 from .refusals import Question, Scenarios
+from .restart import resume
 
 ARMS = "suggested", "random"
 
@@ -49,8 +50,7 @@ def main(
         for site in (Site(rooms, each) for each in scene or HELD_OUT):
             scenarios = Scenarios(site, _whole_map(site, maps, scout), output, scout, camera)
             for name in scenario or refusals.NAMES:
-                targets = [each for each in site.targets if each.kind != "surface"][:: 1 if name == "moved" else every]
-                refused = list(_refused(getattr(scenarios, name)(targets), scout, name))
+                refused = list(_refused(getattr(scenarios, name)(every), scout, name))
                 for refusal, verdicts in _looked_again(refused, scenarios, name):
                     print(
                         f"{site.scene} {name} {refusal.question.target.path}: {refusal.code} ->", *verdicts, flush=True
@@ -98,7 +98,7 @@ def _looked_again(refused: list[Refusal], scenarios: Scenarios, name: str) -> It
     for refusal in refused:
         question, verdicts = refusal.question, []
         for arm in refusal.views:
-            scout.load(question.map)
+            resume(scout, question.map)
             visit = Visit(question.target, folder(refusal, arm))
             for frame in visit.frames():
                 scout.add(frame)

@@ -11,8 +11,11 @@ from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.grounding.goal import Outcome
 
 RIGHT, WRONG = "right", "WRONG"
-NEAR, NEAR_SHARE = 0.03, 0.25
-"""A right answer's centre is within so many metres of the truth's, or that share of its diagonal if that is more."""
+NEAR, NEAR_SHARE = 0.05, 0.25
+"""A right answer's centre is within so many metres of the truth's, or that share of its diagonal if that is more.
+
+A rough map may be 4 cm off as a whole. The answer must also be nearer to its target than to any other pull.
+"""
 UNLIKE = 2.0
 """The greatest ratio of the two diagonals."""
 CLEARANCE = 0.08
@@ -25,7 +28,9 @@ def verdict(outcome: Outcome, target: Target) -> str:
     if not outcome.parts:
         return outcome.code.name
     (centre, size), (true_centre, true_size) = _bounds(outcome.parts[0].cloud.points), _bounds(target.prop.vertices)
-    is_there = np.linalg.norm(centre - true_centre) < max(NEAR, NEAR_SHARE * true_size)
+    pulls = {piece.path for piece in target.room.pieces if piece.grip and not piece.is_in(target.path)}
+    nearest_other = min(np.linalg.norm(centre - _bounds(target.room.only(path).vertices)[0]) for path in pulls)
+    is_there = np.linalg.norm(centre - true_centre) < min(max(NEAR, NEAR_SHARE * true_size), nearest_other)
     return RIGHT if len(outcome.parts) == 1 and is_there and 1 / UNLIKE < size / true_size < UNLIKE else WRONG
 
 

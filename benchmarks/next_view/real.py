@@ -21,6 +21,7 @@ from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
 
 from .judge import RIGHT, WRONG
+from .restart import resume
 
 METRES_PER_RADIAN = 1.5
 """What a turn of the optical axis counts for, when the nearest frame is chosen."""
@@ -30,6 +31,7 @@ def main(
     data: Annotated[Path, typer.Argument(exists=True, help="A folder of captures with labels/sentences.json.")],
     scene: Annotated[list[str], typer.Option(help="The captures.")],
     frames: Annotated[int, typer.Option(min=1, help="About how many are mapped. The rest are withheld.")] = 12,
+    every: Annotated[int, typer.Option(min=1, help="Ask every so many of the sentences.")] = 1,
     output: Annotated[Path, typer.Option(help="Takes the maps.")] = Path("out/next-view"),
 ) -> None:
     scout, tally = Scout(Settings().updated({"goal.trace_megabytes": 0, "goal.timeout": 600})), Counter[str]()
@@ -44,12 +46,13 @@ def main(
             scout.index()
             scout.save(path)
         del withheld[::step]
-        for query in (each for each in case.queries if case.sentences[each.qid].targets):
+        for query in [each for each in case.queries if case.sentences[each.qid].targets][::every]:
             scout.load(path)
             outcome = scout.ground(query.text)
             line = f"{query.qid} {query.text}: {_verdict(case, query, outcome, scout)}"
             if outcome.code in CURABLE and outcome.suggested_views:
                 frame, metres, radians = _nearest(withheld, outcome.suggested_views[0])
+                resume(scout, path)
                 scout.add(frame)
                 tally[verdict := _verdict(case, query, scout.ground(query.text), scout)] += 1
                 line += f" -> {verdict}, with {frame.name}, {metres:.2f} m and {np.degrees(radians):.0f} degrees off"

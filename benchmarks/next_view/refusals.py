@@ -1,21 +1,20 @@
 """The ways in which a goal comes to be refused. Each is tried on a room's targets, and only the refusals go on."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.sites import Site, Target, Visit
 from scripts.scenes.cameras import hand_held
-from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding.goal import Goal, Hint
 from splatscout_ros.scout import Scout
 
 from .camera import LATER_STAMP, RoughCamera
 
 DISTANT_FRAMES = 16
-PARTIAL_STEP = 6
 MAX_AGE = 30.0
 """Seconds. The scan ended 100 s before."""
 
@@ -48,41 +47,37 @@ class Scenarios:
     scout: Scout
     camera: RoughCamera
 
-    def sentence(self, targets: Sequence[Target]) -> Iterator[Question]:
+    def sentence(self, every: int) -> Iterator[Question]:
         """The default policy on the whole scan."""
-        return (Question(self.whole, target, Goal(target.text)) for target in targets)
+        return (Question(self.whole, target, Goal(target.text)) for target in self._targets[::every])
 
-    def distant_sentence(self, targets: Sequence[Target]) -> Iterator[Question]:
+    def distant_sentence(self, every: int) -> Iterator[Question]:
         """The same on a map from across the room."""
         path = self._distant()
-        return (Question(path, target, Goal(target.text)) for target in targets)
+        return (Question(path, target, Goal(target.text)) for target in self._targets[::every])
 
-    def distant_box(self, targets: Sequence[Target]) -> Iterator[Question]:
-        """The box oracle on that map."""
-        path = self._distant()
-        return self._boxed(
-            path, targets, lambda target, keyframes: Visit(target, path.with_suffix("")).hints(keyframes)
-        )
+    def distant_box(self, every: int) -> list[Question]:
+        """The box oracle on that map, for the knobs: it holds enough of anything larger."""
+        path, knobs = self._distant(), [each for each in self._targets if each.path.endswith("knob")]
+        return self._boxed(path, knobs[::every], lambda knob, seen: Visit(knob, path.with_suffix("")).hints(seen))
 
-    def partial_box(self, targets: Sequence[Target]) -> Iterator[Question]:
-        """The box oracle on a map of every few frames of the scan."""
-        frames = (each for each in self.site.case.capture(self.scout.settings) if isinstance(each, Frame))
-        path = self._map("partial", (each for number, each in enumerate(frames) if number % PARTIAL_STEP == 0))
-        return self._boxed(path, targets, self.site.hints)
-
-    def aged(self, targets: Sequence[Target]) -> Iterator[Question]:
+    def aged(self, every: int) -> Iterator[Question]:
         """The box oracle on the whole scan, long after it."""
-        for question in self._boxed(self.whole, targets, self.site.hints):
+        for question in self._boxed(self.whole, self._targets[::every], self.site.hints):
             yield replace(question, goal=replace(question.goal, max_age=MAX_AGE, now=LATER_STAMP), boxes_anew=False)
 
-    def moved(self, targets: Sequence[Target]) -> Iterator[Question]:
-        """A known pull is refreshed after its panel has moved, with no frame to show that until the next view."""
-        for before, visit in self.site.follow_ups():
+    def moved(self, every: int) -> Iterator[Question]:
+        """A known pull is refreshed as long after. Its panel has moved, and no frame has shown that yet."""
+        for before, visit in islice(self.site.follow_ups(), None, None, every):
             (question,) = self._boxed(self.whole, [before], self.site.hints)
-            if before in targets and (parts := self.scout.ground(question.goal).parts):
+            if parts := self.scout.ground(question.goal).parts:
                 self.scout.save(path := self.folder / f"{self.site.scene}-{visit.folder.name}.map", force=True)
                 goal = Goal(object_id=parts[0].id, max_age=MAX_AGE, now=LATER_STAMP)
                 yield Question(path, visit.target, goal, before.panel)
+
+    @property
+    def _targets(self) -> list[Target]:
+        return [each for each in self.site.targets if each.kind != "surface"]
 
     def _boxed(self, path: Path, targets: Sequence[Target], oracle: Callable[..., list[Hint]]) -> list[Question]:
         self.scout.load(path)
@@ -105,17 +100,13 @@ class Scenarios:
                 ((width - 1.2, length - 0.9, 1.5), (0.6, 0.5, 0.9)),
             ]
             self.camera.film(self.site.scene, {folder: hand_held(path, DISTANT_FRAMES, np.random.default_rng(0))}, 0)
-        return self._map("distant", Visit(self.site.targets[0], folder).frames())
-
-    def _map(self, name: str, frames: Iterable[Frame]) -> Path:
-        if not (path := self.folder / f"{self.site.scene}-{name}.map").is_file():
+        if not (saved := folder.with_suffix(".map")).is_file():
             self.scout.reset()
-            for frame in frames:
+            for frame in Visit(self.site.targets[0], folder).frames():
                 self.scout.add(frame)
-            if name == "distant":
-                self.scout.index()
-            self.scout.save(path)
-        return path
+            self.scout.index()
+            self.scout.save(saved)
+        return saved
 
 
-NAMES = ("sentence", "distant_sentence", "distant_box", "partial_box", "aged", "moved")
+NAMES = ("sentence", "distant_sentence", "distant_box", "aged", "moved")

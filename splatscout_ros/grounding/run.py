@@ -11,7 +11,7 @@ from splatscout_ros.grounding.context import Budget
 from splatscout_ros.grounding.goal import Goal, Outcome, check_text
 from splatscout_ros.grounding.located import CURABLE, LocatedError, place_of
 from splatscout_ros.grounding.policy import NoAnswerError
-from splatscout_ros.manipulation.next_view import next_views
+from splatscout_ros.manipulation.next_view import DEFAULT_VIEWS, WIDE_VIEWS, next_views
 from splatscout_ros.mapping.localization.state import Localization
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.objects.placement import frame_from_world_at
@@ -140,7 +140,8 @@ def _views(error: Exception, snapshot: MapSnapshot, robot: Localization, limits:
         if not (places := [each for each in error.places or map(place_of, candidates) if len(each)]):
             return ()
         frame_from_world = frame_from_world_at(places[0], snapshot, robot)
-        return tuple(frame_from_world @ view for view in next_views(places, snapshot.keyframes, limits))
+        config = WIDE_VIEWS if error.code == Code.STALE else DEFAULT_VIEWS
+        return tuple(frame_from_world @ view for view in next_views(places, snapshot.keyframes, limits, config))
     except Exception:  # the first failure is the one to report
         _log.exception("no view could be suggested")
         return ()

@@ -24,7 +24,7 @@ class NextViewConfig:
     together: float = 0.6
     """Places this near to a likelier one share its views."""
     margin: float = 0.2
-    """About the places, which is to show too: a thing is known by what it is on, and may have moved."""
+    """About the places, which is to show too: a thing is known by what it is on."""
     ranges: tuple[float, ...] = 0.6, 0.8, 1.0, 1.3, 1.7, 2.2
     """Those that are tried, over the range at which all that just fills the image."""
     range_spread: float = 0.35
@@ -55,6 +55,8 @@ class NextViewConfig:
 
 
 DEFAULT_VIEWS = NextViewConfig()
+WIDE_VIEWS = NextViewConfig(margin=0.4)
+"""For a thing that may have moved, as far as a drawer can."""
 MOST_KEYFRAMES, NEWEST = 150, 20  # of those near by, which say what space is free
 SAMPLES = 10  # lines of sight to each place
 WITNESSES = 6  # keyframes that say which way a place faces
