@@ -66,7 +66,7 @@ def with_grasps(part: Part, scene: Scene, gripper: GripperSettings, config: Gras
     """A part of the scene's world with its grasps. There may be none, and a fault here costs a goal no more."""
     try:
         return replace(part, grasps=find_grasps(part, scene, gripper, config))
-    except (ArithmeticError, ValueError, MemoryError):
+    except (ArithmeticError, IndexError, MemoryError, ValueError):
         _log.exception("no grasps could be planned for '%s'", part.label)
         return replace(part, grasps=())
 
