@@ -65,7 +65,7 @@ def find_motion(part: Part, scene: Scene) -> Floats | None:
     sighting = None if part.joint.type == "none" else Sighting.of(part)
     around, pieces, centre = _surroundings(part), _pieces(part, sighting), part.pose[:3, 3]
     on_joints = trial_motions(sighting, STEP / 2) if sighting else np.zeros((0, 4, 4))
-    reach = part.size.max() / 2 + STANDOFF
+    reach = float(part.size.max()) / 2 + STANDOFF
     places = np.vstack([on_joints[:, :3, :3] @ centre + on_joints[:, :3, 3], centre - MAX_PULL, centre + MAX_PULL])
     scene.include(places, reach)
     rows = scene.near(places, reach)

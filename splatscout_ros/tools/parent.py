@@ -11,8 +11,8 @@ from splatscout_ros.geometry.joint import Joint
 from splatscout_ros.geometry.principal import principal_axes
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.objects.joints.face import frame_of
-from splatscout_ros.objects.joints.panel import PanelConfig, extent, find_panel, pulls_on, roughness_at, sampled
-from splatscout_ros.objects.joints.shape import ShapeConfig, joint_from_shape
+from splatscout_ros.objects.joints.panel import Panel, PanelConfig, extent, find_panel, pulls_on, roughness_at, sampled
+from splatscout_ros.objects.joints.shape import ShapeConfig, joint_from_shape, twins_of
 from splatscout_ros.perception.instance import Instance
 from splatscout_ros.perception.part import Parent, Part
 from splatscout_ros.perception.scene import Scene
@@ -33,6 +33,8 @@ class ParentConfig:
     """The IoU of a part with the panel of a pull on it, for it to be that panel."""
     least_cabinet: float = 0.4
     """Metres: the side of a narrower loose thing is not taken for a door."""
+    roughest_unknown: float = 0.02
+    """Metres of roughness in the depth, beyond which a panel is given only if it fits a joint."""
     body: BodyConfig = field(default_factory=BodyConfig)
     panel: PanelConfig = field(default_factory=PanelConfig)
     shape: ShapeConfig = field(default_factory=ShapeConfig)
@@ -44,7 +46,7 @@ def with_parent(part: Part, instance: Instance, tools: MapTools) -> Part:
     view = instance.masks[int(instance.agreements.argmax())].crop.keyframe
     try:
         parent, joint = parent_and_joint(part.cloud.thinned(0.004).points, instance.scene, view)
-    except (ValueError, ArithmeticError, IndexError):
+    except Exception:
         _log.exception("the parent of '%s' could not be found", part.label)
         return part
     return replace(part, parent=parent, joint=joint)
@@ -71,7 +73,13 @@ def parent_and_joint(
         is_cabinet = joint.type == "prismatic" or (joint.moves and body.parent.size[0] > config.least_cabinet)
         if not is_cabinet:
             return body.parent, Joint("none")
-    return panel.as_parent() if panel and not panel.pull_is_flat else None, joint
+    return panel.as_parent() if panel and (joint.moves or _is_sure(panel, config)) else None, joint
+
+
+def _is_sure(panel: Panel, config: ParentConfig) -> bool:
+    """Whether an outline that fits no joint is still to be trusted as that of the part's own panel."""
+    is_clear = panel.roughness < config.roughest_unknown and panel.seen.all()
+    return bool(is_clear and not panel.pull_is_flat and not twins_of(panel, config.shape))
 
 
 def _own_joint(points: Floats, scene: Scene, view: Keyframe, config: ParentConfig) -> Joint:

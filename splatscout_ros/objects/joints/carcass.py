@@ -52,7 +52,7 @@ class Carcass:
         panel, (near, far) = self.panel, self.config.ring
         offsets = self._points[self._facing & panel.within(far) & ~panel.within(near), 2]
         levels, areas = self._levels(offsets, -self.config.shut, self.config.deepest)
-        found = levels[areas >= max(self.config.least_area, areas.max() / 4)]
+        found = levels[areas >= max(self.config.least_area, float(areas.max()) / 4)]
         if not len(found):
             return None
         if found[0] < self.config.shut - panel.roughness:
@@ -78,7 +78,7 @@ class Carcass:
         """Metres from a shut front to the wall behind, if that was seen."""
         low, high = pulled + self.config.shallowest, pulled + self.config.deepest
         levels, areas = self._levels(self._points[self._facing, 2], low, high)
-        walls = levels[areas > max(10 * self.config.least_area, areas.max() / 4)]
+        walls = levels[areas > max(10 * self.config.least_area, float(areas.max()) / 4)]
         return float(walls[-1] - pulled) if len(walls) else None
 
     def swung(self, way: int) -> float:

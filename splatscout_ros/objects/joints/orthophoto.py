@@ -68,7 +68,7 @@ def orthophoto(
     face: Floats, pull: Floats, keyframes: Sequence[Keyframe], config: OrthophotoConfig = OrthophotoConfig()
 ) -> Orthophoto | None:
     """Of the face with the (4, 4) pose, less what the (N, 3) points of its `pull` hide. None if no view faces it."""
-    if not (views := _choose(face, keyframes, config)):
+    if not (views := _choose(face, pull, keyframes, config)):
         return None
     total, weight = np.zeros((2, 5, *_shape(config)), np.float32)
     for window, values, weights in each_at_once(partial(_rectify, face, pull, config), views):
@@ -85,14 +85,18 @@ def _shape(config: OrthophotoConfig) -> tuple[int, int]:
     return rows, columns
 
 
-def _choose(face: Floats, keyframes: Sequence[Keyframe], config: OrthophotoConfig) -> list[Keyframe]:
+def _choose(face: Floats, pull: Floats, keyframes: Sequence[Keyframe], config: OrthophotoConfig) -> list[Keyframe]:
     """The keyframes that together show the face best, and most of all about its origin."""
     grid = np.stack(np.meshgrid(*(np.linspace(-reach, reach, 19) for reach in config.reach), 0), -1).reshape(-1, 3)
     points, worth = pose.apply(face, grid), 1 / (0.3 + np.linalg.norm(grid, axis=1)) ** 3
     details = {}
     for keyframe in keyframes:
         rays = points - keyframe.camera.position
-        if rays[0] @ face[:3, 2] > 0 and (seen := keyframe.sees(points)).any():
+        if (
+            rays[0] @ face[:3, 2] > 0
+            and (seen := keyframe.sees(points)).any()
+            and not _is_outdated(keyframe, pull, config)
+        ):
             ranges = np.linalg.norm(rays, axis=1)
             facing = rays @ face[:3, 2] / ranges
             detail = keyframe.camera.intrinsics.fx * facing / ranges
@@ -108,6 +112,12 @@ def _choose(face: Floats, keyframes: Sequence[Keyframe], config: OrthophotoConfi
         chosen.append(names[best])
         covered, table[best] = covered + table[best], 0
     return chosen
+
+
+def _is_outdated(keyframe: Keyframe, pull: Floats, config: OrthophotoConfig) -> bool:
+    """Whether it sees far past the pull's place, as one from before a drawer was pulled does."""
+    measured, depth, _ = keyframe.depth_camera.sample(keyframe.thumbnail, pull[:: len(pull) // 20 + 1])
+    return bool(np.all(measured - depth > config.relief + keyframe.accuracy.tolerance(depth)))
 
 
 def _rectify(

@@ -67,7 +67,9 @@ class Panel:
     @property
     def pull_is_flat(self) -> bool:
         """Whether the depth is good enough to show that it lies in the face, as a label does."""
-        return self.roughness < self.config.raised and -np.percentile(self.pull[:, 2], 10) < self.config.raised / 2
+        return (
+            self.roughness < self.config.raised and -float(np.percentile(self.pull[:, 2], 10)) < self.config.raised / 2
+        )
 
     def area(self, rows: Bools) -> float:
         """The square metres of surface that some of `around` stand for."""

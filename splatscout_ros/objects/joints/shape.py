@@ -69,7 +69,7 @@ def _in_face(panel: Panel, floor: float, config: ShapeConfig) -> Joint:
         return Joint()
     aside = (pull.centre[0] - box.centre[0]) / box.width
     is_upright = pull.height > config.bar * pull.width
-    if twins := _twins(panel, config):
+    if twins := twins_of(panel, config):
         # Two knobs share a wide drawer. More are controls, or the pulls of fronts whose seams did not show.
         x = (twins[0][0] + pull.centre[0]) / 2
         is_pair = len(twins) == 1 and abs(x - box.centre[0]) < config.centred * box.width / 2
@@ -87,7 +87,7 @@ def _in_face(panel: Panel, floor: float, config: ShapeConfig) -> Joint:
     return Joint()
 
 
-def _twins(panel: Panel, config: ShapeConfig) -> list[tuple[float, float]]:
+def twins_of(panel: Panel, config: ShapeConfig) -> list[tuple[float, float]]:
     """The centres of the other things on a panel that are like its pull, and in a row with it or in a stack."""
     own, twins = panel.pull_box, []
     is_central = abs(own.centre[0] - panel.box.centre[0]) < config.centred * panel.box.width

@@ -28,7 +28,7 @@ class Sighting:
     def of(cls, part: Part) -> "Sighting | None":
         """None if the part neither stands on a face nor is one."""
         centre, eye, tolerance = part.pose[:3, 3], part.viewpoints[0, :3, 3], _tolerance(part)
-        if part.parent and part.joint.type != "none":
+        if part.parent and np.isclose(part.parent.size[2], CONFIG.thickness):
             box, size = part.parent.pose, part.parent.size
             corners = pose.apply(box, np.array([(x, y, -1) for x in (-1, 1) for y in (-1, 1)]) * size / 2)
             foot = centre + (corners[0] - centre) @ box[:3, 2] * box[:3, 2]

@@ -20,7 +20,7 @@ def trial_motions(sighting: Sighting, step: float) -> Floats:
     joints = [own] if own.moves else []
     if own.source != "observed":
         joints += _hinges(sighting)
-    motions = [np.zeros((0, 4, 4))]
+    motions: list[Floats] = [np.zeros((0, 4, 4))]
     for joint in joints:
         if joint.type == "prismatic":
             positions = np.arange(-joint.position - step, OVERRUN * joint.limits[1], step)
