@@ -71,13 +71,21 @@ def find_body(points: Floats, around: Cloud, roughness: float, config: BodyConfi
             rows = above[np.isin(labels, labels[np.isfinite(gaps[above])])]
             is_own = gaps[rows] < config.spacing
             body = around[rows[~is_own]]
-            is_standing = around.points[rows, 2].min() < support + clearance + config.resting
+            is_standing = _rests_on(around.points[rows], support, around, clearance, config)
             if len(body) <= is_own.sum():
                 return Body(None) if is_standing else None
             centre, size = upright_box(body.points, support)
             if size.max() < config.largest:
                 return Body(Parent("", centre, size, "body", body)) if is_standing else None
     return None
+
+
+def _rests_on(points: Floats, support: float, around: Cloud, clearance: float, config: BodyConfig) -> bool:
+    """Whether (N, 3) points come down to the surface at that height, and it is not merely one nearby."""
+    feet = points[points[:, 2] < support + clearance + config.resting, :2]
+    is_support = (around.normals[:, 2] > config.level) & (np.abs(around.points[:, 2] - support) < clearance)
+    gaps = KDTree(feet).query(around.points[is_support, :2], distance_upper_bound=2 * config.contact)[0]
+    return bool(np.isfinite(gaps).sum() * config.spacing**2 > config.contact**2)
 
 
 def _supports(around: Cloud, highest: float, roughness: float, config: BodyConfig) -> list[float]:

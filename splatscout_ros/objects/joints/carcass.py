@@ -74,6 +74,13 @@ class Carcass:
         is_in &= (z > 2 * self.config.shut + self.panel.roughness) & (z < self.config.blocked)
         return self.panel.area(is_in) > self.config.least_area / 2
 
+    def has_door_above(self) -> bool:
+        """Whether flush fronts go on far above it, where an oven or a dishwasher would have a worktop."""
+        box, (_, far) = self.panel.box, self.config.beside
+        above = Box(box.x0, box.y0 - 4 * far, box.x1, box.y0 - 2 * far)
+        is_flush = inside(self._points, above) & self._facing & (np.abs(self._points[:, 2]) < self.config.shut)
+        return self.panel.area(is_flush) > above.area / 4
+
     def depth(self, pulled: float) -> float | None:
         """Metres from a shut front to the wall behind, if that was seen."""
         low, high = pulled + self.config.shallowest, pulled + self.config.deepest

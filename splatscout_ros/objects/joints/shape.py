@@ -130,6 +130,7 @@ def _pulled_by_the_middle(carcass: Carcass, floor: float, config: ShapeConfig) -
     is_appliance = (
         box.height >= deep and pull.width > config.long_bar * box.width and box.width < config.widest_appliance
     )
+    is_appliance = is_appliance and not carcass.has_door_above()  # as a freezer's drawer has
     return _flap(panel, True, lean, config) if at_top and (is_appliance or top > config.lowest_flap) else Joint()
 
 
