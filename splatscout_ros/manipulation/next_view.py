@@ -42,10 +42,10 @@ class NextViewConfig:
     """Of a view from the direction and the range of a keyframe."""
     height_slack: float = 0.3
     """Above or below the heights that the camera has been at, at which a view is worth nothing."""
-    clearance: float = 0.08
+    clearance: float = 0.1
     """Of free space about the camera."""
     standoff: float = 0.1
-    """The end of a line of sight that need not be free, since nothing is that is right at a surface."""
+    """The end of a line of sight that need not be free, beyond the tolerance of the depth that shows the place."""
     step: float = 0.04
     """Between the points of a line of sight that are checked."""
     least_visible: float = 0.6
@@ -60,7 +60,7 @@ WIDE_VIEWS = NextViewConfig(margin=0.4)
 MOST_KEYFRAMES, NEWEST = 150, 20  # of those near by, which say what space is free
 SAMPLES = 10  # lines of sight to each place
 WITNESSES = 6  # keyframes that say which way a place faces
-_AXES = np.vstack([np.zeros(3), np.eye(3), -np.eye(3)])
+_BALL = pose.unit(np.mgrid[-1:2, -1:2, -1:2].reshape(3, -1).T.astype(float))
 _AZIMUTHS, _ELEVATIONS = (each.ravel() for each in np.radians(np.mgrid[0:360:12, -30:81:10]))
 _DIRECTIONS = (
     np.column_stack([np.cos(_AZIMUTHS), np.sin(_AZIMUTHS), np.tan(_ELEVATIONS)]) * np.cos(_ELEVATIONS)[:, None]
@@ -109,9 +109,11 @@ def _views_of(
     worth *= _height_worth(eyes, keyframes, config) * _novelty(eyes, centre, witnesses, config)
     eyes, worth = eyes[worth > 0], worth[worth > 0]
     space = FreeSpace([*keyframes[:: len(keyframes) // MOST_KEYFRAMES + 1], *keyframes[-NEWEST:], *witnesses])
-    is_free = space.holds(eyes[:, None] + config.clearance * _AXES)
+    is_free = space.holds(eyes[:, None] + config.clearance * _BALL)
     eyes, worth = eyes[is_free], worth[is_free]
-    visible = _visible(eyes, points, space, config).reshape(len(eyes), len(group), SAMPLES).mean(axis=2)
+    doubts = (each.accuracy.tolerance(float(np.linalg.norm(each.camera.position - centre))) for each in witnesses)
+    standoff = config.standoff + min(doubts, default=0.0)
+    visible = _visible(eyes, points, space, standoff, config.step).reshape(len(eyes), len(group), SAMPLES).mean(axis=2)
     worth *= (
         visible.mean(axis=1) * visible[:, 0] * (visible[:, 0] >= config.least_visible * visible[:, 0].max(initial=0.5))
     )
@@ -166,11 +168,11 @@ def _novelty(eyes: Floats, centre: Floats, witnesses: Sequence[Keyframe], config
     return 1 - (1 - config.repeat_worth) * alike
 
 
-def _visible(eyes: Floats, points: Floats, space: FreeSpace, config: NextViewConfig) -> Floats:
+def _visible(eyes: Floats, points: Floats, space: FreeSpace, standoff: float, step: float) -> Floats:
     """(E, N) whether the line from each of (N, 3) points to each of (E, 3) eyes is free."""
     offsets = eyes[:, None] - points
     lengths = np.linalg.norm(offsets, axis=2, keepdims=True)
-    along = np.minimum(np.arange(config.standoff, lengths.max(initial=1), config.step), lengths)
+    along = np.minimum(np.arange(standoff, lengths.max(initial=standoff) + step, step), lengths)
     lines = points[:, None] + along[..., None] * pose.unit(offsets)[:, :, None]
     return space.holds(lines.reshape(-1, *lines.shape[2:])).reshape(len(eyes), len(points)).astype(float)
 
