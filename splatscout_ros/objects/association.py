@@ -15,7 +15,7 @@ from splatscout_ros.objects import identity
 from splatscout_ros.objects.encoding import encode
 from splatscout_ros.objects.family import as_parent, as_part, is_in_box, surface_of
 from splatscout_ros.objects.identity import Surface, is_part_of, is_same_thing, likeness
-from splatscout_ros.objects.ids import UNNAMED
+from splatscout_ros.objects.ids import UNNAMED, noun_of
 from splatscout_ros.objects.known import Entry, Record, Status
 from splatscout_ros.objects.moves import joint_after, motion_of
 from splatscout_ros.objects.placement import TiedPart
@@ -30,7 +30,7 @@ from splatscout_ros.splats.cloud import Cloud
 class AssociationConfig:
     names: int = 8
     """That are kept for one thing."""
-    unlike: float = 2.0
+    unlike: float = 2.5
     """The ratio of diameters beyond which two things are not compared."""
     alike: float = 1.3
     """The same, where one would have had to move."""
@@ -60,7 +60,7 @@ class Association:
 
     def offer(self, candidate: Part) -> Part:
         """A candidate with an id that a goal can name. What is known of an object stays as it is."""
-        known = self._in_place(Surface.of(candidate.cloud), candidate.pose, candidate.size)
+        known = self._in_place(Surface.of(candidate.cloud), candidate)
         if known and known.record.status != "candidate":
             return replace(candidate, id=known.id)
         candidate = replace(candidate, id=known.id if known else self.store.new_id(candidate.label))
@@ -71,7 +71,7 @@ class Association:
         """Keep a part of an answer, and its parent. With `object_id`, it has been found again as that."""
         surface, known = Surface.of(part.cloud), self.store.find(object_id)
         if not known or known.record.status == "candidate":
-            found = self._in_place(surface, part.pose, part.size) or self._moved(surface, part)
+            found = self._in_place(surface, part) or self._moved(surface, part)
             if not known or (found and found.record.status != "candidate"):
                 known = found
         if known:
@@ -117,7 +117,7 @@ class Association:
         surface = Surface.of(surface_of(parent, child))
         if is_same_thing(surface, Surface.of(child.cloud)):
             return ""
-        known = self._in_place(surface, parent.pose, parent.size, but=child.id)
+        known = self._in_place(surface, parent, but=child.id)
         if known and known.record.status == "present" and known.record.is_segmented and not known.record.has_moved:
             if child.joint.moves:
                 unplaced = pose.invert(known.record.placement(self._snapshot))
@@ -163,17 +163,16 @@ class Association:
             ids.append((entry := parent).id)
         return ids
 
-    def _in_place(self, surface: Surface, centre: Floats, size: Floats, but: str = "") -> Entry | None:
-        """The thing whose surface this is. A present one goes before any other."""
-        scores = {
-            entry: score
-            for entry, box in self._placed()
-            if entry.id != but
-            and np.linalg.norm(box[:3, 3] - centre[:3, 3]) < surface.diameter / 2 + surface.gap
-            and _ratio(entry.record.size, size) < CONFIG.unlike
-            and (score := likeness(surface, self._surface(entry))) > identity.CONFIG.least_shared
-        }
-        return max(scores, key=lambda each: (each.record.status == "present", scores[each]), default=None)
+    def _in_place(self, surface: Surface, thing: Part | Parent, but: str = "") -> Entry | None:
+        """The entry whose surface this is. A present one goes before any other."""
+        noun, scores = noun_of(thing.label) if isinstance(thing, Part) else UNNAMED, {}
+        for entry, box in self._placed():
+            is_near = np.linalg.norm(box[:3, 3] - thing.pose[:3, 3]) < max(surface.diameter, entry.record.diameter) / 2
+            if is_near and entry.id != but and _ratio(entry.record.size, thing.size) < CONFIG.unlike:
+                is_namesake = noun != UNNAMED and noun in map(noun_of, entry.record.names)
+                if score := likeness(surface, self._surface(entry), is_namesake):
+                    scores[entry] = entry.record.status == "present", score
+        return max(scores, key=scores.__getitem__, default=None)
 
     def _moved(self, surface: Surface, part: Part) -> Entry | None:
         """The thing that has left its place for this one's."""

@@ -90,3 +90,15 @@ def test_the_aligner_reaches_the_position_error():
     [usual] = scout.ground("handle").parts
     scout.tools.propagation = PropagationConfig(aligner=MaskAligner(least_doubt=3, reach=0.5))
     assert scout.ground("handle").parts[0].position_error > 1.5 * usual.position_error
+
+
+def test_it_is_followed_with_its_drawer_after_a_restart(tmp_path):
+    scout = scripted_scout(frames=black(room.frames()))
+    [old] = scout.ground("handle").parts
+    scout.save(tmp_path / "a.map")
+    scout.load(tmp_path / "a.map")
+    for frame in black(room.frames(blocks=room.furniture(0.1), first=8)):
+        scout.add(frame)
+    [new] = scout.refresh(old.id).parts
+    assert new.id == old.id
+    np.testing.assert_allclose(new.pose[:3, 3], room.HANDLE_BOX_CENTRE - (0, 0.1, 0), atol=0.01)
