@@ -51,12 +51,13 @@ class RefreshPolicy:
         context.budget.step()
         motion, tools = self._motion(context.scene), context.tools
         is_candidate = self.entry.record.status == "candidate"  # lifted from one view, so perhaps not all of it
-        known = Surface.of(self.part.cloud.transformed(motion))
+        known = Surface.of(self.part.transformed(motion))
+        points = pose.apply(motion, self.part.cloud.points)
         if has_moved := not np.allclose(motion, np.eye(4)):
             tools = replace(tools, scene=self._since_the_move(context.scene, motion))
-        regions = tools.views_of(known.cloud.points, TRIES)
+        regions = tools.views_of(points, TRIES)
         if not has_moved:
-            own = self._own_view(tools, known)
+            own = self._own_view(tools, points)
             regions = [*own, *regions] if is_candidate else [*regions, *own]
         for region in dict.fromkeys(regions):
             try:
@@ -68,7 +69,7 @@ class RefreshPolicy:
                 context.budget.report(State.CHECKING, "Found again", overlays.evidence(instance, self.part.id))
                 return [instance]
         message = f"no keyframe shows '{self.part.label}' clearly where it now is; look again"
-        raise LocatedError(Code.STALE, message, [known.cloud.points])
+        raise LocatedError(Code.STALE, message, [points])
 
     def _motion(self, scene: Scene) -> Floats:
         """Since its sighting. If it has been followed meanwhile, that stands where no other motion is found."""
@@ -90,10 +91,10 @@ class RefreshPolicy:
         message = f"'{self.part.label}' may have moved, but no newer frame shows where it was; look there"
         raise LocatedError(Code.STALE, message, [self.part.cloud.points])
 
-    def _own_view(self, tools: MapTools, known: Surface) -> list[Region]:
+    def _own_view(self, tools: MapTools, points: Floats) -> list[Region]:
         """The keyframe that showed it best."""
         best = keyframes_at(self.part.viewpoints[:1], tools.scene.keyframes)
-        return [Region(view.keyframe, view.box) for view in Navigator(best).views(known.cloud.points, 1)]
+        return [Region(view.keyframe, view.box) for view in Navigator(best).views(points, 1)]
 
     def _since_the_move(self, scene: Scene, motion: Floats) -> Scene:
         """The scene without the part's old self, whether in the map or in a keyframe."""

@@ -60,7 +60,7 @@ class Association:
 
     def offer(self, candidate: Part) -> Part:
         """A candidate with an id that a goal can name. What is known of an object stays as it is."""
-        known = self._in_place(Surface.of(candidate.cloud), candidate)
+        known = self._in_place(Surface.of(candidate), candidate)
         if known and known.record.status != "candidate":
             return replace(candidate, id=known.id)
         candidate = replace(candidate, id=known.id if known else self.store.new_id(candidate.label))
@@ -69,7 +69,7 @@ class Association:
 
     def admit(self, part: Part, object_id: str = "", max_age: float = 0.0) -> tuple[TiedPart, Page]:
         """Keep a part of an answer, and its parent. With `object_id`, it has been found again as that."""
-        surface, known = Surface.of(part.cloud), self.store.find(object_id)
+        surface, known = Surface.of(part), self.store.find(object_id)
         if not known or known.record.status == "candidate":
             found = self._in_place(surface, part) or self._moved(surface, part)
             if not known or (found and found.record.status != "candidate"):
@@ -186,7 +186,7 @@ class Association:
         for entry in sorted(near, key=near.__getitem__)[: CONFIG.followed]:
             before = entry.sighting(self._snapshot)
             motion = motion_of(before, self.scene)
-            if motion is not None and is_same_thing(surface, Surface.of(before.cloud.transformed(motion))):
+            if motion is not None and is_same_thing(surface, Surface.of(before.transformed(motion))):
                 return entry
         return None
 
@@ -196,7 +196,7 @@ class Association:
             yield entry, entry.record.placement(self._snapshot) @ entry.record.pose
 
     def _surface(self, entry: Entry) -> Surface:
-        return Surface.of(entry.part(self._snapshot).cloud)
+        return Surface.of(entry.part(self._snapshot))
 
 
 def _ratio(first: Floats, second: Floats) -> float:

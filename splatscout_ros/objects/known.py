@@ -77,7 +77,7 @@ class Record:
     def of(cls, tied: TiedPart, revision: int) -> "Record":
         part = tied.part
         samples = part.scene_cloud[part.target_indices[sample(len(part.target_indices), SAMPLES)]]
-        evidence = 2 * part.standoff + part.position_error, part.depth_support > 0.5, part.last_seen, revision
+        evidence = 2 * part.standoff + part.position_error, part.is_measured, part.last_seen, revision
         return cls(tied.ties, part.pose, part.size, part.joint, samples, *evidence, (part.label,))
 
     @property

@@ -93,6 +93,11 @@ class Part:
         return self.scene_cloud[self.target_indices]
 
     @property
+    def is_measured(self) -> bool:
+        """Whether the camera has depth on most of it."""
+        return self.depth_support > 0.5
+
+    @property
     def supporting_views(self) -> int:
         return len(self.viewpoints)
 
