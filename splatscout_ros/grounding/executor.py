@@ -1,11 +1,12 @@
 """Serves one goal on the live map."""
 
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from splatscout_ros.errors import Code, DamagedMapError, GoalError
+from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry import pose
 from splatscout_ros.grounding import run
 from splatscout_ros.grounding.context import Budget, Context
@@ -29,6 +30,8 @@ from splatscout_ros.objects.tracking import is_contradicted
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.settings import Settings
+
+_log = logging.getLogger(__name__)
 
 
 class GoalExecutor:
@@ -127,8 +130,10 @@ class GoalExecutor:
         """One for each thing, with an id that a following goal can name."""
         offered: dict[str, Part] = {}
         for candidate in candidates:
-            with suppress(DamagedMapError):
+            try:
                 candidate = self._association.offer(candidate)
+            except Exception:  # the goal's own failure is the one to report
+                _log.exception("a candidate could not be kept")
             offered.setdefault(candidate.id, as_answer(candidate, self._then.snapshot, self._then.robot))
         return tuple(offered.values())
 

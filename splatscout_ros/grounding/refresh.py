@@ -58,7 +58,8 @@ class RefreshPolicy:
         regions = tools.views_of(points, TRIES)
         if not has_moved:
             own = self._own_view(tools, points)
-            regions = [*own, *regions] if is_candidate else [*regions, *own]
+            is_unchanged = self.entry.record.revision == context.scene.snapshot.revision
+            regions = [*own, *regions] if is_candidate or is_unchanged else [*regions, *own]
         for region in dict.fromkeys(regions):
             try:
                 first = tools.segment(region, self.part.label)
@@ -73,13 +74,20 @@ class RefreshPolicy:
 
     def _motion(self, scene: Scene) -> Floats:
         """Since its sighting. If it has been followed meanwhile, that stands where no other motion is found."""
-        record, motion = self.entry.record, motion_of(self.part, scene)
-        at_sighting = self.part.pose @ pose.invert(record.pose)
-        placement, is_still = record.placement(scene.snapshot), motion is None or np.allclose(motion, np.eye(4))
-        if is_still and record.has_moved and next(verdicts(record, placement, self.witnesses), None) == Verdict.THERE:
-            return placement @ pose.invert(at_sighting)
-        if motion is None or (is_still and record.status == "missing"):
-            raise GoalError(Code.NOT_FOUND, f"'{self.part.label}' is neither where it was nor close by")
+        record = self.entry.record
+        if record.revision == scene.snapshot.revision:
+            return np.eye(4)
+        motion, at_sighting = motion_of(self.part, scene), self.part.pose @ pose.invert(record.pose)
+        if motion is None or np.allclose(motion, np.eye(4)):
+            # A surface that came from outlines matches the map nowhere, so there the frames decide.
+            placement = record.placement(scene.snapshot)
+            verdict = next(verdicts(record, placement, self.witnesses), None)
+            if record.has_moved and record.status == "present" and verdict in (None, Verdict.THERE):
+                return placement @ pose.invert(at_sighting)
+            is_disturbed = motion is None and verdict not in (None, Verdict.THERE)
+            if record.status == "missing" or is_disturbed:
+                raise GoalError(Code.NOT_FOUND, f"'{self.part.label}' is neither where it was nor close by")
+            return np.eye(4)
         centre = self.part.pose[:3, 3]
         is_far = np.linalg.norm(pose.apply(motion, centre) - centre) > association.CONFIG.nudge
         if not is_far or next(verdicts(record, at_sighting, self.witnesses), None) != Verdict.THERE:

@@ -1,5 +1,6 @@
 """Keeps the known objects up with new frames: follows those that have moved, and notices those that have gone."""
 
+import logging
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -36,6 +37,8 @@ class ReviewConfig:
 
 
 CONFIG = ReviewConfig()
+
+_log = logging.getLogger(__name__)
 
 
 class Reviewer:
@@ -74,8 +77,11 @@ class _Review:
         centres = np.reshape([self._centre(each) for each in entries], (-1, 3))
         in_view = np.any([each.source.camera.locate(centres)[2] for each in self.witnesses], axis=0)
         for entry in compress(entries, np.atleast_1d(in_view)):
-            if self.store.find(entry.id) is entry:
-                self._check(entry)
+            try:
+                if self.store.find(entry.id) is entry:
+                    self._check(entry)
+            except (ArithmeticError, IndexError, MemoryError, ValueError):  # no save or goal is lost for one object
+                _log.exception("'%s' could not be checked against the new frames", entry.id)
 
     def _check(self, entry: Entry) -> None:
         record, placement = entry.record, entry.record.placement(self.snapshot)

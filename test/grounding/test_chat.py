@@ -13,7 +13,7 @@ from support.scripted import ColorSegmenter
 
 from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.grounding.chat.boxes import convention_for
-from splatscout_ros.grounding.goal import Goal
+from splatscout_ros.grounding.goal import Goal, Volume
 from splatscout_ros.grounding.traces import traces_folder
 from splatscout_ros.scout import Scout
 from splatscout_ros.settings import Settings
@@ -241,3 +241,14 @@ def test_the_probe_names_what_is_wrong(scout_for, reply, told):
     with chat_server(reply) as server, pytest.raises(GoalError, match=told) as caught:
         scout_for(server.url).tools.policy.prepare()
     assert caught.value.code == Code.VLM_CONFIG
+
+
+def test_a_goals_region_is_shown_and_nothing_outside_it_is_taken(scout_for):
+    script = segmenting(room.GREEN, room.RED), ANSWER, call("answer", instances=["I2"])
+    with chat_server(*script) as server:
+        scout, goal = scout_for(server.url), Goal("the thing", region=Volume.at(room.HANDLE_CENTRE, (0.3, 0.1, 0.1)))
+        assert_is_handle(scout.ground(goal))
+        assert_is_handle(scout.ground(goal))
+    assert len(server.requests) == 3
+    assert "Only things there count" in json.dumps(server.requests[0])
+    assert "not in the marked place" in last_words(server.requests[2])

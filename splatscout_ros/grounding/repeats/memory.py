@@ -1,6 +1,7 @@
 """The latest answers, each for as long as no keyframe shows anything that could change it."""
 
 import hashlib
+import math
 import threading
 import uuid
 from collections.abc import Sequence
@@ -11,11 +12,13 @@ from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
 
+from splatscout_ros.errors import DamagedMapError
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.grounding.goal import Goal, Hint
 from splatscout_ros.grounding.repeats.news import Baseline
 from splatscout_ros.grounding.toolkit import Toolkit
+from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.mapping.pages import Page
 from splatscout_ros.mapping.snapshot import MapSnapshot
 from splatscout_ros.objects.encoding import decode, encode
@@ -96,17 +99,21 @@ class AnswerMemory:
         """Drop each answer that the keyframes up to a snapshot could change."""
         with self._lock:
             answers, baseline = dict(self._answers), self._baseline
-        has_news = False
+        is_outdated = False
         if baseline and answers and (new := snapshot.keyframes_since(self._examined)):
+            balls = {key: ball for key, each in answers.items() if (ball := _ball(each, snapshot))}
             cameras = baseline.cameras(snapshot)
             for keyframe in reversed(new):
-                if answers and len(points := baseline.news(keyframe, cameras)):
-                    answers = {key: each for key, each in answers.items() if not _bears_on(points, each, snapshot)}
-                    has_news = True
+                if not any(_may_show(keyframe, *ball) for ball in balls.values()):
+                    is_outdated = True
+                elif len(points := baseline.news(keyframe, cameras)):
+                    is_outdated = True
+                    balls = {key: ball for key, ball in balls.items() if not _reach_into(points, *ball)}
+            answers = {key: answers[key] for key in balls}
         with self._lock:
             self._answers = {key: each for key, each in self._answers.items() if key in answers}
             self._examined = snapshot.revision
-            if has_news or not self._answers:
+            if is_outdated or not self._answers:
                 self._baseline, self._keyframes = Baseline(snapshot), 0
 
     def get(self, question: str) -> Answer | None:
@@ -129,13 +136,29 @@ class AnswerMemory:
             return {key: each.pages for key, each in self._answers.items()} if is_checked else {}
 
 
-def _bears_on(points: Floats, answer: Answer, snapshot: MapSnapshot) -> bool:
-    grounds = answer.grounds
-    if grounds.reach is None:
-        return True
+def _ball(answer: Answer, snapshot: MapSnapshot) -> tuple[Floats, float] | None:
+    """The (3,) centre and the radius of what bears on it. None if it is damaged, which costs only a search."""
+    try:
+        grounds = answer.grounds
+    except DamagedMapError:
+        return None
     correction = grounds.ties.correction(snapshot)
     centre = grounds.centre if correction is None else pose.apply(correction, grounds.centre)
-    return bool(np.linalg.norm(points - centre, axis=1).min() < grounds.reach)
+    return centre, math.inf if grounds.reach is None else grounds.reach
+
+
+def _may_show(keyframe: Keyframe, centre: Floats, radius: float) -> bool:
+    """Whether any of its rays, measured or not, passes through a ball."""
+    if math.isinf(radius):
+        return True
+    camera = keyframe.depth_camera
+    rays = pose.unit(camera.surface(np.ones(keyframe.changed.shape)) - camera.position)
+    along = (rays @ (centre - camera.position)).clip(0, keyframe.thumbnail.max() + radius)
+    return _reach_into(camera.position + along[:, None] * rays, centre, radius)
+
+
+def _reach_into(points: Floats, centre: Floats, radius: float) -> bool:
+    return bool(np.linalg.norm(points - centre, axis=1).min() < radius)
 
 
 @cache

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from splatscout_ros.errors import GoalError
+from splatscout_ros.errors import DamagedMapError, GoalError
 from splatscout_ros.geometry import pose
 from splatscout_ros.grounding import run
 from splatscout_ros.grounding.context import Budget, Context, robot_of
@@ -45,8 +45,11 @@ def recalled(question: str, budget: Budget, then: Moment, settings: Settings) ->
     goal, snapshot, answer = budget.goal, then.snapshot, then.answers.get(question)
     if goal.afresh or not settings.goal.reuse_answers or not answer:
         return []
-    grounds, parts = answer.grounds, []
-    for tied in answer.parts():
+    try:
+        grounds, earlier, parts = answer.grounds, answer.parts(), []
+    except DamagedMapError:
+        return []
+    for tied in earlier:
         part = tied.in_(snapshot)
         entry = then.objects.present(part.id)
         if not entry or entry.record.has_moved:
