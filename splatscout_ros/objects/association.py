@@ -32,9 +32,9 @@ class AssociationConfig:
     """That are kept for one thing."""
     unlike: float = 2.5
     """The ratio of diameters beyond which two things are not compared."""
-    alike: float = 1.3
+    alike: float = 1.5
     """The same, where one would have had to move."""
-    reach: float = 1.0
+    reach: float = 1.5
     """Metres within which a thing that has left its place may turn up."""
     nudge: float = 0.04
     """Metres by which a thing may move while frames still find it in place."""
