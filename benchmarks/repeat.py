@@ -21,17 +21,18 @@ from splatscout_ros.grounding.goal import Goal
 from splatscout_ros.scout import Scout
 
 LAST_FRAMES = 20
-FRAME_NS = 100_000_000
+LIST_EVERY = 5  # frames
+PAUSE = 1_000_000_000  # nanoseconds
 
 
-def show_again(scout: Scout, frames: Sequence[Frame]) -> int:
-    """As a camera that goes back over its path. The objects are listed once a second. Returns the new keyframes."""
-    start, kept = scout.snapshot().newest_stamp, 0
-    for number, frame in enumerate(reversed(frames), 1):
-        kept += scout.add(replace(frame, stamp=start + number * FRAME_NS))
-        if number % 10 == 0:
-            scout.objects()
-    return kept
+def show_again(scout: Scout, frames: Sequence[Frame]) -> tuple[int, list[float]]:
+    """As a camera that goes over its path again. Returns the new keyframes, and the times of listing the objects."""
+    later, kept, listings = scout.snapshot().newest_stamp - frames[0].stamp + PAUSE, 0, []
+    for number, frame in enumerate(frames, 1):
+        kept += scout.add(replace(frame, stamp=frame.stamp + later))
+        if number % LIST_EVERY == 0:
+            listings.append(timed_once(scout.objects, time.process_time)[0])
+    return kept, listings
 
 
 def repeat(scout: Scout, firsts: dict[str, tuple[float, list[str]]], when: str) -> None:
@@ -71,14 +72,15 @@ def main() -> None:
         scout.save(path := Path(folder) / "a.map")
         scout.load(path)
         repeat(scout, firsts, "After saving and loading")
-    kept = show_again(scout, frames[-LAST_FRAMES:])
+    kept, _ = show_again(scout, frames[-LAST_FRAMES:])
     repeat(scout, firsts, f"After the last {LAST_FRAMES} frames again, with {kept} new keyframes")
     before = {each.id: each.pose[:3, 3] for each in scout.objects()}
-    show_again(scout, frames[:-LAST_FRAMES])
+    _, listings = show_again(scout, frames)
     shifts = [math.dist(each.pose[:3, 3], before[each.id]) for each in scout.objects() if each.id in before]
     print(
         f"\nAfter all the frames again, {len(shifts)} of {len(before)} objects are listed, within {max(shifts):.3f} m."
     )
+    print(f"Listing them meanwhile takes {ms(median(listings))}, and at most {ms(max(listings))}.")
 
 
 if __name__ == "__main__":
