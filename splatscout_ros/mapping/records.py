@@ -41,10 +41,12 @@ def take(records: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def within(records: np.ndarray, low: Floats, high: Floats) -> np.ndarray:
     """Those whose centres lie between (3,) corners."""
+    means, is_inside = records["mean"], np.ones(len(records), bool)
     for axis in range(3):
-        along = np.ascontiguousarray(records["mean"][:, axis])
-        records = take(records, np.flatnonzero((along >= float(low[axis])) & (along <= float(high[axis]))))
-    return records
+        is_inside &= (means[:, axis] >= float(low[axis])) & (means[:, axis] <= float(high[axis]))
+        if not is_inside.any():
+            return records[:0]
+    return take(records, np.flatnonzero(is_inside))
 
 
 def transformed(records: np.ndarray, new_from_old: Floats) -> np.ndarray:

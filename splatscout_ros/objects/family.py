@@ -68,7 +68,7 @@ def as_parent(whole: Part, child: Part) -> Parent:
 
 def rest_of(part: Part) -> Part:
     """What carries it, as a part: its parent, or else the surface close about it."""
-    around = part.scene_cloud[np.setdiff1d(np.arange(len(part.scene_cloud)), part.target_indices)]
+    around = part.scene_cloud[np.delete(np.arange(len(part.scene_cloud)), part.target_indices)]
     if part.parent and part.parent.cloud is not None:
         is_own = _is_on(around.points, part.parent.cloud)
     else:

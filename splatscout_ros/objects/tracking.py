@@ -99,7 +99,7 @@ def ghost_rows(part: Part, motion: Floats, scene: Scene) -> Ints:
 
 
 def _surroundings(part: Part) -> Cloud:
-    return part.scene_cloud[np.setdiff1d(np.arange(len(part.scene_cloud)), part.target_indices)]
+    return part.scene_cloud[np.delete(np.arange(len(part.scene_cloud)), part.target_indices)]
 
 
 def _pieces(part: Part, sighting: Sighting | None = None) -> list[Cloud]:
@@ -124,7 +124,8 @@ def _has_left(points: Floats, known: KDTree, frame: Frame, accuracy: Accuracy, s
     sensed, depth, _ = camera.sample(frame.depth, points)
     beyond, slack = nearest[camera.locate(points)[0]] - depth, 1.5 * accuracy.tolerance(depth)
     hits = camera.position + (points - camera.position) * (sensed / depth)[:, None]
-    is_new = (sensed < depth) & (depth - sensed < IN_THE_WAY) & (known.query(hits)[0] > slack)
+    gaps = known.query(hits, distance_upper_bound=max(slack.max(), 0) + ON_SURFACE)[0]
+    is_new = (sensed < depth) & (depth - sensed < IN_THE_WAY) & (gaps > slack)
     judged = (sensed > 0) & (is_new | (sensed > depth - slack))
     return (
         bool((is_new | (beyond > slack + 2 * standoff))[judged].mean() > 0.5)
