@@ -92,7 +92,11 @@ class Association:
         if (joint := joint_after(known.sighting(self._snapshot), part)).source == "observed":
             return joint
         has_children = any(each.record.parent_id == known.id for each in self.store.entries("present"))
-        return joint_after(known.part(self._snapshot), part, keeps_guess=has_children and not part.joint.moves)
+        earlier, keeps_guess = known.part(self._snapshot), has_children and not part.joint.moves
+        joint = joint_after(earlier, part, keeps_guess)
+        is_lost = joint is part.joint and (keeps_guess or earlier.joint.source == "observed")
+        # Another lift of a still thing may have its middle well off the joint's path.
+        return earlier.joint if is_lost and is_same_thing(Surface.of(earlier), Surface.of(part)) else joint
 
     def _put(self, part: Part, known: Entry | None, **fields: Any) -> tuple[Entry, TiedPart]:
         tied = TiedPart.of(part, self._snapshot)
@@ -144,12 +148,13 @@ class Association:
         return next((each for each in holding if is_part_of(surface, each.part(self._snapshot).cloud)), None)
 
     def _adopt_children(self, whole: Entry, cloud: Cloud) -> None:
-        """Link the known things on it that have no parent, or a larger one."""
+        """Link the known things on it that have no parent, or a larger one that is not the panel they open."""
         record = whole.record
         for entry, box in self._placed("present"):
             parent = self.store.present(entry.record.parent_id)
+            is_free = not (parent and parent.record.joint.moves)
             if (
-                (not parent or record.diameter < identity.CONFIG.smaller * parent.record.diameter)
+                (not parent or (is_free and record.diameter < identity.CONFIG.smaller * parent.record.diameter))
                 and is_in_box(box[None, :3, 3], record.pose, record.size + entry.record.size.min())[0]
                 and entry.id not in self._lineage(whole)
                 and is_part_of(self._surface(entry), cloud)
