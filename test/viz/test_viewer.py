@@ -15,6 +15,8 @@ from support.scripted import ScriptedPolicy, painted, scripted_scout
 from splatscout_ros.errors import BadInputError, SplatScoutError
 from splatscout_ros.grounding.goal import State
 from splatscout_ros.perception.overlays import HIGHLIGHT
+from splatscout_ros.splats.cpu.raster import CpuRaster
+from splatscout_ros.viz.picking import surface_along
 
 pytest.importorskip("viser")
 
@@ -39,7 +41,7 @@ class Echoing(ScriptedPolicy):
         return super().__call__(context)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def viewer():
     scout = scripted_scout(frames=room.frames())
     scout.tools.policy = Echoing()
@@ -61,10 +63,13 @@ def page(viewer):
         yield page
 
 
+def scene_image(page):
+    """Left of the panel."""
+    return np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))[:, :500]
+
+
 def shows(page, color):
-    """Whether the scene, left of the panel, has a patch of that colour."""
-    image = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))[:, :500]
-    return painted(image, color).sum() > 200
+    return painted(scene_image(page), color).sum() > 200
 
 
 def test_a_query_shows_its_steps_and_its_part_and_markup_stays_text(page):
@@ -80,6 +85,22 @@ def test_a_query_shows_its_steps_and_its_part_and_markup_stays_text(page):
     page.get_by_role("button", name="Find").click()
     page.get_by_text("Blue is the approach").wait_for()
     assert any(shows(page, HIGHLIGHT) and shows(page, room.BLUE) for _ in range(20))
+
+
+def test_a_click_finds_the_thing_under_it(page):
+    assert any(shows(page, room.GREEN) for _ in range(20))
+    y, x = np.median(np.argwhere(painted(scene_image(page), room.GREEN)), axis=0)
+    page.mouse.click(x, y)
+    page.get_by_text("Found what was clicked").wait_for()
+    position = page.get_by_text("Position:").inner_text().partition("Position:")[2].partition("m")[0]
+    assert np.array(position.split(","), float) == pytest.approx(room.CUBE_CENTRE, abs=0.015)
+
+
+def test_a_ray_meets_the_nearest_surface_or_none():
+    gaussians, eye = scripted_scout(frames=room.frames()).snapshot().gaussians, np.array([0.1, 0.1, 0.8])
+    point = surface_along(eye, room.HANDLE_CENTRE - eye, gaussians, CpuRaster)
+    assert point == pytest.approx(room.HANDLE_CENTRE, abs=0.012)
+    assert surface_along(eye, np.array([0, 0, 1.0]), gaussians, CpuRaster) is None
 
 
 def test_only_a_local_page_may_connect(viewer):
