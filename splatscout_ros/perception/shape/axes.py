@@ -256,10 +256,19 @@ def _long_axis(points: Floats, approach: Floats, config: BoxConfig, cornered: fl
         costs[0] /= config.level_area if abs(approach[2]) < 0.9 else 1
         best = costs.argmin()
         if np.median(costs) >= cornered * costs[best]:
-            (width, length), directions = np.sort(spans[:, best]), units[:, best + 90 * np.argsort(spans[:, best])]
+            turn = _between_turns(costs, int(best)) if best or abs(approach[2]) >= 0.9 else 0.0
+            directions = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+            order = np.argsort(sides := _extents(flat @ directions, config))
+            (width, length), directions = sides[order], directions[:, order]
         elif length < config.elongated * width:
             directions = np.eye(2)[::-1]
     return basis @ directions[:, 1], float(length / max(width, config.least_thickness))
+
+
+def _between_turns(costs: Floats, best: int) -> float:
+    """The radians of the least of (90,) costs, one for each degree. A whole degree would move a large box's sides."""
+    degrees = best + np.arange(-4, 5)
+    return float(np.radians(np.average(degrees, weights=(costs[best] / costs[degrees % 90]) ** 20)))
 
 
 def _extents(coordinates: Floats, config: BoxConfig) -> Floats:
