@@ -52,6 +52,7 @@ def stands(points: Floats, around: Cloud, roughness: float, config: BodyConfig =
     level = around.points[
         (around.normals[:, 2] > config.level) & (drop > -config.resting) & (drop < config.resting + roughness)
     ]
+    level = level[np.isinf(KDTree(points).query(level, distance_upper_bound=config.spacing)[0])]  # not its own top
     close = np.isfinite(KDTree(feet).query(level[:, :2], distance_upper_bound=2 * config.contact)[0])
     return bool(close.sum() * config.spacing**2 > config.contact**2 * 2)
 
@@ -71,7 +72,7 @@ def find_body(points: Floats, around: Cloud, roughness: float, config: BodyConfi
             rows = above[np.isin(labels, labels[np.isfinite(gaps[above])])]
             is_own = gaps[rows] < config.spacing
             body = around[rows[~is_own]]
-            is_standing = _rests_on(around.points[rows], support, around, clearance, config)
+            is_standing = _rests_on(around.points[rows], support, around[gaps > config.spacing], clearance, config)
             if len(body) <= is_own.sum():
                 return Body(None) if is_standing else None
             centre, size = upright_box(body.points, support)

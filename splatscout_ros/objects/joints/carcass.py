@@ -114,7 +114,9 @@ class Carcass:
             return float(closeness.sum()) * panel.config.spacing**2 - filled / 4
 
         angles = np.radians(np.arange(0, 101, 2))
-        supports = np.array([support(angle) for angle in angles])
+        # A surface that only crosses a plane, as the wall does behind a shallow cabinet, crosses those beside it too.
+        aside = 2 * self.config.shut + panel.roughness
+        supports = np.array([support(each) - max(support(each, aside), support(each, -aside), 0) for each in angles])
         # A parallel front that stands a little before or behind it crosses the plane of a small angle too.
         best, shut = int(supports.argmax()), max(support(0, step) for step in np.linspace(-far, far, 21))
         is_ajar = angles[best] >= self.config.least_angle and supports[best] > 1.5 * shut + self.config.least_area
