@@ -13,6 +13,7 @@ from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding.goal import Goal, Hint
 from splatscout_ros.manipulation.free_space import is_free
 from splatscout_ros.manipulation.next_view import DEFAULT_VIEWS, next_views
+from splatscout_ros.mapping.accuracy import Accuracy
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.settings.mapping import MapSettings
 
@@ -71,6 +72,13 @@ def test_views_keep_within_the_range_that_is_mapped(low, high):
     views = next_views([HANDLE], keyframes(), MapSettings(min_range=low, max_range=high))
     assert views
     assert all(low < np.linalg.norm(view[:3, 3] - room.HANDLE_CENTRE) < high for view in views)
+
+
+def test_a_place_that_was_measured_coarsely_still_has_a_line_of_sight():
+    coarse = [replace(each, accuracy=Accuracy(depth_noise=0.02, misfit=0.02)) for each in keyframes()]
+    views = next_views([HANDLE], coarse, MapSettings())
+    assert views
+    assert all(shows(view, room.furniture(), room.HANDLE_CENTRE) for view in views)
 
 
 def test_places_near_each_other_share_a_view_and_those_apart_take_turns():
