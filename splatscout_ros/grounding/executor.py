@@ -74,8 +74,10 @@ class GoalExecutor:
             with suppress(GoalError):
                 return self._as_answers(parts, self._confirmed(parts))
         then.answers.discard(question)
-        given = OperatorPolicy(hints) if hints else RegionPolicy(scope) if scope and is_pointed else None
-        return self._search(given or self._tools.policy, scope, question)
+        if scope and is_pointed:
+            known = self._association.filling(scope.box.pose, scope.box.size)
+            return self._search(RegionPolicy(scope, known), scope, question)
+        return self._search(OperatorPolicy(hints) if hints else self._tools.policy, scope, question)
 
     def _hints(self) -> list[Hint]:
         goal, snapshot = self._budget.goal, self._then.snapshot

@@ -25,6 +25,8 @@ from splatscout_ros.tools.region import NoMaskError, Region
 @dataclass(frozen=True)
 class RegionPolicy:
     scope: Scope
+    known: Floats | None = None
+    """(N, 3) of a known object that fills the box. Its outline is a tighter prompt than the box's contents."""
     tries: int = 3
     """Keyframes in which the thing is sought."""
     shell: float = 0.05
@@ -59,7 +61,8 @@ class RegionPolicy:
                 if keyframe.sees(point)[0]:
                     yield Region(keyframe, Box.around_points(keyframe.camera.project(point)[0]))
         else:
-            views = context.tools.views_of(self._without_support(context), self.tries)
+            views = [] if self.known is None else context.tools.views_of(self.known, 1)
+            views += context.tools.views_of(self._without_support(context), self.tries)
             yield from (
                 Region(keyframe, box.padded(1).intersection(keyframe.camera.intrinsics.box)) for keyframe, box in views
             )

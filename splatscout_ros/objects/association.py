@@ -38,6 +38,9 @@ class AssociationConfig:
     """Metres within which a thing that has left its place may turn up."""
     nudge: float = 0.04
     """Metres by which a thing may move while frames still find it in place."""
+    boxed: float = 0.9
+    loose: float = 2.0
+    """The share of a thing that a box about it holds, and the most that its diameter is of the thing's."""
     followed: int = 2
     """The nearest such things, whose motion is sought."""
 
@@ -83,6 +86,20 @@ class Association:
         entry, tied = self._put(part, known, max_age=max_age)
         self._adopt_children(entry, part.cloud)
         return tied, entry.part_page
+
+    def filling(self, centre: Floats, size: Floats) -> Floats | None:
+        """(N, 3) points of the largest known thing in a box, if that is not much smaller than the box."""
+        fitting = [
+            entry
+            for entry, box in self._placed("present")
+            if np.linalg.norm(size) / CONFIG.loose < entry.record.diameter
+            and is_in_box(
+                pose.apply(box @ pose.invert(entry.record.pose), entry.record.samples.points), centre, size
+            ).mean()
+            > CONFIG.boxed
+        ]
+        largest = max(fitting, key=lambda each: each.record.diameter, default=None)
+        return largest and largest.part(self._snapshot).cloud.points
 
     def _joint(self, known: Entry, part: Part) -> Joint:
         """Fitted to its move since its last sighting, or else as it has been followed since.
