@@ -137,7 +137,7 @@ def _box_goals(scout: Scout, kitchen: Scan, every: int) -> list[Goal]:
 
 
 def _ask(scout: Scout, goal: Goal) -> Reply:
-    seconds, outcome = timed_once(partial(scout.ground, goal))
+    seconds, outcome = timed_once(partial(scout.ground, replace(goal, afresh=True)))
     if not outcome.parts:
         return Reply(outcome.code.name, seconds, None)
     part = outcome.parts[0]

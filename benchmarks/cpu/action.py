@@ -39,6 +39,7 @@ class LabelledBoxes:
 
 def table(map_file: Path, goals: Sequence[Goal]) -> bool:
     settings = Settings().updated({"node.map_folder": str(map_file.parent), "node.map_name": map_file.name})
+    settings = settings.updated({"goal.reuse_answers": False})
     make_scout = partial(Scout, policy=LabelledBoxes({goal.query: goal.hints for goal in goals}))
     node = multiprocessing.get_context("spawn").Process(target=run_node, args=(settings, QUIET, make_scout))
     node.start()

@@ -62,7 +62,7 @@ def _use(room: Room, path: Path, clock: Clock) -> bool:
     keyframe = snapshot.keyframes[NEAR_VIEWS // 2]
     drawing, _ = timed(partial(render, CpuRaster, gaussians, keyframe.camera), clock, runs=3)
     hint = Hint(keyframe.name, Box.around_mask(room.masks("handle", [keyframe.camera])[0]))
-    grounding, outcome = timed(partial(scout.ground, Goal("the handle", hints=(hint,))), clock, runs=3)
+    grounding, outcome = timed(partial(scout.ground, Goal("the handle", hints=(hint,), afresh=True)), clock, runs=3)
     frames = [keyframe.frame() for keyframe in snapshot.keyframes[:NEAR_VIEWS:3]]
     Scout().add(frames[0])  # loads the kernels
     first, *later = (timed_once(partial(scout.add, frame), clock)[0] for frame in frames)

@@ -90,7 +90,7 @@ class GoalExecutor:
         goal, then = self._budget.goal, self._then
         if goal.object_id:
             return Scope.of_object(goal.object_id, then.objects.part(goal.object_id, then.snapshot))
-        return goal.region and Scope.of_region(goal.region, then.snapshot)
+        return Scope.of_region(goal.region, then.snapshot) if goal.region else None
 
     def _search(self, policy: Policy, scope: Scope | None, question: str = "", object_id: str = "") -> tuple[Part, ...]:
         """Only what passes every check becomes an object."""

@@ -99,7 +99,7 @@ class Association:
             > CONFIG.boxed
         ]
         largest = max(fitting, key=lambda each: each.record.diameter, default=None)
-        return largest and largest.part(self._snapshot).cloud.points
+        return largest.part(self._snapshot).cloud.points if largest else None
 
     def _joint(self, known: Entry, part: Part) -> Joint:
         """Fitted to its move since its last sighting, or else as it has been followed since.

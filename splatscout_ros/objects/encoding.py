@@ -43,7 +43,7 @@ def decode[T](page: Page, kind: type[T], name: str) -> T:
     try:
         tensors = load(page.read())
         fields = json.loads(tensors["json"].tobytes(), object_hook=lambda x: tensors[x[ARRAY]] if ARRAY in x else x)
-        return _adapter(kind).validate_python([fields])[0]  # type: ignore[arg-type,no-any-return]
+        return _adapter(kind).validate_python([fields])[0]  # type: ignore[arg-type]
     except DamagedMapError:
         raise DamagedMapError(source, f"the checksum of {name} does not match") from None
     except (SafetensorError, *DAMAGE) as error:

@@ -70,7 +70,7 @@ class Witness:
             return None
         through, covered = nearest[where] - depth > slack + record.margin, depth - sensed > slack
         pixels = self.source.camera.locate(cloud.points)[0]
-        alike = is_alike(cloud.colors, *(image[pixels] for image in self._colors))
+        alike = is_alike(cloud.colors, self._colors[0][pixels], self._colors[1][pixels])
         # A camera may see past a thing that it has never measured well, so there the colour must change too.
         if (through & (record.is_measured | ~alike))[judged].mean() > CONFIG.gone:
             return Verdict.GONE

@@ -57,7 +57,7 @@ class ObjectStore:
         part, whole = entry.part(snapshot), self.present(entry.record.parent_id)
         if whole and whole.id == part.parent_id:
             return part
-        return replace(part, parent=whole and as_parent(whole.part(snapshot), part))
+        return replace(part, parent=as_parent(whole.part(snapshot), part) if whole else None)
 
     def put(self, entry: Entry) -> None:
         with self._lock:

@@ -124,7 +124,7 @@ def _has_left(points: Floats, known: KDTree, frame: Frame, accuracy: Accuracy, s
     sensed, depth, _ = camera.sample(frame.depth, points)
     beyond, slack = nearest[camera.locate(points)[0]] - depth, 1.5 * accuracy.tolerance(depth)
     hits = camera.position + (points - camera.position) * (sensed / depth)[:, None]
-    gaps = known.query(hits, distance_upper_bound=max(slack.max(), 0) + ON_SURFACE)[0]
+    gaps = known.query(hits, distance_upper_bound=float(slack.max(initial=0)) + ON_SURFACE)[0]
     is_new = (sensed < depth) & (depth - sensed < IN_THE_WAY) & (gaps > slack)
     judged = (sensed > 0) & (is_new | (sensed > depth - slack))
     return (

@@ -33,7 +33,7 @@ def remember(question: str, parts: Sequence[tuple[TiedPart, Page]], context: Con
     robot = pose.invert(first.part.pose) @ context.robot if context.budget.has_asked_for_robot else None
     centre, reach = first.part.pose[:3, 3], None
     if goal.hints or goal.image_box or (scope and not goal.query) or context.budget.is_local:
-        balls = [(tied.part.pose[:3, 3], np.linalg.norm(tied.part.size) / 2) for tied, _ in parts]
+        balls = [(tied.part.pose[:3, 3], float(np.linalg.norm(tied.part.size)) / 2) for tied, _ in parts]
         balls += [(scope.box.pose[:3, 3], scope.radius)] if scope else []
         reach = goal.context_radius + float(max(np.linalg.norm(each - centre) + radius for each, radius in balls))
     grounds = Grounds(then.snapshot.revision, then.snapshot.next_id, first.ties, centre, reach, robot)

@@ -14,6 +14,7 @@ from splatscout_ros.perception.lifting.surfaces import tree_of
 from splatscout_ros.perception.part import Part
 from splatscout_ros.perception.selection import CARVED_ID
 from splatscout_ros.settings.gripper import GripperSettings
+from splatscout_ros.splats.cloud import Cloud
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def _last_seen_in_place(part: Part, near: np.ndarray) -> int | None:
         return part.last_seen
     near = records.take(near, np.flatnonzero(np.isin(near["id"].view(np.int64), own.ids.view(np.int64))))
     _, then, now = np.intersect1d(own.ids, near["id"], return_indices=True)
-    colors = own.colors[then] * 255
+    colors = Cloud.from_gaussians(own[then]).colors
     if is_alike(near["color"][now], colors, colors).sum() < CONFIG.kept * len(own):
         return None
     shift = np.linalg.norm(np.median(near["mean"][now] - own.means[then], axis=0))

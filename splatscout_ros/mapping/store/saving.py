@@ -99,7 +99,7 @@ class _Writer:
             submaps=[self._entry(each) for each in snapshot.submaps],
             keyframes=[Name(name=name, stamp=t) for each in snapshot.submaps for name, t in each.keyframes.names],
             next_object=snapshot.objects.next_number,
-            objects={name: tuple(map(self._place, pages)) for name, pages in snapshot.objects.objects.items()},
+            objects={name: (self._place(a), self._place(b)) for name, (a, b) in snapshot.objects.objects.items()},
             answers={name: tuple(map(self._place, pages)) for name, pages in snapshot.objects.answers.items()},
         )
         offset, size, checksum = self._place(Page(index.model_dump_json().encode()))
