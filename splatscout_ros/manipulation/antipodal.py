@@ -203,7 +203,7 @@ def _run_end(profile: Floats, start: int, way: int, tips: float, passage: int, m
 
 
 @inline
-def _least(near: Floats, x: float, half: float, low: float, high: float) -> float:
+def _least(near: Floats, x: float, half: float, low: float, high: float) -> np.float32:
     """Over a rectangle, in cells."""
     least = np.float32(EMPTY)
     for row in range(max(int(x - half), 0), min(int(x + half) + 1, near.shape[0])):
@@ -220,7 +220,7 @@ def _stop(near: Floats, x: float, y: float, opening: float, margin: float, searc
     fingers = min(_least(near, x, half, y - outer, y - inner), _least(near, x, half, y + inner, y + outer))
     wide = max((search.palm_width / 2 + margin) / cell, outer)
     palm = _least(near, x, max((search.palm_thickness / 2 + margin) / cell, half), y - wide, y + wide)
-    return min(fingers, palm + search.finger_length)
+    return min(float(fingers), float(palm) + search.finger_length)
 
 
 @kernel

@@ -48,7 +48,7 @@ class PlaceConfig:
     turning_cost: float = 0.01
     """The room that a right angle is worth."""
     apart: float = 0.08
-    """Between two places, or the thing's length if that is more."""
+    """Between two places, or the thing's width if that is more."""
     step: float = 0.02
     """Between the points at which the space above a place is checked."""
     hand_clearance: float = 0.015
@@ -102,7 +102,7 @@ def find_places(
         distances = np.linalg.norm(spots[order, :3, 3] - spot[:3, 3], axis=1)
         if is_free and np.isinf(tree.query(gripping, distance_upper_bound=config.hand_clearance)[0]).all():
             places.append(spot.copy())
-            order = order[distances > max(config.apart, shape.size[0])]
+            order = order[distances > max(config.apart, shape.size[:2].min())]
         else:
             order = order[(distances > config.apart / 2) | (spots[order, :3, 0] @ spot[:3, 0] < 0.99)]
         if len(places) == config.most_places or not len(order):

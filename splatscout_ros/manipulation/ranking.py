@@ -105,7 +105,7 @@ def _balance(
     holds: Holds, poses: Floats, contacts: Floats, part: Part, gripper: GripperSettings, config: RankingConfig
 ) -> Floats:
     """(N,) the share of their strength that the pads have to spare, against the thing's weight and its torque."""
-    mass = max(gripper.load, config.least_density * (part.parent or part).size.prod())
+    mass = max(gripper.load, config.least_density * float((part.parent or part).size.prod()))
     weight, levers, friction = np.array([0, 0, -mass * GRAVITY]), centre_of_mass(part) - contacts, config.friction
     torques = np.einsum("ni,nij->nj", np.cross(levers, weight), poses[:, :3, :3])
     couple = friction * holds.width
