@@ -62,7 +62,7 @@ def soak(peer: Peer, frames: int, goals: int) -> None:
         driver.publish(frame)
         if number % (frames // goals) == 0:
             await_result()
-            running.append(peer.send("the handle").get_result_async())
+            running.append(peer.send("the handle", afresh=True).get_result_async())
         if number % (frames // 10) == 0:
             held = "{gaussians:>7} Gaussians {keyframes:>3} keyframes".format_map(peer.status.values)
             print(f"{number:6} frames {resident_megabytes(peer.process.pid):5.0f} MB {held}", flush=True)

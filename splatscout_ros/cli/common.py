@@ -59,14 +59,13 @@ def load_settings(
 def parse_region(text: str) -> "Volume | None":
     import numpy as np
 
-    from splatscout_ros.geometry import pose
     from splatscout_ros.grounding.goal import Volume
 
     if not text:
         return None
     try:
         centre, *size = np.array(text.strip("[]() ").split(","), float).reshape(-1, 3)
-        return Volume(pose.from_rotation(np.eye(3), centre), *size)
+        return Volume.at(centre, *size)
     except (TypeError, ValueError):
         raise BadInputError("--region takes a point, X,Y,Z, or a box's centre and sides, X,Y,Z,DX,DY,DZ") from None
 

@@ -120,7 +120,8 @@ def gaussians_message(gaussians: Gaussians) -> msg.GaussianSubset:
 def gaussians_from(message: msg.GaussianSubset) -> Gaussians:
     shapes = {name: (-1, *empty.shape[1:]) for name, empty in Gaussians.empty().arrays().items()}
     arrays = {name: np.asarray(getattr(message, name)).reshape(shape) for name, shape in shapes.items()}
-    return Gaussians(**arrays | {"means": arrays["means"] + xyz_from(message.origin)})
+    arrays["means"] = arrays["means"] + xyz_from(message.origin)
+    return Gaussians(**arrays)
 
 
 def joint_message(joint: Joint) -> msg.Joint:

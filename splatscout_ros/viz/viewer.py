@@ -86,7 +86,7 @@ class Viewer:
     def _point(self, click: Any) -> None:
         snapshot, ray = self._scout.snapshot(), np.array([click.ray_origin, click.ray_direction])
         if (point := surface_along(ray[0], ray[1], self._gaussians, self._scout.tools.renderer)) is not None:
-            self._ask(Goal(region=Volume(snapshot.frame_from_world @ pose.from_rotation(np.eye(3), point))))
+            self._ask(Goal(region=Volume.at(pose.apply(snapshot.frame_from_world, point))))
 
     def _ask(self, goal: Goal) -> None:
         """Runs on one of viser's threads. A query sent while another runs is ignored."""

@@ -126,7 +126,7 @@ def test_a_door_is_swung_about_its_hinge(client, show, arm):
 
 def test_a_thing_is_put_down_on_a_free_spot(client, show, arm):
     show(room.frames(blocks=WITH_SMALL_CUBE))
-    (top,) = client.find(Goal(region=Volume(pose.from_rotation(np.eye(3), ON_THE_CABINET))))
+    (top,) = client.find(Goal(region=Volume.at(ON_THE_CABINET)))
     example(6, "pick_and_place")(client, arm, "the cube", top.id)
     (taken,), _, (released,), _ = arm.paths
     cube = pose.apply(released @ pose.invert(taken), CUBE_CENTRE)

@@ -112,7 +112,7 @@ def test_a_bad_region_is_refused(peer, frame, placed, code):
 
 
 def test_places_come_in_the_frame_that_is_asked_for(client):
-    (top,) = client.find(Goal(region=Volume(pose.from_rotation(np.eye(3), (-0.15, 0.95, 0.7)))))
+    (top,) = client.find(Goal(region=Volume.at((-0.15, 0.95, 0.7))))
     spots = client.find_placement(top.id, size=(0.1, 0.1, 0.1), target_frame="bench")
     assert (MAP_FROM_BENCH @ np.array(spots))[:, 2, 3] == pytest.approx(0.7, abs=0.005)
     with pytest.raises(GoalError) as error:

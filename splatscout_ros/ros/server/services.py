@@ -45,7 +45,12 @@ def create_services(node: Node, current: Callable[[], Pipeline | None], defaults
     _serve(node, LoadMap, "~/load_map", partial(command, _load))
     _serve(node, Trigger, "~/reset_map", partial(command, _reset))
     _serve(node, SetBool, "~/pause_mapping", partial(command, _pause))
-    _serve(node, RefreshPart, "~/refresh_part", partial(coded, lambda *given: _refresh(*given, defaults().max_age)))
+    _serve(
+        node,
+        RefreshPart,
+        "~/refresh_part",
+        partial(coded, lambda found, asked: _refresh(found, asked, defaults().max_age)),
+    )
     _serve(node, ListObjects, "~/list_objects", partial(coded, _list))
     _serve(node, ForgetObject, "~/forget_object", partial(coded, _forget))
     _serve(node, FindPlacement, "~/find_placement", partial(coded, _place))
