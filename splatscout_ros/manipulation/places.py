@@ -81,7 +81,7 @@ def find_places(
         hand = swept_points(gripper, held[None], np.array([thing.grasps[0].width]))[0]
     if not (levels := list(islice(_levels(surface, scene, config), config.most_levels))):
         raise GoalError(Code.NOT_FOUND, f"no level surface of '{surface.label}' has been seen from above")
-    reach = max(shape.size.max() + config.headroom + config.room, np.linalg.norm(hand, axis=1).max(initial=0))
+    reach = float(np.linalg.norm(hand, axis=1).max(initial=shape.size.max() + config.headroom + config.room))
     scene.include(surface.cloud.points, reach)
     mapped = scene.gaussians.means[scene.near(surface.cloud.points, reach)]
     found = [_fitting(level, shape, mapped, config) for level in levels]
@@ -90,7 +90,7 @@ def find_places(
     if not len(spots):
         raise GoalError(Code.NOT_FOUND, f"no free, level spot on '{surface.label}' is large enough for {size} m")
 
-    space = FreeSpace.about(surface.pose[:3, 3], np.linalg.norm(surface.size) / 2 + reach, scene.keyframes)
+    space = FreeSpace.about(surface.pose[:3, 3], float(np.linalg.norm(surface.size)) / 2 + reach, scene.keyframes)
     tree, order = tree_of(mapped if len(hand) else mapped[:0]), np.argsort(-scores, kind="stable")
     places: list[Floats] = []
     for _ in range(config.most_checks):
@@ -153,7 +153,8 @@ def _fitting(level: _Level, shape: Footprint, mapped: Floats, config: PlaceConfi
     usable &= cv2.dilate(still_there, None, iterations=2)
     usable[cells_of(mapped[(heights > floor) & (heights < shape.size[2] + config.headroom + floor)])] = 0
     clearances = (cv2.distanceTransform(usable, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) - 1) * cell
-    spots, scores = [np.zeros((0, 4, 4))], [np.zeros(0)]
+    spots: list[Floats] = [np.zeros((0, 4, 4))]
+    scores: list[Floats] = [np.zeros(0)]
     for degrees in config.turns if shape.size[:2].max() < np.hypot(*sides) * cell else ():
         along = Rotation.from_euler("z", degrees, degrees=True).apply(shape.pose[:3, 0])
         across = pose.unit(np.cross(plane.normal, along))
