@@ -34,10 +34,11 @@ def keyframes(blocks=None, first=0):
     ]
 
 
-def shows(view, blocks, point):
+def shows(view, blocks, points):
+    """The share of one point, or of several, that a camera there would see."""
     camera = Camera(room.INTRINSICS, view)
-    measured, depth, inside = camera.sample(room.shoot(camera, blocks)[1], point[None])
-    return inside[0] and measured[0] > depth[0] - 0.03
+    measured, depth, inside = camera.sample(room.shoot(camera, blocks)[1], np.atleast_2d(points))
+    return np.mean(inside & (measured > depth - 0.03))
 
 
 def test_views_are_close_upright_free_and_unlike_each_other():
@@ -64,7 +65,7 @@ def test_no_view_is_in_or_behind_a_post_that_has_since_appeared(seed):
     assert views
     for view in views:
         assert np.linalg.norm(view[:3, 3] - view[:3, 3].clip(*post[:2])) > 0.04
-        assert sum(shows(view, blocks, point) for point in HANDLE) >= len(HANDLE) / 2
+        assert shows(view, blocks, HANDLE) >= 0.5
 
 
 @pytest.mark.parametrize(("low", "high"), [(1.1, 5.0), (0.15, 0.5)])
