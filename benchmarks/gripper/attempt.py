@@ -50,7 +50,7 @@ def attempt(trial: Trial, result: Result, gripper: GripperSettings) -> str:
             raise Failure(result.refusal)
         later = _carrying(part, result.place, gripper) if trial.surface else _opening(part)
         approach = np.array([grasp_pose(part) @ _shift(-gripper.approach), grasp_pose(part)])
-        opening = gripper.opening(part.grasps[0].width)
+        opening = part.grasps[0].opening
         hand = Hand(world.build(trial, gripper, np.concatenate([approach, later]), opening), gripper.force)
         short = _approach(hand, trial, approach)
         later = later @ _shift(-short)

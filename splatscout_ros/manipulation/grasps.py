@@ -98,7 +98,8 @@ def find_grasps(part: Part, scene: Scene, gripper: GripperSettings, config: Gras
     scores = ranking.scores(holds, poses, part, gripper, config.scoring)
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= config.least_score)]
     chosen = _clear_and_distinct(order, poses, holds.width, space, gripper, config)
-    return tuple(Grasp(poses[row].copy(), float(holds.width[row]), float(scores[row])) for row in chosen)
+    found = zip(poses[chosen], holds.width[chosen].tolist(), scores[chosen].tolist(), strict=True)
+    return tuple(Grasp(at, width, score, gripper.opening(width)) for at, width, score in found)
 
 
 def _is_material(cloud: Cloud, space: FreeSpace, config: GraspConfig) -> Bools:

@@ -21,9 +21,11 @@ class Grasp:
     """Metres of material between the fingers."""
     score: float
     """From 0 to 1. It ranks the grasps of one part."""
+    opening: float = 0.0
+    """Metres to which the fingers must be opened. Only that opening was checked."""
 
     def summary(self) -> dict[str, object]:
-        return {**pose.summary(self.pose), "width": self.width, "score": self.score}
+        return {**pose.summary(self.pose), "width": self.width, "score": self.score, "opening": self.opening}
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,7 +42,9 @@ def verdict(target, axes, tips, width, shift=(0, 0, 0), place=None, **changes):
     grasp = pose.from_rotation(np.transpose(axes), tips) @ pose.from_rotation(np.eye(3), shift)
     true = {"pose": np.eye(4), "size": np.ptp(points, axis=0), "parent": None, "joint": target.joint}
     true |= {"scene_cloud": Cloud(points, points, 0 * points), "target_indices": np.arange(len(points))}
-    part = replace(found_handle(), **true | {"grasps": (Grasp(grasp, width, 1.0),)} | changes)
+    part = replace(
+        found_handle(), **true | {"grasps": (Grasp(grasp, width, 1.0, GripperSettings().opening(width)),)} | changes
+    )
     if place is None:
         return attempt(Trial(target), Result(part), GripperSettings())
     return attempt(Trial(target, TABLE), Result(part, pose.from_rotation(np.eye(3), place)), GripperSettings())

@@ -35,9 +35,9 @@ def assert_sound(grasps, thing, blocks, gripper=GRIPPER):
     assert [each.score for each in grasps] == sorted((each.score for each in grasps), reverse=True)
     for grasp in grasps:
         assert 0 < grasp.score <= 1
-        assert 0 < grasp.width < gripper.stroke
+        assert 0 < grasp.width < grasp.opening <= gripper.stroke
         assert np.linalg.det(grasp.pose) == pytest.approx(1)
-        boxes = hand_boxes(gripper, gripper.opening(grasp.width), gripper.approach)
+        boxes = hand_boxes(gripper, grasp.opening, gripper.approach)
         swept = pose.apply(grasp.pose, np.vstack([lattice(box, 0.003) for box in boxes]))
         assert not any(table.inside(swept, block).any() for block in blocks)
         between = lattice(np.array([(-0.01, -grasp.width / 2, -0.05), (0.01, grasp.width / 2, 0)]), 0.003)
@@ -81,7 +81,7 @@ def test_no_finger_goes_behind_a_thing_that_was_seen_from_one_side():
     assert planner(slab)()
     hidden = room.block((-0.05, 0, 0.74), (0.07, 0.14, 0.07), None)
     for grasp in planner(slab, azimuths=(-10, -3, 3, 10))():
-        fingers = np.vstack([lattice(box, 0.003) for box in hand_boxes(GRIPPER, GRIPPER.opening(grasp.width))])
+        fingers = np.vstack([lattice(box, 0.003) for box in hand_boxes(GRIPPER, grasp.opening)])
         assert not table.inside(pose.apply(grasp.pose, fingers), hidden).any()
 
 
