@@ -33,11 +33,10 @@ from splatscout_ros.ros.client import Client
 from splatscout_ros.ros.conversions import pose_message
 from splatscout_ros.ros.planners import collision_object
 from splatscout_ros.ros.session import Session
-from splatscout_ros.settings.gripper import GripperSettings
 
 FRAME, ARM, GRIPPER, HAND = "panda_link0", "panda_arm", "hand", "panda_hand"
 FINGERS, FINGER_JOINT = ["panda_leftfinger", "panda_rightfinger"], "panda_finger_joint1"
-HAND_LENGTH, OPEN, STANDOFF, LIFT = 0.112, 0.04, 0.1, 0.1
+HAND_LENGTH, STANDOFF, LIFT = 0.112, 0.1, 0.1
 """Metres. The first runs from `HAND` to the fingertips, along its +Z. The fingers close along its Y."""
 SPEED = 0.1
 """A share of the joints' limits."""
@@ -59,7 +58,7 @@ class Arm(Session):
         """Close the fingers on a part by its best grasp, which is returned."""
         grasp = grasp_pose(part)
         self.change_scene(collision_object(part, FRAME))
-        self._open_for(part)
+        self.set_fingers(part.grasps[0].opening / 2)
         self.move_to(grasp @ shift(-STANDOFF))
         self.change_scene(CollisionObject(id=part.id, operation=CollisionObject.REMOVE))  # The fingers must touch it.
         self.follow([grasp])
@@ -73,7 +72,7 @@ class Arm(Session):
         self.follow([shift(LIFT) @ grasp])
 
     def let_go(self, part: Part, where: Floats) -> None:
-        self._open_for(part)
+        self.set_fingers(part.grasps[0].opening / 2)
         self.follow([where @ shift(-STANDOFF)])
 
     def change_scene(self, thing: CollisionObject | AttachedCollisionObject) -> None:
@@ -113,10 +112,6 @@ class Arm(Session):
         if plan.fraction < 1:
             raise SplatScoutError(f"only {plan.fraction:.0%} of the path is free")
         self._act(ExecuteTrajectory, "execute_trajectory", ExecuteTrajectory.Goal(trajectory=plan.solution))
-
-    def _open_for(self, part: Part) -> None:
-        """No wider than the grasp was checked for."""
-        self.set_fingers(min(GripperSettings().opening(part.grasps[0].width) / 2, OPEN))
 
     def _plan_and_move(self, group: str, constraints: Constraints) -> None:
         goal = MoveGroup.Goal()

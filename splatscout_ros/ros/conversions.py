@@ -163,10 +163,7 @@ def part_message(part: Part, header: Header) -> msg.Part:
         parent_pose=pose_message(part.parent.pose) if part.parent else Pose(),
         parent_size=Vector3(**xyz(part.parent.size)) if part.parent else Vector3(),
         joint=joint_message(part.joint),
-        grasps=[
-            msg.Grasp(pose=pose_message(each.pose), width=float(each.width), score=float(each.score))
-            for each in part.grasps
-        ],
+        grasps=[_grasp_message(each) for each in part.grasps],
     )
 
 
@@ -189,7 +186,7 @@ def part_from(message: msg.Part) -> Part:
         position_error=message.position_error,
         parent=parent if parent.id else None,
         joint=joint_from(message.joint),
-        grasps=tuple(Grasp(pose_from(each.pose), each.width, each.score) for each in message.grasps),
+        grasps=tuple(Grasp(pose_from(each.pose), each.width, each.score, each.opening) for each in message.grasps),
     )
 
 
@@ -248,6 +245,11 @@ def image_box_from(message: msg.ImageBox) -> ImageBox | None:
     box = Box(message.x0, message.y0, message.x1, message.y1)
     image_box = ImageBox(box, frame_name(message.header.frame_id), nanoseconds(message.header.stamp))
     return image_box if any(box) or image_box.frame_id or image_box.stamp else None
+
+
+def _grasp_message(grasp: Grasp) -> msg.Grasp:
+    numbers = {"width": float(grasp.width), "opening": float(grasp.opening), "score": float(grasp.score)}
+    return msg.Grasp(pose=pose_message(grasp.pose), **numbers)
 
 
 def _packed(values: np.ndarray, typecode: str) -> array:

@@ -70,6 +70,7 @@ def test_found_things_are_listed_shown_published_and_forgotten(peer, client):
     assert pose.rotate(MAP_FROM_BENCH, handle.joint.axis) == pytest.approx((0, -1, 0), abs=0.03)
     assert (MAP_FROM_BENCH @ handle.grasps[0].pose)[:3, 3] == pytest.approx(room.HANDLE_CENTRE, abs=0.03)
 
+    assert handle.grasps[0].opening == pytest.approx(handle.grasps[0].width + 0.03)
     peer.expect(lambda: labels() == set(known) and frames)
     published = {each.child_frame_id: xyz_from(each.transform.translation) for each in frames[-1].transforms}
     assert published[f"splatscout/{handle.id}"] == pytest.approx(room.HANDLE_BOX_CENTRE, abs=0.01)
