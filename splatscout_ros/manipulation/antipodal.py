@@ -45,6 +45,7 @@ class Holds(NamedTuple):
     z: Floats
     """Of the point between the fingertips."""
     width: Floats
+    opening: Floats
     ahead: Floats
     """The distance that the gripper could go on before it meets the map."""
     roomy: Floats
@@ -148,8 +149,8 @@ def _holds_at(heights: Floats, row: int, column: int, search: Search, holds: Flo
         if contact[0] > 0 and max(left, right) < EMPTY:
             roomy = _stop(near, row + 0.5, middle, opening, search.room, search) - tips
             overhang = _overhang(heights[OWN_NEAR, :, first : last + 1], row, tips, search)
-            holds[count, 3:10] = middle, tips, width, ahead, roomy, max(left, right), overhang
-            holds[count, 10:] = contact
+            holds[count, 3:11] = middle, tips, width, opening, ahead, roomy, max(left, right), overhang
+            holds[count, 11:] = contact
             count += 1
     return count
 

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,6 +53,14 @@ class GraspConfig:
     """The share of a part below which a piece that is more than `link` from the rest is a flake."""
     least_score: float = 0.05
     """Below this, most holds on real captures are on bumps of the map."""
+    good_score: float = 0.2
+    """A part on a panel with no grasp as good as this is searched again, also with the fingers wide open.
+
+    A loose thing is not, since more tries at one mostly find pinches on the edge of what was seen of it.
+    """
+    second_seeds: int = 72
+    second_orientations: int = 12
+    """Those that had the best holds in the first search, whether or not their way had been seen."""
     most_checks: int = 1000
     """Holds that are checked for unseen space, best first."""
     apart: tuple[float, float] = 0.015, 0.94
@@ -60,6 +69,17 @@ class GraspConfig:
 
 
 DEFAULT_GRASPS = GraspConfig()
+
+
+class _Candidates(NamedTuple):
+    """Holds that are clear of the map, as columns."""
+
+    rotation: Ints
+    """An index."""
+    pose: Floats
+    width: Floats
+    opening: Floats
+    score: Floats
 
 
 def with_grasps(part: Part, scene: Scene, gripper: GripperSettings, config: GraspConfig = DEFAULT_GRASPS) -> Part:
@@ -84,22 +104,38 @@ def find_grasps(part: Part, scene: Scene, gripper: GripperSettings, config: Gras
     is_material = _is_material(cloud, space, config)
     if not len(rows := np.flatnonzero(is_material & (distances < config.reach))):
         return ()
-    seeds = spread_seeds(cloud[rows[sample(len(rows), SEEDED_FROM)]], centre, config.seeds)
+    is_on_panel = ranking.is_on_panel(part)
+    count = max(config.seeds, config.second_seeds) if is_on_panel else config.seeds
+    seeds = spread_seeds(cloud[rows[sample(len(rows), SEEDED_FROM)]], centre, count)
     places, points = np.vstack([centre, seeds.points]) - centre, cloud.points - centre
     sizes = gripper.model_dump() | vars(config) | {"cell": max(config.cell, 2 * radius / config.most_cells)}
     search = Search(*(float(sizes[name]) for name in Search._fields))
-    rotations = orientations(part.pose[:3, :3], seeds.normals, ranking.is_on_panel(part))
+    rotations = orientations(part.pose[:3, :3], seeds.normals[: config.seeds], is_on_panel)
     obstacles = np.vstack([points[~is_material], _obstacles(part, scene, places, reach, search)])
-    holds = find_holds(_thinned(points[is_material], search.cell), obstacles, rotations, places, search)
+    material = _thinned(points[is_material], search.cell)
 
-    poses = np.tile(np.eye(4), (len(holds.x), 1, 1))
-    poses[:, :3, :3] = rotations[holds.rotation.astype(int)]
-    poses[:, :3, 3] = centre + np.einsum("nij,nj->ni", poses[:, :3, :3], np.column_stack([holds.x, holds.y, holds.z]))
-    scores = ranking.scores(holds, poses, part, gripper, config.scoring)
-    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= config.least_score)]
-    chosen = _clear_and_distinct(order, poses, holds.width, space, gripper, config)
-    found = zip(poses[chosen], holds.width[chosen].tolist(), scores[chosen].tolist(), strict=True)
-    return tuple(Grasp(at, width, score, gripper.opening(width)) for at, width, score in found)
+    def candidates(turns: Floats, at: Floats, gap: float) -> _Candidates:
+        holds = find_holds(material, obstacles, turns, at, search._replace(finger_gap=gap))
+        poses, tips = np.tile(np.eye(4), (len(holds.x), 1, 1)), np.column_stack([holds.x, holds.y, holds.z])
+        poses[:, :3, :3] = turns[holds.rotation.astype(int)]
+        poses[:, :3, 3] = centre + np.einsum("nij,nj->ni", poses[:, :3, :3], tips)
+        scores = ranking.scores(holds, poses, part, gripper, config.scoring)
+        return _Candidates(holds.rotation.astype(int), poses, holds.width, holds.opening, scores)
+
+    found = candidates(rotations, places[: config.seeds + 1], gripper.finger_gap)
+    chosen = _clear_and_distinct(found, space, gripper, config)
+    if is_on_panel and len(found.score) and found.score[chosen].max(initial=0) < config.good_score:
+        best = rotations[list(dict.fromkeys(found.rotation[np.argsort(-found.score)]))]
+        best = best[: config.second_orientations]
+        between = candidates(best, places, gripper.finger_gap)
+        wide = candidates(best, places, gripper.stroke / 2)  # a finger may then pass beyond the part's shadow
+        columns: list[np.ndarray] = [np.concatenate(each) for each in zip(found, between, wide, strict=True)]
+        found = _Candidates(*columns)
+        chosen = _clear_and_distinct(found, space, gripper, config)
+    return tuple(
+        Grasp(found.pose[row].copy(), float(found.width[row]), float(found.score[row]), float(found.opening[row]))
+        for row in chosen
+    )
 
 
 def _is_material(cloud: Cloud, space: FreeSpace, config: GraspConfig) -> Bools:
@@ -128,13 +164,15 @@ def _thinned(points: Floats, spacing: float) -> Floats:
 
 
 def _clear_and_distinct(
-    order: Ints, poses: Floats, widths: Floats, space: FreeSpace, gripper: GripperSettings, config: GraspConfig
+    found: _Candidates, space: FreeSpace, gripper: GripperSettings, config: GraspConfig
 ) -> list[int]:
-    """The first holds in `order` that cross only free space, and are unlike those before them."""
+    """The best holds that cross only free space, and are unlike those before them."""
+    poses, order = found.pose, np.argsort(-found.score, kind="stable")
+    order = order[found.score[order] >= config.least_score]
     chosen: list[int] = []
     for _ in range(0, config.most_checks, BATCH):
         batch, order = order[:BATCH], order[BATCH:]
-        batch = batch[space.holds(swept_points(gripper, poses[batch], widths[batch]))]
+        batch = batch[space.holds(swept_points(gripper, poses[batch], found.opening[batch]))]
         while len(batch) and len(chosen) < config.most_grasps:
             chosen.append(int(batch[0]))
             batch, order = (rows[~_is_like(poses[rows], poses[batch[0]], config)] for rows in (batch, order))

@@ -24,7 +24,7 @@ def hand_boxes(gripper: GripperSettings, opening: float, approach: float = 0.0) 
     )
 
 
-def swept_points(gripper: GripperSettings, poses: Floats, widths: Floats) -> Floats:
+def swept_points(gripper: GripperSettings, poses: Floats, openings: Floats) -> Floats:
     """(G, S, 3) points all through the space that the gripper crosses on its way to (G, 4, 4) grasps, tips first."""
     shut = hand_boxes(gripper, 0)
     shut[0, 0, 1] -= INNER_MARGIN
@@ -33,8 +33,7 @@ def swept_points(gripper: GripperSettings, poses: Floats, widths: Floats) -> Flo
     points = np.vstack([finger, finger * (1, -1, 1), palm])
     sides = np.repeat([1, -1, 0], [len(finger), len(finger), len(palm)])
     order = np.argsort(-points[:, 2], kind="stable")
-    halves = np.array([gripper.opening(width) / 2 for width in widths.tolist()])
-    shifts = np.outer(halves, sides[order])[..., None] * poses[:, None, :3, 1]
+    shifts = np.outer(openings / 2, sides[order])[..., None] * poses[:, None, :3, 1]
     return points[order] @ poses[:, :3, :3].mT + poses[:, None, :3, 3] + shifts
 
 

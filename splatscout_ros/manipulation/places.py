@@ -78,7 +78,7 @@ def find_places(
     hand = np.zeros((0, 3))
     if isinstance(thing, Part) and thing.grasps:
         held = pose.invert(shape.pose) @ thing.grasps[0].pose
-        hand = swept_points(gripper, held[None], np.array([thing.grasps[0].width]))[0]
+        hand = swept_points(gripper, held[None], np.array([thing.grasps[0].opening]))[0]
     if not (levels := list(islice(_levels(surface, scene, config), config.most_levels))):
         raise GoalError(Code.NOT_FOUND, f"no level surface of '{surface.label}' has been seen from above")
     reach = float(np.linalg.norm(hand, axis=1).max(initial=shape.size.max() + config.headroom + config.room))

@@ -67,7 +67,7 @@ def centre_of_mass(part: Part) -> Floats:
 
 def scores(holds: Holds, poses: Floats, part: Part, gripper: GripperSettings, config: RankingConfig) -> Floats:
     """(N,) from 0, unusable, to 1, for holds at (N, 4, 4) poses."""
-    gaps = np.minimum(gripper.finger_gap, (gripper.stroke - holds.width) / 2)
+    gaps = (holds.opening - holds.width) / 2
     engagement = holds.engagement if is_loose(part) else np.maximum(holds.engagement, config.draped * holds.depth)
     error = np.sqrt(2) * max(part.position_error / np.sqrt(3), config.least_error)  # the chance of a margin is its erf
     score = (

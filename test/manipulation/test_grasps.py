@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from support import room, table
 from support.handle import found_handle
+from support.scripted import scripted_scout
 
 from splatscout_ros.errors import Code
 from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.joint import Joint
-from splatscout_ros.manipulation.grasps import with_grasps
+from splatscout_ros.manipulation.grasps import GraspConfig, with_grasps
 from splatscout_ros.manipulation.hand import hand_boxes, lattice
 from splatscout_ros.perception.scene import Scene
 from splatscout_ros.settings.gripper import GripperSettings
@@ -49,6 +50,18 @@ def test_a_bar_is_held_in_its_middle():
     assert_sound(grasps, blocks[4], blocks)
     assert grasps[0].width == pytest.approx(0.016, abs=0.005)
     assert abs(grasps[0].pose[0, 3]) < 0.01
+
+
+def test_the_fingers_open_wide_if_a_handle_has_no_good_grasp_otherwise():
+    blocks, scout, tight = room.furniture(), scripted_scout(frames=room.frames()), GripperSettings(finger_gap=0.001)
+    (part,), scene = scout.ground("the handle").parts, Scene(scout.snapshot(), scout.tools.renderer)
+    assert part.grasps[0].opening < GRIPPER.stroke
+    once = with_grasps(part, scene, tight, GraspConfig(good_score=0)).grasps
+    assert all(each.score < GraspConfig.good_score for each in once)
+    grasps = with_grasps(part, scene, tight).grasps
+    assert_sound(grasps, blocks[4], blocks)
+    assert grasps[0].opening == tight.stroke
+    assert grasps[0].score > 0.5
 
 
 def test_a_box_is_held_across_its_narrow_side_and_over_its_middle(plan):

@@ -84,8 +84,8 @@ def _path(part: Part, gripper: GripperSettings) -> Floats:
     """(N, 3) all through the space that the gripper crosses on its way to any of the grasps."""
     if not part.grasps:
         return np.zeros((0, 3))
-    poses, widths = np.array([each.pose for each in part.grasps]), np.array([each.width for each in part.grasps])
-    return swept_points(gripper, poses, widths).reshape(-1, 3)
+    poses, openings = [each.pose for each in part.grasps], [each.opening for each in part.grasps]
+    return swept_points(gripper, np.array(poses), np.array(openings)).reshape(-1, 3)
 
 
 def _is_near(points: Floats, others: Floats, gap: float) -> np.ndarray:
