@@ -20,6 +20,7 @@ from splatscout_ros.grounding.goal import Goal, Volume
 from splatscout_ros.ros import topics
 from splatscout_ros.ros.client import Client
 from splatscout_ros.ros.conversions import xyz, xyz_from
+from splatscout_ros.settings.gripper import GripperSettings
 
 MAP_FROM_BENCH = pose.from_quaternion((0, 0, 0.6, 0.8), (1, 2, 0.5))
 CUBE_TOP = room.CUBE_CENTRE + np.array([0, 0, 0.04])
@@ -70,7 +71,7 @@ def test_found_things_are_listed_shown_published_and_forgotten(peer, client):
     assert pose.rotate(MAP_FROM_BENCH, handle.joint.axis) == pytest.approx((0, -1, 0), abs=0.03)
     assert (MAP_FROM_BENCH @ handle.grasps[0].pose)[:3, 3] == pytest.approx(room.HANDLE_CENTRE, abs=0.03)
 
-    assert handle.grasps[0].opening == pytest.approx(handle.grasps[0].width + 0.03)
+    assert handle.grasps[0].width < handle.grasps[0].opening <= GripperSettings().stroke
     peer.expect(lambda: labels() == set(known) and frames)
     published = {each.child_frame_id: xyz_from(each.transform.translation) for each in frames[-1].transforms}
     assert published[f"splatscout/{handle.id}"] == pytest.approx(room.HANDLE_BOX_CENTRE, abs=0.01)

@@ -34,6 +34,7 @@ LEASH = 1.0  # how far refinement may move a Gaussian along each axis, in its sm
 MAX_SWELL = 1.5  # and the factor by which it may widen one; more gives better images, but moves small parts' boxes
 SHOWN_FROM = 0.01  # share of its integral that a Gaussian must show in a view for refinement to change it
 IN_FRONT = 0.015  # metres, for each metre of range, by which a Gaussian may stand before a measurement that shows it
+CLEAR_ABOUT = 2  # pixels to each side that must see through a Gaussian too, which an edge does not explain
 
 
 class Trainer:
@@ -53,7 +54,8 @@ class Trainer:
         self._optimizers = {name: gsplat.SelectiveAdam([p], 1e-15, (0.9, 0.99)) for name, p in self._params.items()}
         # gsplat carries these along when it adds and removes Gaussians.
         self._state = {
-            name: torch.zeros_like(values["opacities"]) for name in ("gradient_2d", "views", "pixels", "is_new")
+            name: torch.zeros_like(values["opacities"])
+            for name in ("gradient_2d", "views", "pixels", "is_new", "is_late")
         }
         self._state["source"] = torch.arange(len(start), device=self._homes.device)
         self._gradients = Replayed(partial(gradients, recipe), self._homes.device.type)
@@ -70,7 +72,7 @@ class Trainer:
             target["depth"] = upload(frame.depth)
             if self._seen is not None:  # a thing that came after the photograph must not be faded away to fit it
                 later = self._seen[self._state["source"][rows]] > frame.stamp
-                rows = rows[~(later & _seen_through(means.detach()[rows], view, k, target["depth"]))]
+                rows = rows[~self._were_absent(rows, later, view, k, target["depth"])]
         if not len(rows):
             return
         shaping = view.new_full((), self._recipe.is_refinement or progress > SHAPING_FROM)
@@ -99,6 +101,19 @@ class Trainer:
         values = p["means"], rotations, p["scales"][:, :2].exp(), p["opacities"].sigmoid(), p["colors"]
         gaussians = Gaussians(*[value.detach().cpu().numpy() for value in values] + [self._ids[sources]])
         return Trained(gaussians, sources, self._state["is_new"].bool().cpu().numpy(), self._steps)
+
+    @torch.no_grad()
+    def _were_absent(self, rows: Tensor, later: Tensor, view: Tensor, k: Intrinsics, depth: Tensor) -> Tensor:
+        """(M,) which of the rows that were measured `later` than a photograph its (H, W) `depth` sees through.
+
+        Where that is unknown, those count that some earlier photograph has seen through with all the pixels about them.
+        """
+        x, y, z = torch.addmm(view[:3, 3], self._params["means"][rows], view[:3, :3].T).T
+        where = (y / z * k.fy + k.cy).clamp(0, k.height - 1).long(), (x / z * k.fx + k.cx).clamp(0, k.width - 1).long()
+        nearest = -torch.nn.functional.max_pool2d(-depth[None], 2 * CLEAR_ABOUT + 1, 1, CLEAR_ABOUT)[0]
+        beyond, is_late = z * (1 + IN_FRONT), self._state["is_late"]
+        is_late[rows] = torch.maximum(is_late[rows], (later & (nearest[where] > beyond)).float())
+        return later & torch.where(depth[where] > 0, depth[where] > beyond, is_late[rows] > 0)
 
     def _draw(self, rows: Tensor, view: Tensor, k: Intrinsics) -> tuple[Layers, Tensor]:
         """As `renderer.render` draws them, with the depth of the ray's hit; and (M,) which may be changed."""
@@ -165,13 +180,6 @@ class Trainer:
         ops.split(self._params, self._optimizers, state, torch.cat([halved, halved.new_zeros(int(cloned.sum()))]))
         for name in ("gradient_2d", "views", "pixels"):
             state[name].zero_()
-
-
-def _seen_through(points: Tensor, camera_from_world: Tensor, k: Intrinsics, depth: Tensor) -> Tensor:
-    """(M,) which of (M, 3) `points` before the camera lie clearly in front of its (H, W) measured `depth`."""
-    x, y, z = torch.addmm(camera_from_world[:3, 3], points, camera_from_world[:3, :3].T).T
-    columns, rows = (x / z * k.fx + k.cx).clamp(0, k.width - 1), (y / z * k.fy + k.cy).clamp(0, k.height - 1)
-    return depth[rows.long(), columns.long()] > z * (1 + IN_FRONT)
 
 
 @lru_cache(4)
