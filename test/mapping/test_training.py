@@ -248,7 +248,6 @@ def test_refinement_keeps_a_thing_that_most_keyframes_were_taken_without():
     drawn = render(CpuRaster, scout.snapshot().gaussians, frames[-1].camera)
     cube = (frames[-1].color == room.GREEN).all(axis=2)
     kept = (np.abs(drawn.color[cube] * 255 - room.GREEN).max(axis=1) < 40).mean()
-    print(kept)
     assert kept > 0.85
 
 
