@@ -16,6 +16,8 @@ from splatscout_ros.geometry import pose
 from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.mapping.registration.alignment import IcpConfig, align
+from splatscout_ros.mapping.registration.calibration import Calibration, fit_faults
+from splatscout_ros.mapping.registration.nodes import Node
 from splatscout_ros.mapping.registration.pyramid import build_pyramid, take_samples
 from splatscout_ros.settings import Settings
 
@@ -95,6 +97,15 @@ def test_a_gross_hand_eye_error_is_reported_and_shows_in_the_uncertainty():
     frames = list(recording(hand_eye=(0.04, 0, 0, 0, 0, 0)))
     assert scripted_scout(KEEP_ALL, frames).snapshot().accuracy.bias > 0.02
     assert [finding.level for finding in check_frames(frames, KEEP_ALL) if "hand-eye" in finding.detail] == ["warning"]
+
+
+def test_jitter_in_the_given_poses_does_not_pass_for_a_depth_scale():
+    rng, nodes = np.random.default_rng(0), []
+    for number in range(200):
+        true = path(number * 0.05).world_from_camera
+        given = true @ pose.from_twist(np.append(np.zeros(3), rng.normal(0, 0.04, 3)))
+        nodes.append(Node("", number, given, np.zeros(6), np.array([true, true])))
+    assert fit_faults(Calibration(), nodes, False).depth_gain == pytest.approx(1, abs=0.002)
 
 
 def test_a_loaded_map_does_not_move(tmp_path):

@@ -103,7 +103,9 @@ def fit_faults(calibration: Calibration, nodes: Sequence[Node], has_odometry: bo
         return calibration
     sensors, to_world = list(dict.fromkeys(node.sensor for node in nodes)), world_axes(nodes)
     eyes = np.array([node.given[:3, 3] for node in nodes])
-    arms = eyes - eyes.mean(axis=0)
+    # Not the given places: their errors are in what is measured too, and would pass for depth that reads too near.
+    arms = np.array([node.poses[DEPTH, :3, 3] for node in nodes])
+    arms -= arms.mean(axis=0)
     own = np.concatenate([to_world, to_world @ np.array([node.velocity for node in nodes])[..., None]], axis=2)
     by_sensor = [own * np.array([node.sensor == sensor for node in nodes])[:, None, None] for sensor in sensors]
     slopes = np.concatenate([*by_sensor, has_odometry * _drift_slopes(eyes), _motion_slopes(arms)], axis=2)
