@@ -32,6 +32,10 @@ class CarcassConfig:
     """Behind a front, within which nothing can be seen if it is a shut drawer's."""
     least_angle: float = np.radians(5)
     """Radians from which a door counts as ajar."""
+    askew: float = np.radians(5)
+    """Radians within which a surface counts as square to a direction."""
+    square: float = 0.7
+    """Of the most surface that is square to any one direction, the share that must be so to a shut door."""
     track: tuple[float, float] = 0.015, 0.045
     """Between which the two leaves of a sliding door lie apart."""
     beside: tuple[float, float] = 0.02, 0.12
@@ -117,6 +121,9 @@ class Carcass:
         # A surface that only crosses a plane, as the wall does behind a shallow cabinet, crosses those beside it too.
         aside = 2 * self.config.shut + panel.roughness
         supports = np.array([support(each) - max(support(each, aside), support(each, -aside), 0) for each in angles])
+        # A neighbour that stands ajar makes a plane through the hinge too, but the room is not square to that one.
+        is_other = ~(panel.within(0) & (np.abs(z) < self.config.shut))[rows]
+        supports *= self._is_square(normals[is_other], angles)
         # A parallel front that stands a little before or behind it crosses the plane of a small angle too.
         best, shut = int(supports.argmax()), max(support(0, step) for step in np.linspace(-far, far, 21))
         is_ajar = angles[best] >= self.config.least_angle and supports[best] > 1.5 * shut + self.config.least_area
@@ -165,6 +172,13 @@ class Carcass:
     @property
     def _facing(self) -> Bools:
         return self.panel.around.normals[:, 2] < -self.config.parallel
+
+    def _is_square(self, normals: Floats, angles: Floats) -> Bools:
+        """(A,) whether most upright surface, with (N, 2) normals, lies along or across a front at each angle."""
+        counts, edges = np.histogram(np.arctan2(normals[:, 0], -normals[:, 1]) % (np.pi / 2), 90, (0, np.pi / 2))
+        apart = np.subtract.outer(angles, (edges[1:] + edges[:-1]) / 2)
+        amounts = np.exp((np.cos(4 * apart) - 1) / (4 * self.config.askew) ** 2) @ counts
+        return amounts >= self.config.square * amounts.max()
 
     def _edge(self, way: int) -> float:
         return self.panel.box.x1 if way > 0 else self.panel.box.x0
