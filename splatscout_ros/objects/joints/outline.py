@@ -62,6 +62,8 @@ class OutlineConfig:
     grain: float = 0.7
     """The strength of those, at most, over that of a seam."""
     boldest_grain: float = 0.48
+    grain_cost: float = 0.6
+    """Of a side that is no bolder than they may be."""
     odd_cost: float = 1.5
     """Of an outline in which the pull has an unusual place."""
     frame: float = 0.11
@@ -91,8 +93,9 @@ def find_outline(photo: Orthophoto, pull: Box, config: OutlineConfig = OutlineCo
     lefts, rights = _candidates(upright.strengths, photo.seams[0], low, high, photo.cell, config)
     tops, bottoms = _candidates(level.strengths, photo.seams[1].T, low[::-1], high[::-1], photo.cell, config)
     # Axes: left, right, top, bottom.
-    cost = _judge(upright, (lefts, rights, tops, bottoms), photo.cell, config)
-    cost += _judge(level, (tops, bottoms, lefts, rights), photo.cell, config).transpose(2, 3, 0, 1)
+    cost = _judge(upright, (lefts, rights, tops, bottoms), config.least_size[0], photo.cell, config)
+    sides = tops, bottoms, lefts, rights
+    cost += _judge(level, sides, config.least_size[1], photo.cell, config).transpose(2, 3, 0, 1)
     width, height = (rights - lefts[:, None])[..., None, None] * photo.cell, (bottoms - tops[:, None]) * photo.cell
     for size, least, most in zip((width, height), config.least_size, config.most_size, strict=True):
         cost = np.where((size >= least) & (size <= most), cost, np.inf)
@@ -161,8 +164,11 @@ def _candidates(lines: Floats, seams: Floats, low: Ints, high: Ints, cell: float
     return found
 
 
-def _judge(lines: Lines, sides: tuple[Ints, ...], cell: float, config: OutlineConfig) -> Floats:
-    """(L, R, T, B) the cost of each rectangle's upright sides, and of the upright lines across it."""
+def _judge(lines: Lines, sides: tuple[Ints, ...], narrowest: float, cell: float, config: OutlineConfig) -> Floats:
+    """(L, R, T, B) the cost of each rectangle's upright sides, and of the upright lines across it.
+
+    No panel is less than `narrowest` metres wide.
+    """
     lefts, rights, tops, bottoms = sides
     columns = np.concatenate([lefts, rights])
     # A side may stray by a pixel, since the face's plane is not exact.
@@ -196,6 +202,8 @@ def _judge(lines: Lines, sides: tuple[Ints, ...], cell: float, config: OutlineCo
     is_limit = np.isin(np.arange(len(columns)), (len(lefts) - 1, len(columns) - 1))
     own = -log_expit(odds(closed)) - config.strength_worth * closed
     own += config.relief_cost * (is_relief & ((rises < 0) == is_left))  # the inner edge of a raised frame
+    if lines.texture > config.grained:
+        own += config.grain_cost * expit((config.boldest_grain - closed) / config.doubt)
     own = np.where(np.isnan(whole), np.where(is_limit, config.unseen_cost, np.inf), own)
 
     # A line across the middle parts two panels. One along a side does only if it runs into the corners.
@@ -204,6 +212,9 @@ def _judge(lines: Lines, sides: tuple[Ints, ...], cell: float, config: OutlineCo
     inset = np.minimum(columns - lefts[:, None, None], rights[None, :, None] - columns)[:, :, None, None] * cell
     along = along + config.along_cost * expit(odds(throughout)) * (inset < config.corner[1])
     crossed = np.where(inset > config.frame, across, np.where(inset > config.rim, along, 0))
+    # A line that would leave the pull a mere strip is the edge of the frame on which it stands.
+    strips = np.where(is_left, rights[None, :, None] - columns, columns - lefts[:, None, None]) * cell
+    crossed *= strips[:, :, None, None] >= min(narrowest, config.frame)
     if lines.texture > config.grained:
         weaker = np.fmin(*_paired(closed, len(lefts)))
         crossed *= ~(throughout < np.minimum(config.grain * weaker[..., None], config.boldest_grain))
