@@ -19,6 +19,8 @@ SKIN = 0.003
 """Metres. MuJoCo collides only convex shapes, so each triangle of any other becomes a prism of this depth."""
 CONVEX = 0.0005
 """Metres within which a piece must lie on its hull, for that to stand for it."""
+MOUTH = 0.002
+"""Square metres of opening that such a hull may close. A cup's would be a lid."""
 LEAST_AREA = 2e-7
 """Square metres. Smaller triangles have no usable hull."""
 LOOSE_MASS, JOINTED_MASS = 0.5, 3.0
@@ -135,7 +137,7 @@ def _convex_shapes(piece: Piece, places: Floats, reach: float) -> Iterator[Float
     if not is_near(piece.vertices[None])[0]:
         return
     corners, normals = _triangles(piece)
-    if (hull := _own_hull(piece.vertices, corners.mean(axis=1))) is not None:
+    if (hull := _own_hull(piece.vertices, corners.mean(axis=1), np.linalg.norm(normals, axis=1).sum())) is not None:
         yield hull
         return
     kept = is_near(corners) & (np.linalg.norm(normals, axis=1) > LEAST_AREA)
@@ -143,11 +145,14 @@ def _convex_shapes(piece: Piece, places: Floats, reach: float) -> Iterator[Float
         yield np.vstack([triangle, triangle - SKIN * normal])
 
 
-def _own_hull(vertices: Floats, middles: Floats) -> Floats | None:
-    """The corners of a mesh's hull, if the (F, 3) middles of its faces all lie on that."""
+def _own_hull(vertices: Floats, middles: Floats, area: float) -> Floats | None:
+    """The corners of a mesh's hull, if the (F, 3) middles of its faces all lie on that, and their `area` covers it."""
     try:
         hull = ConvexHull(vertices)
     except QhullError:  # it is flat
+        return None
+    is_sheet = hull.volume < SKIN * hull.area  # which stands for its back too
+    if hull.area - (1 + is_sheet) * area > MOUTH:
         return None
     depths = (middles @ hull.equations[:, :3].T + hull.equations[:, 3]).max(axis=1)
     return vertices[hull.vertices] if depths.min() > -CONVEX and hull.volume > CONVEX * hull.area / 4 else None

@@ -15,7 +15,7 @@ from benchmarks.gripper.trials import Result, Trial, choose
 from benchmarks.sites import Target
 from scripts.scenes import materials
 from scripts.scenes.prop import named
-from scripts.scenes.props import pulls
+from scripts.scenes.props import pulls, tableware
 from scripts.scenes.props.cabinets import Cabinet
 from scripts.scenes.shapes import box
 from splatscout_ros.geometry import pose
@@ -30,6 +30,7 @@ ROOM = named(
     cupboard=CABINET.with_doors([BAR], 0.3).at(1),
     table=box(materials.PINE, (2, 0, 0.66), (3, 1, 0.7)),
     packet=box(materials.RED, (2.1, 0.48, 0.7), (2.4, 0.52, 0.8)),
+    pan=tableware.vessel(materials.GREY, 0.06, 0.06, 0.08).at(2.2, 0.85, 0.7),
     crate=box(materials.GREY, (2.6, 0.1, 0.7), (2.8, 0.3, 0.75)),
 )
 DRAWER, DOOR, PACKET, TABLE = TARGETS = [
@@ -70,6 +71,11 @@ def test_a_door_opens_only_about_its_hinge():
     assert verdict(*held) == "ok"
     assert verdict(*held, joint=DRAWER.joint) == "wrong joint"
     assert verdict(*held, joint=replace(DOOR.joint, origin=DOOR.joint.origin + np.array([0.15, 0, 0]))) != "ok"
+
+
+def test_a_finger_goes_into_an_open_vessel():
+    held = Target(ROOM, "pan", ""), [(1, 0, 0), (0, -1, 0), (0, 0, -1)], (2.2, 0.792, 0.75), 0.004
+    assert verdict(*held, place=(2.7, 0.7, 0.7)) == "ok"
 
 
 def test_a_thing_must_stay_level_and_come_to_rest_on_the_surface():
