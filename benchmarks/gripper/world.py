@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull, QhullError
 
 from scripts.scenes.prop import Piece, Prop
 from splatscout_ros.geometry import pose
-from splatscout_ros.geometry.arrays import Floats
+from splatscout_ros.geometry.arrays import Bools, Floats
 from splatscout_ros.manipulation.hand import hand_boxes
 from splatscout_ros.settings.gripper import GripperSettings
 
@@ -130,17 +130,18 @@ def _add_surface(spec: mujoco.MjSpec, body: mujoco.MjsBody, prop: Prop, near: tu
 def _convex_shapes(piece: Piece, places: Floats, reach: float) -> Iterator[Floats]:
     """The (N, 3) corners of each, for what a piece has within `reach` of (P, 3) places."""
 
-    def is_near(shapes: Floats) -> Floats:
+    def is_near(shapes: Floats) -> Bools:
         nearest = places[:, None].clip(shapes.min(axis=1), shapes.max(axis=1))
         return np.linalg.norm(nearest - places[:, None], axis=2).min(axis=0) < reach
 
     if not is_near(piece.vertices[None])[0]:
         return
     corners, normals = _triangles(piece)
-    if (hull := _own_hull(piece.vertices, corners.mean(axis=1), np.linalg.norm(normals, axis=1).sum())) is not None:
+    areas = np.linalg.norm(normals, axis=1)
+    if (hull := _own_hull(piece.vertices, corners.mean(axis=1), float(areas.sum()))) is not None:
         yield hull
         return
-    kept = is_near(corners) & (np.linalg.norm(normals, axis=1) > LEAST_AREA)
+    kept = is_near(corners) & (areas > LEAST_AREA)
     for triangle, normal in zip(corners[kept], pose.unit(normals[kept]), strict=True):
         yield np.vstack([triangle, triangle - SKIN * normal])
 
