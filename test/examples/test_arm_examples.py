@@ -2,6 +2,8 @@
 
 import runpy
 import sys
+import time
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -135,18 +137,16 @@ def test_a_thing_is_put_down_on_a_free_spot(client, show, arm):
     assert 0.86 < cube[1] < 1.26
 
 
-def test_a_hidden_handle_is_looked_at_until_it_is_found(client, show, arm, capsys):
-    passer_by, looks = room.block((0, 0.55, 0.6), (0.7, 0.02, 0.3), (90, 90, 90)), []
-
+def test_a_stale_handle_is_looked_at_until_it_is_found(node, client, show, arm, capsys, request):
     def take_a_frame(name, request):
         target = request.request.goal_constraints[0].position_constraints[0].constraint_region.primitive_poses[0]
-        looks.append(Camera(room.INTRINSICS, pose_from(target)))
-        number = 16 + len(looks)
-        show(
-            [Frame(f"{number:05}", 10**9 + number * room.FRAME_NS, looks[-1], *room.shoot(looks[-1], room.furniture()))]
-        )
+        camera = Camera(room.INTRINSICS, pose_from(target))
+        show([Frame(str(stamp := time.time_ns()), stamp, camera, *room.shoot(camera, room.furniture()))])
 
-    show(room.frames() + room.frames(blocks=[*room.furniture(), passer_by], first=8))
+    an_hour_ago = time.time_ns() - 3600 * 10**9
+    show([replace(frame, stamp=an_hour_ago + frame.stamp) for frame in room.frames()])
+    assert node[0].set("goal.max_age", 1800.0).successful
+    request.addfinalizer(lambda: node[0].set("goal.max_age", 0.0))
     assert client.ground("the handle").code == Code.STALE
     arm.on_request = take_a_frame
     example(7, "look_until_sure")(client, arm, "the handle")

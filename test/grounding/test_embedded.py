@@ -36,7 +36,7 @@ MUG_AXIS, MUG_RADIUS = (1.65, 1.04), 0.042
 
 @pytest.fixture(scope="module")
 def scout():
-    scout = Scout(Settings().updated({"segmenter.views": 3, "goal.timeout": 1200}))
+    scout = Scout(Settings().updated({"segmenter.views": 3, "goal.timeout": 1200, "goal.reuse_answers": False}))
     for frame in open_capture(BAG, scout.settings.sensor):
         scout.add(frame)
     return scout
