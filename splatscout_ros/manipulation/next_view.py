@@ -106,10 +106,13 @@ def _views_of(
     ranges, worth = _ranges(radius, witnesses or keyframes[-WITNESSES:], limits, config)
     eyes = (centre + ranges[:, None, None] * _DIRECTIONS).reshape(-1, 3)
     worth = np.outer(worth, _direction_worth(centre, radius, witnesses, config)).ravel()
+    earlier = _earlier_eyes(centre, witnesses, limits, config)
+    worth = np.append(worth, worth[np.linalg.norm(earlier[:, None] - eyes, axis=2).argmin(axis=1)])
+    eyes, has_stood = np.vstack([eyes, earlier]), np.arange(len(worth)) >= len(eyes)
     worth *= _height_worth(eyes, keyframes, config) * _novelty(eyes, centre, witnesses, config)
-    eyes, worth = eyes[worth > 0], worth[worth > 0]
+    eyes, has_stood, worth = eyes[worth > 0], has_stood[worth > 0], worth[worth > 0]
     space = FreeSpace([*keyframes[:: len(keyframes) // MOST_KEYFRAMES + 1], *keyframes[-NEWEST:], *witnesses])
-    is_free = space.holds(eyes[:, None] + config.clearance * _BALL)
+    is_free = has_stood | space.holds(eyes[:, None] + config.clearance * _BALL)
     eyes, worth = eyes[is_free], worth[is_free]
     doubts = (each.accuracy.tolerance(float(np.linalg.norm(each.camera.position - centre))) for each in witnesses)
     standoff = config.standoff + min(doubts, default=0.0)
@@ -123,6 +126,13 @@ def _views_of(
         views.append(pose.look_at(eyes[best], centre))
         worth[sights @ sights[best] > math.cos(config.same_direction)] = 0
     return views
+
+
+def _earlier_eyes(centre: Floats, witnesses: Sequence[Keyframe], limits: MapSettings, config: NextViewConfig) -> Floats:
+    """(E, 3) where the camera has seen a place from. It fits there, though no keyframe shows the space about itself."""
+    offsets = np.reshape([each.camera.position for each in witnesses], (-1, 3)) - centre
+    ranges = np.linalg.norm(offsets, axis=1, keepdims=True) - config.step  # a step into its own field of view
+    return (centre + ranges * pose.unit(offsets))[((ranges > limits.min_range) & (ranges < limits.max_range))[:, 0]]
 
 
 def _ranges(

@@ -12,7 +12,7 @@ from splatscout_ros.geometry.camera import Camera
 from splatscout_ros.geometry.frame import Frame
 from splatscout_ros.grounding.goal import Goal, Hint
 from splatscout_ros.manipulation.free_space import is_free
-from splatscout_ros.manipulation.next_view import DEFAULT_VIEWS, next_views
+from splatscout_ros.manipulation.next_view import DEFAULT_VIEWS, WIDE_VIEWS, next_views
 from splatscout_ros.mapping.accuracy import Accuracy
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.settings.mapping import MapSettings
@@ -73,6 +73,11 @@ def test_views_keep_within_the_range_that_is_mapped(low, high):
     views = next_views([HANDLE], keyframes(), MapSettings(min_range=low, max_range=high))
     assert views
     assert all(low < np.linalg.norm(view[:3, 3] - room.HANDLE_CENTRE) < high for view in views)
+
+
+def test_where_the_camera_has_been_is_suggested_before_a_glance_from_the_side():
+    close = [Keyframe.encode(each.name, each.stamp, each.camera, each.color, each.depth) for each in room.frames()]
+    assert next_views([HANDLE], close, MapSettings(), WIDE_VIEWS)[0][1, 2] > 0.8
 
 
 def test_a_place_that_was_measured_coarsely_still_has_a_line_of_sight():
