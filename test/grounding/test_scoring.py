@@ -23,7 +23,7 @@ from splatscout_ros.splats.gaussians import Gaussians
 
 CAMERA = Camera(Intrinsics(640, 480, 200, 200, 320, 240), pose.look_at((0, -2.5, 1.2), (0, 0, 0.8)))
 KEYFRAME = Keyframe.encode("", 0, CAMERA, np.zeros((480, 640, 3), np.uint8), np.ones((480, 640), np.float32))
-CALIBRATION = Calibration(unverified={"logit": 1.0})
+CALIBRATION = Calibration(unverified={"logit": 1.0}, verified={"logit": 1.0})
 
 
 def keyframe(eye, target):
@@ -133,6 +133,27 @@ def test_a_box_at_the_depth_of_what_stands_before_it_is_no_second_thing():
     found = verdict("the mug", mug=[on_its_ray, mug])
     assert found.answer == [mug]
     assert found.probability > CALIBRATION.threshold > verdict("the mug", mug=[aside, mug]).probability
+
+
+@pytest.mark.parametrize("measured", [0.2, 1.0])
+def test_a_box_with_little_depth_may_be_of_a_thing_far_behind(measured):
+    eye, near = CAMERA.position, np.array([0, 0, 0.8])
+    behind = eye + 1.8 * (near - eye)
+    sofa = block(behind, (0.9, 0.9, 0.9), view=keyframe(behind + np.array([2, 0, 0.4]), behind))
+    ghost = block(near, (0.5, 0.5, 0.5))
+    ghost.detections = [replace(ghost.detections[0], measured=measured)]
+    assert (verdict("the sofa", sofa=[ghost, sofa]).probability > CALIBRATION.threshold) == (measured < 1)
+
+
+def test_surroundings_tell_apart_the_parts_in_a_loose_box():
+    own, other = (block((x, -0.02, 0.5), (0.12, 0.02, 0.02)) for x in (-0.2, 0.3))
+    pools = {"handle": [other, own], "dishwasher": [block((0, 0, 0.4), (1, 0.01, 0.7))]}
+    assert verdict("the handle of the dishwasher", **pools).probability < CALIBRATION.threshold
+    for handle, likeness in ((own, 0.9), (other, 0.1)):
+        handle.is_verified, handle.surroundings = True, {"dishwasher": (1, likeness)}
+    found = verdict("the handle of the dishwasher", **pools)
+    assert found.answer == [own]
+    assert found.probability > CALIBRATION.threshold
 
 
 def test_a_condition_that_many_parts_of_the_whole_meet_is_taken_to_be_about_the_part():

@@ -22,6 +22,9 @@ class Limits:
     """Radians by which such boxes may be off."""
     wrong_depth: float = 0.2
     """The share of its range by which a box may be placed too near or too far."""
+    least_measured: float = 0.4
+    unmeasured_depth: float = 2.0
+    """The same for being placed too near, if less than `least_measured` of the box has depth."""
     boxes_per_image: int = 16
     boxes: int = 600
     """The most that are placed for one noun."""
@@ -72,6 +75,36 @@ class Limits:
     """The same for being one of the several that a plural names."""
     unlike: float = 1.9
     """The ratio of sizes at which a part is as likely as not to be another's fellow."""
+    longest_pull: float = 0.8
+    """Metres across a box, beyond which no pull is sought about it."""
+    pull: tuple[float, float] = 0.5, 0.85
+    """The least probability that a pull of the named shape has: without a box of the detector's on it, and with one."""
+    contrast: float = 30.0
+    """Grey levels by which a pull that has no box, and is in no stack, must differ from its face."""
+    least_piece: float = 0.3
+    """The share of a box's size from which such a pull in it is taken for a piece of the box's thing."""
+    other_shape: float = 0.3
+    """The share of `pull` that is left to a knob, where a handle is named."""
+    like_pull: float = 0.3
+    """The share of its size by which a pull may differ from the next in its stack."""
+    unjointed: tuple[float, float] = 0.25, 0.75
+    """The least and the most chance that a front whose joint is unknown is a drawer."""
+    highest_drawer: float = 0.4
+    """Metres: such a front of this height is as likely a door."""
+    centred: float = 0.125
+    """The share of its width from its middle, beyond which a pull makes it a door."""
+    upright_bar: float = 2.0
+    """How many times higher than wide or deep a lifted pull is, to be an upright bar."""
+    misread_front: float = 0.08
+    """What is left to a pull whose front has the wrong kind or colour, or lies outside its whole."""
+    fronts: int = 4
+    """The most that are outlined for one goal, beyond those of the answer."""
+    front_views: int = 4
+    """The keyframes that a front is outlined from."""
+    like_its_whole: float = 0.6
+    """The classifier's probability for a part's surroundings, under which it loses to another part in the same box."""
+    front_influence: float = 0.15
+    """The front of a pull that counts for a smaller share of the answer is not outlined."""
     lifts: int = 2
     """Views that an answer is lifted from in turn, until it passes the last look."""
     least_agreement: float = 0.3

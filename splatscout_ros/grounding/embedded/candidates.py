@@ -12,13 +12,14 @@ from torchvision.ops import nms
 from splatscout_ros.geometry.arrays import Floats
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.embedded.calibration import LIMITS
+from splatscout_ros.grounding.embedded.pulls import Pull
 from splatscout_ros.mapping.crop import UNIT, Crop
 from splatscout_ros.mapping.keyframe import Keyframe
 from splatscout_ros.models.detector import Detections
 
 _STEPS = np.linspace(0.04, 0.96, 7)
-_GRID = np.stack(np.meshgrid(_STEPS, _STEPS), axis=-1).reshape(-1, 2)
-_CORE = np.abs(_GRID - 0.5).max(axis=1) < 0.35
+GRID = np.stack(np.meshgrid(_STEPS, _STEPS), axis=-1).reshape(-1, 2)
+_CORE = np.abs(GRID - 0.5).max(axis=1) < 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,23 @@ class Detection:
     """The box's diagonal, in metres."""
     embedding: np.ndarray | None = None
     """If it is from the index."""
+    measured: float = 1.0
+    """The share of the middle of its box that has depth."""
+
+    @cached_property
+    def centre(self) -> Floats:
+        return self.points.mean(axis=0)
+
+
+@dataclass(frozen=True)
+class Front:
+    """The drawer's front or the door that a pull stands on."""
+
+    extent: "Candidate"
+    drawer: float
+    """From 0, for a door, to 1."""
+    moves: bool
+    """Whether it has the proportions of something that opens."""
 
 
 @dataclass(eq=False)
@@ -46,6 +64,12 @@ class Candidate:
     """`colors.fit` of its phrase."""
     surroundings: dict[str, tuple[float, float]] = field(default_factory=dict)
     """Once it has been verified, how well they fit the colour and the name of each thing that it is said to be on."""
+    pull: Pull | None = None
+    """If the map's shape has one there."""
+    by_shape: float = 0.0
+    """The probability that this alone gives it."""
+    front: Front | None = None
+    """Of its pull, once that has been sought and found."""
 
     def _clarity(self, seen: Detection) -> float:
         """Greater for a sure, sharp, close and whole view, in which its box has the usual size."""
@@ -73,7 +97,7 @@ class Candidate:
 
     @cached_property
     def size(self) -> float:
-        return float(np.median([each.size for each in self.detections[:3]]))
+        return self.pull.size if self.pull else float(np.median([each.size for each in self.detections[:3]]))
 
     @cached_property
     def centre(self) -> Floats:
@@ -112,7 +136,7 @@ def placed(crop: Crop, found: Detections, rows: Sequence[int], embeddings: np.nd
     diagonals = np.linalg.norm(high - low, axis=2, keepdims=True)
 
     def sample(image: np.ndarray, margin: Floats | float = 0) -> np.ndarray:
-        cells = (low - margin + _GRID * (high - low + 2 * margin)) * image.shape[1] / camera.intrinsics.width
+        cells = (low - margin + GRID * (high - low + 2 * margin)) * image.shape[1] / camera.intrinsics.width
         return image[*np.moveaxis(cells.astype(int)[..., ::-1].clip(0, np.subtract(image.shape, 1)), 2, 0)]
 
     depths = sample(keyframe.thumbnail)
@@ -121,12 +145,14 @@ def placed(crop: Crop, found: Detections, rows: Sequence[int], embeddings: np.nd
     counts = np.count_nonzero(known, axis=1, keepdims=True)
     near = np.take_along_axis(np.sort(np.where(known > 0, known, np.nan)), counts // 3, axis=1)
     sizes = near * diagonals[:, 0] / camera.intrinsics.fx
-    points = camera.unproject(low + _GRID * (high - low), np.where(np.abs(depths - near) < sizes / 2, depths, near))
+    points = camera.unproject(low + GRID * (high - low), np.where(np.abs(depths - near) < sizes / 2, depths, near))
     is_there = (sample(keyframe.changed)[:, _CORE].mean(axis=1) <= 0.5) & (counts[:, 0] > 0)
+    measured = np.mean(depths[:, _CORE] > 0, axis=1).tolist()
+    vectors = [None if embeddings is None else embeddings[row] for row in rows]
     return [
-        Detection(keyframe, box, float(found.logits[row]), grid, size, None if embeddings is None else embeddings[row])
-        for row, box, grid, size, is_kept in zip(rows, boxes, points, sizes[:, 0].tolist(), is_there, strict=True)
-        if is_kept and min(box.width, box.height) >= 2
+        Detection(keyframe, box, float(found.logits[row]), points[at], float(sizes[at, 0]), vectors[at], measured[at])
+        for at, (row, box) in enumerate(zip(rows, boxes, strict=True))
+        if is_there[at] and min(box.width, box.height) >= 2
     ]
 
 
@@ -138,7 +164,7 @@ def gathered(detections: Sequence[Detection]) -> list[Candidate]:
     cameras = [each.keyframe.camera for each in detections]
     projections = np.array([camera.intrinsics.matrix @ camera.camera_from_world[:3] for camera in cameras])
     boxes, images = np.array([each.box for each in detections]), np.array([c.intrinsics.box[2:] for c in cameras])
-    centres, sizes = np.array([each.points.mean(axis=0) for each in detections]), np.array([d.size for d in detections])
+    centres, sizes = np.array([each.centre for each in detections]), np.array([d.size for d in detections])
     slack = np.array([LIMITS.misfit * camera.intrinsics.fx for camera in cameras])[:, None]
     free, candidates = np.ones(len(detections), bool), list[Candidate]()
     while free.any() and len(candidates) < 3 * LIMITS.candidates:

@@ -11,11 +11,16 @@ _ANY_HUE = 180, 180
 COLORS = {
     # The middle and the half width of the hue in degrees; the least and the most chroma; the same for lightness.
     "red": (0, 22, 18, 200, 0, 80),
-    "orange": (25, 17, 22, 200, 25, 100),
+    "orange": (25, 17, 32, 200, 25, 100),
     "yellow": (52, 18, 18, 200, 35, 100),
     "green": (118, 58, 15, 200, 0, 100),
+    "turquoise": (178, 22, 12, 200, 20, 100),
+    "teal": (178, 22, 12, 200, 0, 80),
+    "cyan": (185, 22, 12, 200, 30, 100),
+    "navy": (225, 25, 9, 200, 0, 45),
     "blue": (215, 42, 9, 200, 0, 100),
     "purple": (280, 38, 12, 200, 0, 100),
+    "violet": (280, 38, 12, 200, 0, 100),
     "pink": (335, 38, 10, 200, 40, 100),
     "brown": (25, 25, 7, 55, 0, 68),
     "beige": (38, 25, 5, 35, 45, 100),
@@ -27,7 +32,7 @@ COLORS = {
     "silver": (*_ANY_HUE, 0, 18, 38, 92),
     "white": (*_ANY_HUE, 0, 20, 52, 100),
 }
-PALE = {"beige": ("white", 0.2)}
+PALE = {"beige": ("white", 0.2), "orange": ("brown", 0.08)}
 """What a camera's white balance may turn a faint colour into, and what that counts for."""
 
 
@@ -35,6 +40,11 @@ def named_in(phrase: str) -> list[str]:
     """The colours that a phrase gives its noun. "Dark" counts only alone, and "an orange" is a fruit."""
     words = [word for word in phrase.partition(" of ")[0].split()[:-1] if word in COLORS]
     return [word for word in words if word != "dark"] or words
+
+
+def is_all_of(phrase: str) -> bool:
+    """Whether a phrase says nothing of its noun but colours."""
+    return all(word in COLORS for word in phrase.split()[:-1])
 
 
 def share(color: str, pixels: Bytes) -> float:

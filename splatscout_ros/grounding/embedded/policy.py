@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress, count
+from functools import partial
+from itertools import compress
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -11,7 +12,7 @@ from splatscout_ros.errors import Code, GoalError
 from splatscout_ros.geometry.arrays import Floats, sample
 from splatscout_ros.geometry.box import Box
 from splatscout_ros.grounding.context import Context
-from splatscout_ros.grounding.embedded import colors, spatial, vocabulary
+from splatscout_ros.grounding.embedded import colors, fronts, spatial, vocabulary
 from splatscout_ros.grounding.embedded.calibration import LIMITS, Calibration
 from splatscout_ros.grounding.embedded.candidates import Candidate, Detection
 from splatscout_ros.grounding.embedded.description import Description
@@ -70,15 +71,30 @@ class Search:
             self._search_in(scope, thing)
         self._search(thing)
         self._budget.step()
-        for spent in count():
+        spent, outlined = 0, set[Candidate]()
+        while True:
             verdict = self.scorer.verdict(thing)
             due = [each for each, share in verdict.influence.most_common() if share > LIMITS.least_influence]
             if spent >= LIMITS.verifications:
                 due = [each for each in verdict.answer if each in due]
-            if not (candidate := next((each for each in due if not each.is_verified), None)):
-                break
-            self.verify(candidate)
-        return verdict
+            if candidate := next((each for each in due if not each.is_verified), None):
+                self.verify(candidate)
+                spent += 1
+                continue
+            due = [each for each, share in verdict.influence.most_common() if share > LIMITS.front_influence]
+            if len(outlined) >= LIMITS.fronts:
+                due = [each for each in verdict.answer if each in due]
+            candidate = next((each for each in due if each.pull and each not in outlined), None)
+            if not (candidate and candidate.pull):
+                return verdict
+            self._budget.check()
+            candidate.front = fronts.front_of(candidate.pull.points, candidate.clearest, self._context.scene)
+            outlined.add(candidate)
+
+    def _revised(self, thing: Description, wholes: Sequence[Candidate], found: list[Candidate]) -> list[Candidate]:
+        if thing.parent and thing.head in vocabulary.PULLS:
+            return fronts.with_pulls(thing, found, wholes, self._context.tools)
+        return found
 
     def _search(self, thing: Description, holder: Description | None = None) -> None:
         """Landmarks and wholes first, since they say where to look."""
@@ -89,7 +105,7 @@ class Search:
             self._budget.step()
             wholes = self._likely(whole)[: 2 * LIMITS.wholes] if (whole := thing.parent or holder) else []
             keyframes = self._where_to_look([holder] if holder else bare.landmarks[:1])
-            found = self._searcher.candidates(thing, keyframes, wholes)
+            found = self._searcher.candidates(thing, keyframes, wholes, partial(self._revised, thing, wholes))
             self.scorer.candidates[thing.phrase] = found
             self._things |= dict.fromkeys(found, thing)
             note = f"Searched {len(keyframes)} keyframes for '{thing.phrase}': {len(found)} places to weigh"
@@ -175,6 +191,8 @@ class Search:
             return f"what was lifted is not the extent of the {thing.phrase} that was detected"
         if colors.fit(thing.phrase, mask.crop.color()[mask.pixels]) < LIMITS.least_color:
             return f"what was lifted does not have the colour of a {thing.phrase}"
+        if not candidate.front and fronts.is_of_another_kind(thing, instance.points, seen, self._context.scene):
+            return "what was lifted is on another kind of front than the sentence names"
         widest = max(instance.masks, key=lambda each: each.span_at(instance.centre))
         if widest.span_at(instance.centre) > LIMITS.most_growth * mask.span_at(instance.centre):
             evidence = self._searcher.classified(thing, widest.crop.keyframe, widest.crop.to_keyframe(widest.box))

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from splatscout_ros.geometry.arrays import Floats
-from splatscout_ros.grounding.embedded import spatial, vocabulary
+from splatscout_ros.grounding.embedded import colors, fronts, spatial, vocabulary
 from splatscout_ros.grounding.embedded.calibration import LIMITS, Calibration
 from splatscout_ros.grounding.embedded.candidates import Candidate
 from splatscout_ros.grounding.embedded.description import Description, Rank, Relation, readings
@@ -74,7 +74,8 @@ class Scorer:
 
     def belief(self, thing: Description) -> Belief:
         """A reading counts for less if it is less literal, or if more or fewer things fit it than it names."""
-        beliefs = [self._read(each) for each in readings(thing)]
+        fits = np.array([fronts.fit(thing, each) for each in self.candidates[thing.phrase]])
+        beliefs = [self._read(each, fits) for each in readings(thing)]
         scores = np.array([self._once_each(thing.phrase, each.scores) for each in beliefs])
         weights = np.array([1.0, *[LIMITS.other_reading] * (len(beliefs) - 1)])
         weights *= [self._fit(thing, _counts(each)) for each in scores]
@@ -99,10 +100,10 @@ class Scorer:
         scores, grounds = np.ones(len(pool)), [Counter({each: 1}) for each in pool]
         for relation in thing.relations:
             if pool and relation.kind not in ("nearest", "farthest"):
-                scores = scores * self._support(thing.phrase, relation, grounds)
+                scores = scores * self._support(thing, relation, grounds)
         return Belief(scores, grounds)
 
-    def _read(self, thing: Description) -> Belief:
+    def _read(self, thing: Description, fits: Floats) -> Belief:
         pool = self.candidates[thing.phrase]
         if not pool:
             return Belief(np.zeros(0), [])
@@ -111,7 +112,7 @@ class Scorer:
             scores = (spatial.stacked(pool) * scores).max(axis=1)  # a missed drawer must not make the next one the top
         own = np.array([self.probability(each) for each in pool])
         elsewhere = (self._measure((thing.phrase, "misplaced"), partial(spatial.misplaced, pool)) * own).max(axis=1)
-        scores = scores * own * [spatial.within(each, LIMITS.peer) for each in elsewhere]
+        scores = scores * own * fits * [spatial.within(each, LIMITS.peer) for each in elsewhere]
         peers = self._once_each(thing.phrase, scores)
         for relation in thing.relations:
             if relation.kind in ("nearest", "farthest"):
@@ -124,10 +125,10 @@ class Scorer:
     def probability(self, candidate: Candidate) -> float:
         weights = self.calibration.verified if candidate.is_verified else self.calibration.unverified
         logit = sum(weight * candidate.evidence[name] for name, weight in weights.items())
-        return min(float(expit(logit)), SUREST) * candidate.color
+        return min(max(float(expit(logit)), candidate.by_shape), SUREST) * candidate.color
 
-    def _support(self, phrase: str, relation: Relation, grounds: list[Counter[Candidate]]) -> Floats:
-        pool, kind = self.candidates[phrase], relation.kind
+    def _support(self, thing: Description, relation: Relation, grounds: list[Counter[Candidate]]) -> Floats:
+        phrase, pool, kind = thing.phrase, self.candidates[thing.phrase], relation.kind
         if not relation.landmarks:
             return self._measure((phrase, kind), lambda: [spatial.from_robot(kind, a, self.robot) for a in pool])
         landmark = relation.landmarks[0]
@@ -144,6 +145,8 @@ class Scorer:
             alone = doubts.prod(axis=1) / doubts.diagonal() * (kind == "of")
             table = table * (1 - alone) + self._table(phrase, relation, side) * alone
         table = table * belief.scores
+        if relation.is_attachment:
+            table *= [self._holds_front(each, landmark.phrase) for each in pool]
         for row in np.flatnonzero(table.any(axis=1)):
             grounds[row] |= belief.grounds[table[row].argmax()]
         if kind == "has" and landmark.plural:
@@ -152,9 +155,25 @@ class Scorer:
         if not relation.is_attachment:
             return support
         color, name = np.array([each.surroundings.get(landmark.phrase, (1, 0.5)) for each in pool]).T
+        if landmark.head in vocabulary.FLUSH and colors.is_all_of(landmark.phrase):
+            name = np.maximum(name, [bool(each.front and each.front.moves) for each in pool])
+        is_all_it_says = len(thing.relations) == 1 and not (thing.ranks or landmark.relations)
+        if kind == "of" and is_all_it_says and not thing.is_open_ended:
+            # Nothing else tells the parts in a loose box apart.
+            is_known = np.array([each.is_verified for each in pool])
+            best = min(name[is_known & (support > support.max() / 2)].max(initial=0), LIMITS.like_its_whole)
+            support *= np.where(is_known, np.minimum((name + LIMITS.plausible) / (best + LIMITS.plausible), 1), 1)
         unboxed = LIMITS.unboxed_whole * name * color * (not landmark.relations and not landmark.ranks)
         unboxed *= 1 if landmark.plural else 1 - LIMITS.only_whole * belief.scores.max(initial=0)
         return np.maximum(support * (color if kind == "of" else 1) ** 0.5, unboxed)
+
+    def _holds_front(self, candidate: Candidate, phrase: str) -> Floats:
+        """(M,) for each candidate of a whole. A loose box takes in its neighbour's handle, but not that one's door."""
+        wholes = self.candidates[phrase]
+        if not (front := candidate.front):
+            return np.ones(len(wholes))
+        shares = self._measure((front.extent, phrase), lambda: [spatial.enclosed(front.extent, b) for b in wholes])
+        return np.clip(2 * shares, LIMITS.misread_front, 1)
 
     def _table(self, phrase: str, relation: Relation, side: str) -> Floats:
         """(N, M) how well each candidate stands in the relation to each of its landmark's."""

@@ -53,12 +53,20 @@ class Searcher:
         _ = self._words, self._queries
 
     def candidates(
-        self, thing: Description, keyframes: Sequence[Keyframe], wholes: Sequence[Candidate]
+        self,
+        thing: Description,
+        keyframes: Sequence[Keyframe],
+        wholes: Sequence[Candidate],
+        revised: Callable[[list[Candidate]], list[Candidate]] = list,
     ) -> list[Candidate]:
-        """From the index of `keyframes`, and close crops of the `wholes` that it may be a part of, likeliest first."""
-        everywhere = self._gathered(thing, keyframes, _close_crops(wholes))
+        """From the index of `keyframes`, and close crops of the `wholes` that it may be a part of, likeliest first.
+
+        They are `revised` before they are weighed.
+        """
+        everywhere = revised(self._gathered(thing, keyframes, _close_crops(wholes)))
         local = [each for each in everywhere if any(spatial.holds("of", each, whole) > 0.5 for whole in wholes)]
         kept = [*dict.fromkeys([*local, *everywhere])][: LIMITS.candidates]
+        kept += [each for each in everywhere if each.pull]
         return self._weighed(thing, keyframes, everywhere, local, kept, is_part=bool(wholes))
 
     def candidates_in(
@@ -120,7 +128,7 @@ class Searcher:
         for whole in thing.wholes:
             are_wholes = ~np.isin(vocabulary.WORDS, [*vocabulary.kin(thing.phrase), *vocabulary.PART_WORDS])
             own, others = self._logits([whole.phrase, whole.head], around, _are_negatives(whole) & are_wholes)
-            color = colors.fit(whole.phrase, wide[ring], wide[there])
+            color = 1.0 if candidate.pull else colors.fit(whole.phrase, wide[ring], wide[there])  # see `fronts.fit`
             candidate.surroundings[whole.phrase] = color, float(expit(own.max() - others.max() + 1))
 
     def classified(self, thing: Description, keyframe: Keyframe, box: Box) -> dict[str, float]:

@@ -55,6 +55,8 @@ def enclosed(a: Candidate, b: Candidate) -> float:
 
 def is_same(a: Candidate, b: Candidate) -> bool:
     """Whether `a` lies in `b`, or is near it and no image clearly shows them side by side."""
+    if a.pull and b.pull:
+        return a is b
     if (apart := math.dist(a.centre, b.centre)) > LIMITS.beside + b.size:
         return False
     pairs = _seen_together(a, b)
@@ -67,18 +69,23 @@ def misplaced(candidates: Sequence[Candidate]) -> Bools:
     """(N, N) whether the row's candidate is the column's, at a wrong depth.
 
     A box takes the depth of whatever stands before its thing or, if that has none, around it. The thing is then a
-    little nearer or farther along the same ray, where more or closer views put it.
+    little nearer or farther along the same ray, where more or closer views put it. If most of the box has no
+    depth, the thing may be far behind, beyond the camera's range, and as much larger.
     """
     centres, sizes = np.array([each.centre for each in candidates]), np.array([each.size for each in candidates])
     rays = centres - [each.detections[0].keyframe.camera.position for each in candidates]
     ranges, offsets = np.linalg.norm(rays, axis=1), centres - centres[:, None]
     slides = np.einsum("ijk,ik->ij", offsets, rays) / ranges[:, None] ** 2
-    misses = offsets - slides.clip(-LIMITS.wrong_depth, LIMITS.wrong_depth)[..., None] * rays[:, None]
-    smaller, larger = np.minimum(sizes, sizes[:, None]), np.maximum(sizes, sizes[:, None])
+    is_blind = np.array([[each.detections[0].measured < LIMITS.least_measured] for each in candidates])
+    slides = slides.clip(-LIMITS.wrong_depth, np.where(is_blind, LIMITS.unmeasured_depth, LIMITS.wrong_depth))
+    misses = offsets - slides[..., None] * rays[:, None]
+    own = sizes[:, None] * np.where(slides > LIMITS.wrong_depth, 1 + slides, 1)
+    smaller, larger = np.minimum(sizes, own), np.maximum(sizes, own)
     weights = [len(each.detections) for each in candidates] / ranges**2
     table = (np.linalg.norm(misses, axis=2) < smaller / 2 + LIMITS.misfit * ranges[:, None]) & (
         (larger < 1.7 * smaller) & (weights > weights[:, None])
     )
+    table[[each.pull is not None for each in candidates]] = False
     for row, column in np.argwhere(table):
         a, b = candidates[row], candidates[column]
         table[row, column] = not (_are_side_by_side(_seen_together(a, b)) or is_same(a, b) or is_same(b, a))

@@ -10,8 +10,10 @@ PARTS = phrases(
 )
 """A "kettle handle" is the handle of a kettle. Names of one thing are joined by slashes."""
 
-FLUSH = "drawer", "door", "lid"
-"""Parts that may lie in the face of their whole."""
+FLUSH = "drawer", "door", "locker", "lid"
+"""What may lie in the face of its whole, or in one face with its neighbours."""
+PULLS = "handle", "knob"
+"""Parts that the map's shape can show, where they stand on an upright face."""
 
 SURFACES = phrases(
     """wall, floor, ceiling, countertop/counter/worktop, tiled wall, carpet/rug, window, curtain, window blind,
