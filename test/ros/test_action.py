@@ -175,7 +175,7 @@ def test_the_client_gives_parts_or_a_typed_error(peer):
 
 
 def test_send_writes_the_result_files(peer, tmp_path):
-    done = splatscout("send", "the handle", "-o", tmp_path, "--json")
+    done = splatscout("send", "the handle", "-o", tmp_path, "--afresh", "--json")
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
     assert result == json.loads((tmp_path / "result.json").read_text())

@@ -52,7 +52,9 @@ class MapFolder:
     def autosave(self) -> Path | None:
         """Save a changed map. Returns the new name of an earlier one, if that was set aside."""
         with self._lock:
-            if not self._own or not self._scout.snapshot().size or self._autosaved == self._scout.version():
+            compared = 2 if self._scout.localization().fault else 3  # A lost robot writes no new objects.
+            is_saved = self._autosaved and self._autosaved[:compared] == self._scout.version()[:compared]
+            if not self._own or not self._scout.snapshot().size or is_saved:
                 return None
             return self.save(str(self._own))[1]
 
