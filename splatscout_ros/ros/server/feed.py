@@ -25,7 +25,7 @@ from splatscout_ros.settings.sensor import Role, SensorSettings
 
 TF_DEPTH, PATH_DEPTH = 1000, 10
 CATCH_UP = 10.0
-"""Seconds for which a goal may wait for the images that came before it."""
+"""Seconds without a fused frame, after which a goal stops waiting for the images that came before it."""
 SYNCHRONIZE = 5.0
 """Seconds for which a goal may wait for the frame being fused, so that a correction can follow it."""
 
@@ -55,7 +55,7 @@ class Feed:
         """The last `map_from_odom` that went to the map."""
         self._asked = self._answered = 0
         """Calls of `synchronize` that found news."""
-        self._received = self._polled = self._fused_stamp = 0
+        self._received = self._polled = self._fused = self._fused_stamp = 0
         self._settled = 0
         """The images polled, less those whose pose may still come."""
         self._progress = threading.Condition()
@@ -92,7 +92,7 @@ class Feed:
             self._answer()
             if isinstance(item, Frame):
                 with self._progress:
-                    self._fused_stamp = item.stamp
+                    self._fused, self._fused_stamp = self._fused + 1, item.stamp
                     self._progress.notify_all()
         with self._progress:
             self._polled, self._settled = received, received - self.stream.waiting()
@@ -101,8 +101,16 @@ class Feed:
     def catch_up(self) -> None:
         """Wait, off the executor's thread, until the map has what the cameras have shown. Then `check_reading`."""
         received, stamp = self._received, self.newest_stamp
+        all_queued = self._fused + 2 * self._settings.queue_size * len(self._settings.cameras)  # if stamps run back
+
+        def has_caught_up() -> bool:
+            return self._settled >= received or self._fused_stamp >= stamp or self._fused > all_queued
+
         with self._progress:
-            self._progress.wait_for(lambda: self._settled >= received or self._fused_stamp >= stamp, CATCH_UP)
+            fused = None
+            while fused != self._fused and not has_caught_up():
+                fused = self._fused
+                self._progress.wait_for(has_caught_up, CATCH_UP)
         self.check_reading()
 
     def synchronize(self) -> bool:
