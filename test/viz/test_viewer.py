@@ -88,12 +88,12 @@ def test_a_query_shows_its_steps_and_its_part_and_markup_stays_text(page):
 
 
 def test_a_click_finds_the_thing_under_it(page):
-    assert any(shows(page, room.GREEN) for _ in range(20))
-    y, x = np.median(np.argwhere(painted(scene_image(page), room.GREEN)), axis=0)
+    assert any(shows(page, room.BLUE) for _ in range(20))
+    y, x = np.median(np.argwhere(painted(scene_image(page), room.RED)), axis=0)
     page.mouse.click(x, y)
     page.get_by_text("Found what was clicked").wait_for()
     position = page.get_by_text("Position:").inner_text().partition("Position:")[2].partition("m")[0]
-    assert np.array(position.split(","), float) == pytest.approx(room.CUBE_CENTRE, abs=0.015)
+    assert np.array(position.split(","), float) == pytest.approx(room.HANDLE_BOX_CENTRE, abs=0.015)
 
 
 def test_a_ray_meets_the_nearest_surface_or_none():
